@@ -1,0 +1,1 @@
+"""A task runner for accelerator CI."""

@@ -1,0 +1,1 @@
+"""Plan: suites become a graph of jobs. Nothing here touches a disk, a process or a network."""

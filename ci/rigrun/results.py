@@ -1,0 +1,88 @@
+"""What a run found out. The journal, the report and history all store these values."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Status = Literal["passed", "failed", "errored", "skipped"]
+Curve = list[tuple[float, float]]
+
+
+class Problem(Struct, frozen=True):
+    """Why something did not pass: one word, a sentence, and the log lines that decided it."""
+
+    reason: str
+    message: str
+    lines: tuple[str, ...] = ()
+
+
+class JobResult(Struct, frozen=True, kw_only=True):
+    suite: str
+    name: str
+    status: Status
+    reason: str | None = None
+    message: str = ""
+    lines: tuple[str, ...] = ()
+    attempts: int = 0
+    flaky: bool = False  # passed after an attempt that failed through its own fault
+    cached: bool = False
+    seconds: float = 0.0
+    started: float | None = None  # of the last attempt, in seconds since the epoch
+    metrics: dict[str, float] = {}
+    curves: dict[str, Curve] = {}  # (step, value) points, such as the loss
+    matrix: dict[str, str] = {}
+    rehearsal: bool = False
+    hardware: str = ""
+    cluster: str = ""
+    host: str = ""
+    devices: tuple[str, ...] = ()
+    log: str | None = None  # paths are relative to the run's folder
+    files: str | None = None
+    junit: tuple[str, ...] = ()
+    rerun: str = ""  # the command that runs this job alone
+
+
+class Selection(Struct, frozen=True, kw_only=True):
+    """What made a run less than, or other than, its suites as pinned."""
+
+    only: tuple[str, ...] = ()
+    sources: dict[str, str] = {}
+    arguments: tuple[str, ...] = ()
+    install_only: bool = False
+
+
+class SourceRecord(Struct, frozen=True, kw_only=True):
+    suite: str
+    name: str
+    url: str
+    commit: str | None  # None for a folder that is not a git repository
+    origin: Literal["pin", "branch", "ref", "pull-request", "working-tree"]
+    ref: str | None = None
+    changes: tuple[str, ...] = ()  # paths that differ from the commit
+
+
+class HostRecord(Struct, frozen=True, kw_only=True):
+    cluster: str
+    host: str
+    system: str
+    hardware: str
+    devices: tuple[str, ...] = ()
+
+
+class Provenance(Struct, frozen=True, kw_only=True):
+    rigrun: str = ""
+    sources: tuple[SourceRecord, ...] = ()
+    hosts: tuple[HostRecord, ...] = ()
+    packages: dict[str, dict[str, str]] = {}  # "suite/venv" -> package -> version
+
+
+class Run(Struct, frozen=True, kw_only=True):
+    """One run, apart from its jobs."""
+
+    id: str
+    suites: tuple[str, ...]
+    rehearsal: bool
+    started: float
+    ended: float | None = None
+    selection: Selection = Selection()
+    provenance: Provenance = Provenance()

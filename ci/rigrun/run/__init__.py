@@ -1,0 +1,1 @@
+"""Run: takes suites through every stage, and looks after runs that have started."""
