@@ -26,6 +26,7 @@ class JobResult(Struct, frozen=True, kw_only=True):
     attempts: int = 0
     flaky: bool = False  # passed after an attempt that failed through its own fault
     cached: bool = False
+    setup: bool = False  # the engine's own step, such as building a venv
     seconds: float = 0.0
     started: float | None = None  # of the last attempt, in seconds since the epoch
     metrics: dict[str, float] = {}

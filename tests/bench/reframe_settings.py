@@ -1,0 +1,24 @@
+"""ReFrame tuned for many short local jobs: no sleep between polls, no console log, no hardware detection."""
+
+site_configuration = {
+    "systems": [
+        {
+            "name": "bench",
+            "hostnames": [".*"],
+            "max_local_jobs": 2,
+            "partitions": [
+                {
+                    "name": "local",
+                    "scheduler": "local",
+                    "launcher": "local",
+                    "environs": ["builtin"],
+                    "max_jobs": 2,
+                    "processor": {"num_cpus": 2},
+                }
+            ],
+        }
+    ],
+    "environments": [{"name": "builtin"}],
+    "general": [{"poll_rate_min": 1000, "poll_rate_max": 1000, "poll_rate_decay": 0}],
+    "logging": [{"handlers": [{"type": "file", "name": "reframe.log", "level": "error"}]}],
+}
