@@ -1,0 +1,83 @@
+"""Reading a log of any size and any bytes in bounded memory."""
+
+import re
+from collections.abc import Collection, Iterator
+from functools import partial
+from pathlib import Path
+
+BLOCK = 1 << 20
+REACH = 4096  # bytes of a line that are read on each side of a mark
+TAIL = 1 << 18  # bytes in which the last lines are looked for
+WIDTH = 500  # characters of a line that are shown
+
+_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[ -/]*[0-~])?")
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]")
+
+
+def lines_with(log: Path, marks: Collection[bytes]) -> Iterator[str]:
+    """The lines that hold one of the marks, in order, without colour codes. A missing log has none."""
+    for block in _blocks(log):
+        for start, end in sorted({span for mark in marks for span in _spans(block, mark)}):
+            yield _plain(block[start:end])
+
+
+def tail(log: Path, count: int = 20) -> tuple[str, ...]:
+    """The last lines that are not blank, fit to be shown. Of a progress bar, only its last state."""
+    try:
+        with log.open("rb") as file:
+            file.seek(max(0, log.stat().st_size - TAIL))
+            end = file.read(TAIL)
+    except FileNotFoundError:
+        return ()
+    found: list[str] = []
+    for line in reversed(end.split(b"\n")):
+        if len(found) >= count:
+            break
+        states = (shown(_plain(state)) for state in reversed(line.split(b"\r")))
+        if text := next(filter(None, states), None):
+            found.append(text)
+    return tuple(reversed(found))
+
+
+def shown(line: str) -> str:
+    """A line as it goes into a report: printable, and short."""
+    text = _CONTROL.sub("", line).rstrip()
+    return text if len(text) <= WIDTH else text[: WIDTH - 3] + "..."
+
+
+def _plain(line: bytes) -> str:
+    return _ESCAPE.sub("", line.decode(errors="replace"))
+
+
+def _blocks(log: Path) -> Iterator[bytes]:
+    """Pieces that end between lines. A line too long for that is cut with an overlap, so no mark is lost."""
+    try:
+        file = log.open("rb")
+    except FileNotFoundError:
+        return
+    with file:
+        rest = b""
+        for piece in iter(partial(file.read, BLOCK), b""):
+            block = rest + piece.replace(b"\r", b"\n")
+            whole = block.rfind(b"\n") + 1
+            if len(block) - whole > 2 * REACH:
+                rest = block[-2 * REACH :]
+                yield block
+            else:
+                rest = block[whole:]
+                yield block[:whole]
+        yield rest
+
+
+def _spans(block: bytes, mark: bytes) -> Iterator[tuple[int, int]]:
+    """Where each line with the mark starts and ends."""
+    end = 0
+    while (at := block.find(mark, end)) >= 0:
+        earliest = max(0, at - REACH)
+        start = block.rfind(b"\n", earliest, at) + 1 or earliest
+        end = block.find(b"\n", at, at + REACH)
+        if end < 0:
+            end = at + REACH - len(mark)  # the next search finds a mark that this cut would split
+            yield start, at + REACH
+        else:
+            yield start, end
