@@ -1,0 +1,30 @@
+"""Megatron-LM's log, plain or as Primus extends it: `iteration 3/50 | name: value | ...`."""
+
+import re
+
+from rigrun.judge.readers import Output, Reading
+from rigrun.judge.readers._training import Format, TrainingOptions, after, read_training
+
+Options = TrainingOptions
+
+# In `a/b`, a is this step's value and b a running mean.
+FORMAT = Format(
+    name="Megatron",
+    step_mark=b"iteration ",
+    step=re.compile(r"iteration +(?P<step>\d{1,15})/ *(?P<plan>\d{1,15}) +\|"),
+    fields={
+        "step_s": after(r"elapsed time per iteration \(ms\):", scale=1e-3),
+        "tflops": after(r"per GPU \(TFLOP/s/GPU\):"),
+        "tokens_per_s": after(r"tokens/s/GPU(?:\)| inst/harmonic mean):"),
+        "mem_gib": after("hip mem usage/free/total/usage_ratio:"),  # GiB, though it says GB
+        "loss": after("lm loss:"),
+        "grad_norm": after(r"\| grad norm:"),
+        "skipped": after("skipped iterations:"),
+        "nan_steps": after("nan iterations:"),
+    },
+    end_mark="[after training is done]",
+)
+
+
+def read(output: Output, options: Options) -> Reading:
+    return read_training(output.log, FORMAT, options)
