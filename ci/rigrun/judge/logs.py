@@ -66,7 +66,7 @@ def _blocks(log: Path) -> Iterator[bytes]:
             else:
                 rest = block[whole:]
                 yield block[:whole]
-        yield rest
+        yield rest + b"\n"
 
 
 def _spans(block: bytes, mark: bytes) -> Iterator[tuple[int, int]]:
@@ -77,7 +77,7 @@ def _spans(block: bytes, mark: bytes) -> Iterator[tuple[int, int]]:
         start = block.rfind(b"\n", earliest, at) + 1 or earliest
         end = block.find(b"\n", at, at + REACH)
         if end < 0:
-            end = at + REACH - len(mark)  # the next search finds a mark that this cut would split
+            end = at + REACH // 2  # the next search overlaps this span, in case it ends within a sentence
             yield start, at + REACH
         else:
             yield start, end
