@@ -1,0 +1,44 @@
+"""JUnit XML, read one way for a job's verdict and for the report.
+
+`parse` cuts a file into flat suites, `attempts` folds the elements that are one test, `outcomes` decides each case,
+and `read` joins the three. `write` goes the other way.
+"""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from .parse import UnreadableError
+from .read import Totals, read_suites
+from .write import Case, write_cases
+
+__all__ = ["Case", "Summary", "summarize", "write_cases"]
+
+SHOWN_FAILURES = 10
+
+
+class Summary(Struct, frozen=True):
+    passed: int = 0
+    failed: int = 0
+    errored: int = 0
+    skipped: int = 0
+    flaky: int = 0
+    unreadable: str | None = None  # the reason; every count is then 0
+    failures: tuple[str, ...] = ()  # the first few, as "test name: message"
+
+
+def summarize(path: Path) -> Summary:
+    totals = Totals()
+    failures: list[str] = []
+    try:
+        for suite in read_suites(path):
+            totals += suite.totals
+            failures += (
+                f"{' '.join(suite.title(index).split())}: {outcome.headline}"
+                for index, outcome in suite.outcomes.items()
+                if outcome.went_wrong
+            )
+            del failures[SHOWN_FAILURES:]
+    except UnreadableError as error:
+        return Summary(unreadable=str(error))
+    return Summary(totals.passed, totals.failed, totals.errored, totals.skipped, totals.flaky, None, tuple(failures))

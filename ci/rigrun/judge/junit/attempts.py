@@ -1,0 +1,97 @@
+"""Producers that write one test as several <testcase> elements. Anywhere else, equal names are distinct tests.
+
+pytest writes each failed attempt before a rerun as if it had passed, and a failed test's teardown error as a second
+case. ReFrame writes each round of retries as a suite.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from lxml import etree
+
+from .outcomes import INCOMPLETE, MERGED
+from .parse import Piece
+from .write import Element, add_properties
+
+
+def producer(piece: Piece) -> str | None:
+    if piece.root_name == MERGED:
+        return None
+    if piece.element.get("package") == "reframe":
+        return "reframe"
+    return "pytest" if piece.root_name == "pytest tests" or piece.element.get("name") == "pytest" else None
+
+
+class Attempts:
+    """Learns from a first reading which tests repeat, and folds them during a second."""
+
+    def __init__(self, pieces: Iterable[Piece]) -> None:
+        seen: Counter[int] = Counter()
+        self._sizes: Counter[str] = Counter()
+        self._earlier: dict[int, list[Element]] = {}
+        rounds: list[tuple[str | None, str | None]] = []
+        for piece in filter(producer, pieces):
+            keys = _keys(piece)
+            seen.update(keys)
+            self._sizes[piece.suite_id] += len(keys)
+            if producer(piece) == "reframe":
+                rounds.append((piece.element.get("tests"), piece.element.get("failures")))
+        # With --reruns, ReFrame repeats the tests that passed too, and a later pass excuses nothing.
+        self._retries = len({tests for tests, _ in rounds}) > 1 or all(tests == bad for tests, bad in rounds[:1])
+        self._repeats = {key: times for key, times in seen.items() if times > 1} if seen.total() > len(seen) else {}
+
+    def fold(self, piece: Piece) -> None:
+        suite, made_by = piece.element, producer(piece)
+        if made_by == "reframe" and self._retries:
+            for earlier, last in self._repeated(piece):
+                _fold_retries(earlier, last)
+        elif made_by == "pytest":
+            # pytest's header leaves reruns out. If it counts every element, a test really ran twice (--dist each).
+            reran = suite.get("tests") != str(self._sizes[piece.suite_id])
+            for earlier, last in self._repeated(piece):
+                _fold_pytest(earlier, last, reran=reran)
+            for unfinished in suite.xpath("testcase[not(@name)][not(*)]"):  # type: ignore[union-attr]
+                suite.remove(unfinished)  # type: ignore[arg-type]
+                add_properties(suite, {INCOMPLETE: "pytest was interrupted during a test"})
+
+    def _repeated(self, piece: Piece) -> Iterator[tuple[list[Element], Element]]:
+        """Takes a test's earlier elements out, and yields them when its last one comes."""
+        if not self._repeats:
+            return
+        for key, case in zip(_keys(piece), piece.element.findall("testcase"), strict=True):
+            if key in self._repeats and case.get("name"):
+                earlier = self._earlier.setdefault(key, [])
+                if len(earlier) + 1 < self._repeats[key]:
+                    earlier.append(case)
+                    piece.element.remove(case)
+                else:
+                    yield self._earlier.pop(key), case
+
+
+def _keys(piece: Piece) -> list[int]:
+    scope = piece.suite_id if producer(piece) == "pytest" else None
+    return [hash((scope, case.get("classname"), case.get("name"))) for case in piece.element.iterchildren("testcase")]
+
+
+def _results(case: Element) -> list[Element]:
+    return list(case.iterchildren("failure", "error"))
+
+
+def _fold_retries(earlier: list[Element], last: Element) -> None:
+    tag = "rerunFailure" if _results(last) else "flakyFailure"
+    for attempt in earlier:
+        for result in _results(attempt):
+            result.tag = tag
+            last.append(result)
+
+
+def _fold_pytest(earlier: list[Element], last: Element, *, reran: bool) -> None:
+    teardown = any("teardown" in result.get("message", "") for result in last.iterchildren("error"))
+    for attempt in earlier:
+        if teardown and attempt.find("failure") is not None:
+            last.extend(_results(attempt))
+        elif reran and next(attempt.iterchildren("failure", "error", "skipped"), None) is None:
+            tag = "rerunFailure" if _results(last) else "flakyFailure"
+            etree.SubElement(last, tag, message="failed, and pytest ran it again", type="rerun")
+        else:
+            last.addprevious(attempt)  # a result of its own

@@ -1,0 +1,122 @@
+"""What one <testcase> says. It is rewritten to say so with one result child, which every other tool reads alike."""
+
+import re
+
+from lxml import etree
+from msgspec import Struct
+
+from .write import RESULT_TAGS, Element
+
+# Marks in the JUnit that rigrun writes, so that reading it again loses nothing.
+MERGED = "rigrun"  # the root's name
+OWN = "rigrun."  # before a property's name, and before the type of a failure that is not a test's
+INCOMPLETE = OWN + "incomplete"
+
+MAX_SECONDS = 1e9
+
+_STATUS_ATTRIBUTE = {
+    **dict.fromkeys(["disabled", "notrun", "skip", "skipped", "ignored", "pending"], "skipped"),
+    **dict.fromkeys(["fail", "failed", "failure"], "failure"),
+    **dict.fromkeys(["error", "errored"], "error"),
+}
+_STATUS_OF_TAG = {tag: status for status, tag in RESULT_TAGS.items()}
+_CTEST_COULD_NOT_RUN = (
+    "Unable to find executable",
+    "Fixture dependency failed",
+    "Required Files Missing",
+    "Missing Configuration",
+    "Failed to start",
+    "Failed to change working directory",
+    "Insufficient resources",
+    "Invalid resource spec file",
+)
+# Each stands for tests that were never built or loaded (ctest, pytest, go, jest, unittest), however many those are.
+_NEVER_RAN = {
+    "Unable to find executable",
+    "collection failure",
+    "[build failed]",
+    "[setup failed]",
+    "Test suite failed to run",
+    "unittest.loader._FailedTest",
+}
+
+
+class Outcome(Struct, frozen=True, gc=False):
+    """Anything other than a plain pass."""
+
+    status: str  # failed, errored, skipped or flaky
+    kind: str
+    message: str
+    text: str
+    excusable: bool = True  # by a minimum rate: a test ran and failed
+
+    @property
+    def went_wrong(self) -> bool:
+        return self.status in ("failed", "errored")
+
+    @property
+    def headline(self) -> str:
+        text = self.message.strip() or self.text.strip()
+        if text.startswith("Traceback (most recent call last)"):
+            text = text.rpartition("\n")[2]
+        return " ".join(text[:300].split()) or self.kind or "no message"
+
+
+def decide(case: Element) -> Outcome | None:
+    children: dict[str, list[Element]] = {}
+    for child in case:
+        children.setdefault(child.tag, []).append(child)
+    results = [result for tag in _STATUS_OF_TAG if tag in children for result in children[tag]]
+    if not results:
+        flaky = children.get("flakyFailure") or children.get("flakyError")
+        if implied := _implied_result(
+            case, reran=not flaky and ("rerunFailure" in children or "rerunError" in children)
+        ):
+            results = [etree.SubElement(case, implied, message=case.get("status", "failed on every attempt"))]
+        elif flaky:
+            return Outcome("flaky", flaky[0].get("type", ""), flaky[0].get("message", ""), _text(flaky[0]))
+        else:
+            return None
+    result = _only_result(case, results)
+    kind, message = result.get("type", ""), result.get("message", "")
+    if result.tag == "skipped":
+        if not (case.get("status") == "notrun" and message.startswith(_CTEST_COULD_NOT_RUN)):
+            return Outcome("skipped", kind, message, _text(result))
+        result.tag = "failure"
+    text = _text(result) or "\n".join(map(_text, case.iterchildren("system-out", "system-err")))
+    excusable = not kind.startswith(OWN) and _NEVER_RAN.isdisjoint((message, case.get("name"), case.get("classname")))
+    return Outcome(_STATUS_OF_TAG[result.tag], kind, message, text, excusable)
+
+
+def _implied_result(case: Element, *, reran: bool) -> str | None:
+    return "failure" if reran else _STATUS_ATTRIBUTE.get(case.get("status", "").lower())
+
+
+def _only_result(case: Element, results: list[Element]) -> Element:
+    """The worst result, holding the text of the others. A "todo" test of node's is allowed to fail."""
+    if len(results) == 1:
+        return results[0]
+    worst = next((result for result in results if result.get("type") == "todo" and result.tag == "skipped"), results[0])
+    texts = [_text(worst)]
+    for other in results:
+        if other is not worst:
+            texts.append(f"Also {_STATUS_OF_TAG[other.tag]}: {other.get('message', '')}\n{_text(other)}")
+            case.remove(other)
+    del worst[:]
+    worst.text = "\n\n".join(texts).strip()
+    return worst
+
+
+def _text(element: Element) -> str:
+    return "".join(element.itertext()) if len(element) else element.text or ""  # type: ignore[arg-type]
+
+
+def seconds_in(text: str) -> float:
+    """Reads 0,254 and 1.234,5 and 2,503.1 and 1.5s. A time that makes no sense is 0, and never costs the case."""
+    text = re.sub(r"[\s']|s$", "", text)
+    decimal_comma = text.count(",") == 1 and text.rfind(",") > text.rfind(".")
+    try:
+        seconds = float(text.replace(".", "").replace(",", ".") if decimal_comma else text.replace(",", ""))
+    except ValueError:
+        return 0.0
+    return seconds if 0 <= seconds < MAX_SECONDS else 0.0

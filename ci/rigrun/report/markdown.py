@@ -1,0 +1,76 @@
+"""report.md. Each part is bounded, so the whole stays far below the 1 MiB of a GitHub step summary."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec.structs import astuple
+
+from .model import UNKNOWN_HARDWARE, FailureGroup, Rate, Report
+from .wording import caveats, headline, percent, plural
+
+MAX_ROWS = 50
+MAX_GROUPS = 15
+MAX_METRICS = 10
+_MAX_TEXT = 300
+
+
+def render(report: Report) -> str:
+    blocks = [f"## {'✅' if report.ok else '❌'} {headline(report)}"]
+    blocks += [f"> {_text(note)}" for note in caveats(report)[:MAX_ROWS]]
+    blocks.append(_bullets(report.why_not_ok))
+    if report.failures:
+        blocks.append(f"### Failures, by cause ({len(report.failures):,})")
+        blocks += map(_group, report.failures[:MAX_GROUPS])
+        blocks.append(_more(len(report.failures) - MAX_GROUPS))
+    blocks += _table("Unreadable", ["File", "Reason"], [(item.file, item.reason) for item in report.unreadable])
+    blocks += _rates("Suite", report.by_suite)
+    if set(report.by_hardware) != {UNKNOWN_HARDWARE}:
+        blocks += _rates("Hardware", report.by_hardware)
+    blocks += _metrics(report)
+    blocks += _table("Flaky", ["Test", "Earlier failure"], [(test.name, test.message) for test in report.flaky_tests])
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _group(group: FailureGroup) -> str:
+    kind = f" ({_text(group.kind)})" if group.kind else ""
+    # An indented block cannot be closed by anything in the lines, as a fence could.
+    lines = "".join(f"    {line}\n" for line in group.lines)
+    tests = ", ".join(_text(test.name) for test in group.tests[:5]) + ", ..." * (group.count > 5)
+    return f"**{plural(group.count, 'case')}{kind}:** {_text(group.message)}\n\n{lines}\nIn {tests}"
+
+
+def _rates(title: str, rates: dict[str, Rate]) -> Iterator[str]:
+    worst_first = sorted(rates.items(), key=lambda item: -item[1].totals.wrong)
+    rows = [(name, percent(rate.success_rate), *astuple(rate.totals)) for name, rate in worst_first]
+    return _table(f"By {title.lower()}", [title, "Rate", "Passed", "Failed", "Errored", "Skipped", "Flaky"], rows)
+
+
+def _metrics(report: Report) -> Iterator[str]:
+    jobs = [job for job in report.jobs if job.metrics]
+    names = list(dict.fromkeys(name for job in jobs for name in job.metrics))[:MAX_METRICS]
+    rows = [
+        (f"{job.suite} / {job.name}", job.status, *(f"{job.metrics[n]:.6g}" if n in job.metrics else "" for n in names))
+        for job in jobs
+    ]
+    return _table("Metrics", ["Job", "Status", *names], rows)
+
+
+def _table(title: str, header: list[str], rows: Sequence[Iterable[object]]) -> Iterator[str]:
+    if rows:
+        lines = ["| " + " | ".join(_text(str(cell)) for cell in row) + " |" for row in [header, *rows[:MAX_ROWS]]]
+        lines.insert(1, "|" + " --- |" * len(header))
+        yield from (f"### {title}", "\n".join(lines), _more(len(rows) - MAX_ROWS))
+
+
+def _bullets(items: Sequence[str]) -> str:
+    return "\n".join(f"- {_text(item)}" for item in items[:MAX_ROWS])
+
+
+def _more(count: int) -> str:
+    return f"{count:,} more are in report.html." if count > 0 else ""
+
+
+def _text(text: str) -> str:
+    """One line, in which nothing is markup. An underscore inside a word never is."""
+    line = " ".join(text[:_MAX_TEXT].split()).replace("&", "&amp;").replace("<", "&lt;")
+    return re.sub(r"[\\`*\[\]|~$#>]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", line)

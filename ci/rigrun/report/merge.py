@@ -1,0 +1,83 @@
+"""One report from many: loose JUnit files, and the folders of runs."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from rigrun.errors import UserError, suggest
+from rigrun.judge.junit.outcomes import OWN
+from rigrun.judge.junit.write import Case, xml_text
+from rigrun.results import JobResult
+
+from .collect import Source, collect, scratch_in, spooling
+from .inputs import find_inputs
+from .model import FileProblem, Place, Report, read_report
+from .outputs import write_outputs
+from .verdict import judge, only_set_up
+
+
+def merge_reports(
+    patterns: Sequence[str], out: Path, min_rate: float | None = None, expect: Sequence[str] = ()
+) -> Report:
+    inputs = find_inputs(patterns, out)
+    reports, unfinished = _read_reports(inputs.folders)
+    sources = [Source(file, _shown(file)) for file in inputs.files]
+    sources += [Source(f / "junit.xml", _shown(f / "junit.xml"), expected=part.totals) for f, part in reports.items()]
+    jobs = [_relocated(job, folder, out) for folder, part in reports.items() for job in part.jobs]
+    runs = [run for part in reports.values() for run in part.runs]
+    objections = [f"{_shown(folder)}: {why}" for folder, part in reports.items() for why in _objections(part)]
+    with scratch_in(out) as scratch:
+        tally, _ = collect(sources, scratch)
+        for folder, part in reports.items():
+            tally.unreadable += [replace(item, file=_shown(folder / item.file)) for item in part.unreadable]
+        present = {suite for suite, _ in tally.cells} | {suite for run in runs for suite in run.suites}
+        with spooling(scratch / "missing") as spool:
+            for problem in [*inputs.unmatched, *unfinished]:
+                spool.add_unreadable(problem)
+            for suite in sorted(set(expect) - present):
+                message = f"No finished run of {suite} is among the inputs. {suggest(suite, present) * bool(present)}"
+                spool.add_cases([Case(suite, "", "errored", message, kind=OWN + "missing")], Place(suite), False)
+                objections.append(f"The expected suite {suite} is missing.")
+        tally.absorb(spool.tally)
+        report = judge(tally, jobs, runs, min_rate, objections)
+        write_outputs(report, tally.seconds, scratch, out)
+    return report
+
+
+def _read_reports(folders: list[Path]) -> tuple[dict[Path, Report], list[FileProblem]]:
+    """A run that was downloaded twice counts once."""
+    reports: dict[Path, Report] = {}
+    problems = []
+    for folder in folders:
+        try:
+            report = read_report(folder)
+        except UserError as error:
+            finished = os.path.lexists(folder / "report.json")
+            reason = (
+                f"has a broken report: {error}" if finished else "is a run that did not finish: it has no report.json"
+            )
+            problems.append(FileProblem(_shown(folder), reason))
+        else:
+            if not report.runs or report not in reports.values():
+                reports[folder] = report
+    return reports, problems
+
+
+def _objections(part: Report) -> list[str]:
+    """A run that proved nothing is not rescued by the runs beside it."""
+    if not (part.ok or part.totals.wrong):
+        return part.why_not_ok
+    return only_set_up(part.runs[0], part.jobs, part.totals) if len(part.runs) == 1 else []
+
+
+def _relocated(job: JobResult, folder: Path, out: Path) -> JobResult:
+    """With paths that lead from the merged report to the run's files."""
+    prefix = xml_text(os.path.relpath(folder, out.resolve())) + "/"
+    junit = tuple(prefix + file for file in job.junit)
+    return replace(job, log=job.log and prefix + job.log, files=job.files and prefix + job.files, junit=junit)
+
+
+def _shown(path: Path) -> str:
+    return xml_text(str(path).removeprefix(os.getcwd() + os.sep))  # noqa: PTH109

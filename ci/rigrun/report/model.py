@@ -1,0 +1,99 @@
+"""report.json."""
+
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from rigrun.errors import UserError
+from rigrun.judge.junit.read import Totals
+from rigrun.results import JobResult, Provenance, Run, Selection
+
+FORMAT = 1
+UNKNOWN_HARDWARE = "unknown"
+
+
+class FileProblem(Struct, frozen=True):
+    file: str
+    reason: str
+
+
+class Place(Struct, frozen=True, order=True, gc=False):
+    """Where a case ran. A loose JUnit file gives only the suite."""
+
+    suite: str
+    hardware: str = UNKNOWN_HARDWARE
+    job: str = ""
+
+
+class Rate(Struct, frozen=True):
+    success_rate: float | None
+    totals: Totals
+
+
+class Cell(Rate, frozen=True):
+    suite: str
+    hardware: str
+
+
+class Test(Struct, frozen=True, gc=False):
+    name: str
+    place: Place
+    seconds: float
+    message: str = ""
+
+
+class FailureGroup(Struct):
+    """The cases that went wrong for one cause."""
+
+    id: str
+    kind: str  # a job's reason, or a test's type of failure
+    message: str
+    lines: list[str]  # of the first case
+    count: int
+    tests: list[Test]  # the first few
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    ok: bool
+    rehearsal: bool  # true if any part is one
+    success_rate: float | None
+    min_rate: float | None = None
+    totals: Totals
+    why_not_ok: list[str] = []
+    unreadable: list[FileProblem] = []
+    incomplete: list[FileProblem] = []  # readable, but with signs that tests are missing
+    by_suite: dict[str, Rate] = {}
+    by_hardware: dict[str, Rate] = {}
+    grid: list[Cell] = []
+    failures: list[FailureGroup] = []
+    flaky_tests: list[Test] = []
+    slowest: list[Test] = []
+    jobs: list[JobResult] = []
+    runs: list[Run] = []
+    selection: Selection | None = None  # these two repeat the run's, when there is exactly one
+    provenance: Provenance | None = None
+
+
+def success_rate(totals: Totals) -> float | None:
+    counted = totals.passed + totals.wrong
+    return totals.passed / counted if counted else None
+
+
+def hardware_label(job: JobResult) -> str:
+    """A rehearsal never counts towards the hardware that it ran on, or stands in for."""
+    return (job.hardware or UNKNOWN_HARDWARE) + (" (rehearsal)" if job.rehearsal else "")
+
+
+def read_report(folder: Path) -> Report:
+    path = folder / "report.json"
+    try:
+        report = msgspec.json.decode(path.read_bytes(), type=Report)
+    except OSError as error:
+        raise UserError(f"{path} cannot be read: {error.strerror}.") from None
+    except ValueError as error:
+        raise UserError(f"{path} is not a report of rigrun's: {error}.") from None
+    if report.format != FORMAT:
+        raise UserError(f"{path} has format {report.format}, and this rigrun reads format {FORMAT}. Upgrade rigrun.")
+    return report

@@ -1,0 +1,82 @@
+"""A tally, with its jobs and runs, becomes the report. This is the one place that decides `ok`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from rigrun.judge.junit.read import Totals
+from rigrun.results import JobResult, Run
+
+from .jobs import went_wrong
+from .model import Cell, Rate, Report, success_rate
+from .tally import Tally
+from .wording import few, percent, plural
+
+
+def judge(
+    tally: Tally, jobs: list[JobResult], runs: list[Run], min_rate: float | None = None, objections: Sequence[str] = ()
+) -> Report:
+    totals = tally.totals
+    why_not_ok = [*_too_few_passed(totals, min_rate), *_beyond_excuse(tally, jobs), *objections]
+    cells = sorted(tally.cells.items(), key=lambda item: item[0])
+    return Report(
+        ok=not why_not_ok,
+        rehearsal=tally.rehearsal or any(run.rehearsal for run in runs),
+        success_rate=success_rate(totals),
+        min_rate=min_rate,
+        totals=totals,
+        why_not_ok=why_not_ok,
+        unreadable=tally.unreadable,
+        incomplete=tally.incomplete,
+        by_suite=_rates((suite, counts) for (suite, _), counts in cells),
+        by_hardware=_rates((hardware, counts) for (_, hardware), counts in cells),
+        grid=[Cell(success_rate(counts), counts, *cell) for cell, counts in cells],
+        failures=sorted(tally.groups.values(), key=lambda group: (-group.count, group.message)),
+        flaky_tests=tally.flaky,
+        slowest=tally.slowest,
+        jobs=jobs,
+        runs=runs,
+        selection=runs[0].selection if len(runs) == 1 else None,
+        provenance=runs[0].provenance if len(runs) == 1 else None,
+    )
+
+
+def only_set_up(run: Run, jobs: Sequence[JobResult], totals: Totals) -> list[str]:
+    """A venv that builds is no evidence about what it was built for."""
+    set_up = sum(job.setup and job.status == "passed" for job in jobs)
+    if 0 < totals.passed <= set_up and not run.selection.install_only:
+        return ["Nothing passed but set-up steps."]
+    return []
+
+
+def _too_few_passed(totals: Totals, min_rate: float | None) -> Iterator[str]:
+    rate = success_rate(totals)
+    if rate is None:
+        yield "Every test was skipped." if totals.skipped else "There are no tests."
+    elif not totals.passed:
+        yield "Nothing passed."
+    elif min_rate is None and totals.wrong:
+        yield f"{totals.wrong:,} of {plural(totals.passed + totals.wrong, 'case')} did not pass."
+    elif min_rate is not None and rate < min_rate:
+        yield f"The success rate, {percent(rate)}, is below the minimum of {min_rate * 100:g}%."
+
+
+def _beyond_excuse(tally: Tally, jobs: Sequence[JobResult]) -> Iterator[str]:
+    """What no minimum rate excuses."""
+    by_reason: dict[str, list[str]] = {}
+    for job in jobs:
+        if went_wrong(job) and job.reason != "tests":
+            by_reason.setdefault(f"{job.status} ({job.reason or 'no reason given'})", []).append(job.name)
+    for reason, names in by_reason.items():
+        yield f"{plural(len(names), 'job')} {reason}: {few(names)}."
+    if tally.unreadable:
+        yield f"{plural(len(tally.unreadable), 'input')} could not be read: {few([p.file for p in tally.unreadable])}."
+    if tally.incomplete:
+        yield f"Tests are missing: {few([f'{problem.reason} ({problem.file})' for problem in tally.incomplete])}."
+    if tally.inexcusable and not (by_reason or tally.unreadable):
+        yield f"No minimum rate excuses what never ran as a test: {few([test.name for test in tally.inexcusable])}."
+
+
+def _rates(parts: Iterable[tuple[str, Totals]]) -> dict[str, Rate]:
+    sums: dict[str, Totals] = {}
+    for name, totals in parts:
+        sums[name] = sums.get(name, Totals()) + totals
+    return {name: Rate(success_rate(sums[name]), sums[name]) for name in sorted(sums)}

@@ -1,0 +1,40 @@
+"""invoke report"""
+
+from pathlib import Path
+
+from invoke.context import Context
+
+from rigrun.errors import UserError
+
+from .command import command
+
+
+@command(
+    iterable=["junit", "expect"],
+    help={
+        "junit": "A JUnit file, a folder of them, a run's folder, or a quoted glob. Repeatable.",
+        "out": "The folder to write the report to (default: .rigrun/report).",
+        "min_rate": "Pass at this success rate, such as 0.98. It excuses failed tests, and nothing else.",
+        "expect": "A suite that counts as errored if no finished run of it is among the inputs. Repeatable.",
+    },
+)
+def report(_: Context, junit: list[str], expect: list[str], out: str = ".rigrun/report", min_rate: str = "") -> bool:
+    """Merge JUnit files and runs into one success-rate report."""
+    from rigrun.report.merge import merge_reports
+    from rigrun.report.wording import console_lines
+
+    if not junit:
+        raise UserError("Name what to merge with --junit FILE_DIR_OR_GLOB.")
+    merged = merge_reports(junit, Path(out), _rate(min_rate) if min_rate else None, expect)
+    print(*console_lines(merged), f"Report: {Path(out, 'report.html')}", sep="\n")
+    return merged.ok
+
+
+def _rate(text: str) -> float:
+    try:
+        rate = float(text.removesuffix("%") + "e-2" if text.endswith("%") else text)
+    except ValueError:
+        rate = -1
+    if not 0 <= rate <= 1:
+        raise UserError(f"--min-rate must be a number from 0 to 1, such as 0.98, or a percentage, not '{text}'.")
+    return rate
