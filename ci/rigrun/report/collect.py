@@ -15,9 +15,9 @@ from lxml import etree
 from msgspec import Struct
 
 from rigrun.errors import UserError
-from rigrun.judge.junit.outcomes import INCOMPLETE, OWN
+from rigrun.judge.junit.outcomes import HARDWARE, INCOMPLETE, JOB, OWN, REHEARSAL, SUITE
 from rigrun.judge.junit.parse import UnreadableError
-from rigrun.judge.junit.read import Suite, Totals, read_suites, settle
+from rigrun.judge.junit.read import Suite, Totals, read_suites, set_marks, settle
 from rigrun.judge.junit.write import Case, add_properties, suite_element, xml_text
 
 from .model import UNKNOWN_HARDWARE, FileProblem, Place
@@ -27,7 +27,6 @@ MAX_WORKERS = 4
 SLICE_WEIGHT = 2 << 20  # bytes of input that make a worker's task worth its cost
 _FILE_WEIGHT = 4 << 10  # opening a file costs as much as reading this many bytes
 _INDEX_BLOCK = 1 << 20
-_SUITE, _HARDWARE, _JOB, _REHEARSAL = (OWN + name for name in ("suite", "hardware", "job", "rehearsal"))
 
 
 class Source(Struct, frozen=True):
@@ -79,12 +78,12 @@ class Spool:
 
     def _add(self, tally: Tally, suite: Suite, place: Place | None, rehearsal: bool) -> None:
         if place:
-            marks = {_SUITE: place.suite, _HARDWARE: place.hardware, _JOB: place.job, _REHEARSAL: "true" * rehearsal}
-            add_properties(suite.element, {name: value for name, value in marks.items() if value})
+            marks = {SUITE: place.suite, HARDWARE: place.hardware, JOB: place.job, REHEARSAL: "true" * rehearsal}
+            set_marks(suite, {name: value for name, value in marks.items() if value})
         else:
-            name = suite.marks.get(_SUITE) or suite.element.get("name", "")
-            place = Place(name, suite.marks.get(_HARDWARE, UNKNOWN_HARDWARE), suite.marks.get(_JOB, ""))
-        tally.rehearsal |= rehearsal or _REHEARSAL in suite.marks
+            name = suite.marks.get(SUITE) or suite.element.get("name", "")
+            place = Place(name, suite.marks.get(HARDWARE, UNKNOWN_HARDWARE), suite.marks.get(JOB, ""))
+        tally.rehearsal |= REHEARSAL in suite.marks
         noted = tally.add(suite, place)
         self._xml.write(etree.tostring(suite.element, encoding="utf-8") + b"\n")
         self._rows.write(msgspec.json.encode([place, suite.classnames, suite.names, suite.seconds, noted]) + b"\n")

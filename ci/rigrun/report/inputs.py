@@ -1,7 +1,7 @@
 """Files, folders and globs become loose JUnit files and reports' folders, each named once."""
 
 # With 10,000 small files, pathlib would take as long as the parsing.
-# ruff: noqa: PTH
+# ruff: noqa: PTH110, PTH111, PTH112, PTH207
 
 import glob
 import os

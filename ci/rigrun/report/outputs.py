@@ -41,7 +41,7 @@ def write_outputs(report: Report, seconds: float, scratch: Path, folder: Path) -
 
 def _write_page(file: IO[bytes], report: Report, data: bytes, index: list[Path]) -> None:
     """Fills each `<!--slot-->` of the shell: with data, or with the file of that name."""
-    embedded = {"headline": headline(report), "caveats": caveats(report), "report": msgspec.Raw(data)}
+    embedded = {"caveats": caveats(report), "report": msgspec.Raw(data)}
     for number, part in enumerate(re.split(rb"<!--(\S+)-->", (_PAGE / "shell.html").read_bytes())):
         if number % 2 == 0:
             file.write(part)

@@ -10,6 +10,7 @@ from .write import RESULT_TAGS, Element
 # Marks in the JUnit that rigrun writes, so that reading it again loses nothing.
 MERGED = "rigrun"  # the root's name
 OWN = "rigrun."  # before a property's name, and before the type of a failure that is not a test's
+SUITE, HARDWARE, JOB, REHEARSAL = (OWN + name for name in ("suite", "hardware", "job", "rehearsal"))
 INCOMPLETE = OWN + "incomplete"
 
 MAX_SECONDS = 1e9

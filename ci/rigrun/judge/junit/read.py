@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from . import parse
 from .attempts import Attempts, producer
-from .outcomes import INCOMPLETE, MAX_SECONDS, OWN, Outcome, decide, seconds_in
+from .outcomes import INCOMPLETE, MAX_SECONDS, OWN, SUITE, Outcome, decide, seconds_in
 from .write import Element, add_properties
 
 
@@ -56,7 +56,8 @@ class Suite(Struct, frozen=True):
 
     def title(self, index: int) -> str:
         name, classname = self.names[index], self.classnames[index]
-        return name if name.startswith(classname) else f"{classname}.{name}"
+        redundant = name.startswith(classname) or classname == self.marks.get(SUITE)
+        return name if redundant else f"{classname}.{name}"
 
 
 def read_suites(path: Path) -> Iterator[Suite]:
@@ -116,6 +117,12 @@ def _seconds(cases: list[Element]) -> list[float]:
 def _name_the_nameless(case: Element, index: int) -> str:
     case.set("name", name := f"(unnamed test {index + 1})")  # Jenkins needs a name
     return name
+
+
+def set_marks(suite: Suite, marks: dict[str, str]) -> None:
+    """As properties too. Where a name then stands twice, the last counts."""
+    suite.marks.update(marks)
+    add_properties(suite.element, marks)
 
 
 def _marks(suite: Element) -> dict[str, str]:

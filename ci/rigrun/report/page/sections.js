@@ -1,0 +1,158 @@
+// The page's sections, in order. To add one, such as a new chart, write a function and name it in SECTIONS.
+// Each takes the view ({report, filter, jobs that pass the filter}) and returns its content, or nothing to stay hidden.
+
+const SECTIONS = {
+  "Failures": failures,
+  "Suites and hardware": grid,
+  "Timeline": jobTimeline,
+  "Metrics": metrics,
+  "Jobs": jobTable,
+  "Flaky tests": ({ report, filter }) => filter.admitsStatus("flaky") && testTable(report.flaky_tests.filter(filter.admitsTest)),
+  "Slowest tests": ({ report, filter }) => !filter.status && testTable(report.slowest.filter(filter.admitsTest), 10),
+  "All tests": allTests,
+  "Provenance": provenance,
+};
+
+const EAGER_CASES = 20000; // up to this many are listed without being asked for
+const wentWrong = (status) => status === "failed" || status === "errored";
+const jobStatus = (job) => (job.flaky && job.status === "passed" ? "flaky" : job.status);
+const jobPlace = (job) => ({ suite: job.suite, job: job.name, hardware: (job.hardware || "unknown") + (job.rehearsal ? " (rehearsal)" : "") });
+const where = ({ suite, job, hardware }) => [suite, job, hardware !== "unknown" && hardware].filter(Boolean).join(" · ");
+
+// The job that a test ran in, or that the test stands for.
+function jobOf(report, { name, place }) {
+  return report.jobs.find((job) => job.name === (place.job || name) && job.suite === place.suite && jobPlace(job).hardware === place.hardware);
+}
+
+// Names jobs as briefly as keeps them apart.
+function jobNamer(jobs) {
+  const [suites, hardware] = ["suite", "hardware"].map((key) => distinct(jobs.map((job) => job[key])).length > 1);
+  return (job) => [suites && job.suite, job.name, hardware && job.hardware].filter(Boolean).join(" · ");
+}
+
+function failures(view) {
+  const { report, filter } = view;
+  if (filter.narrows && !view.cases) return;
+  const matching = filter.narrows && new Map();
+  for (const test of matching ? view.cases : []) {
+    if (test.group) (matching.get(test.group) ?? matching.set(test.group, []).get(test.group)).push(test);
+  }
+  const groups = report.failures.filter((group) => !matching || matching.has(group.id));
+  const holder = el("div", { class: "stack" });
+  const draw = (group) => failureGroup(view, group, matching && matching.get(group.id), groups.indexOf(group) < 3);
+  return groups.length > 0 && [holder, pager(holder, groups, draw, 10)];
+}
+
+function failureGroup({ report, filter }, group, matching, open) {
+  const [tests, total] = matching ? [matching, matching.length] : [group.tests, group.count];
+  const listed = tests.slice(0, 3);
+  return el("details", { class: "card failure failed", open },
+    el("summary", {}, el("b", { class: "tally" }, count(total)), group.kind && el("code", { class: "kind" }, group.kind), el("span", {}, group.message)),
+    logLines(group.lines),
+    el("ul", {}, listed.map((test) => {
+      const job = jobOf(report, test);
+      return el("li", {}, el("code", {}, test.name), faint(where(test.place)), job?.log && fileLink(job.log, "log"),
+        job?.rerun && total === 1 && el("code", { class: "rerun", title: "Runs this job alone" }, job.rerun));
+    }), total > listed.length && !filter.group &&
+      el("li", {}, el("button", { class: "link", click: () => setFilter({ group: group.id }) }, `List all ${count(total)}`))));
+}
+
+function grid({ report, filter }) {
+  const cells = report.grid.filter((cell) => filter.admitsPlace(cell));
+  if (report.grid.length < 2 || !cells.length) return;
+  const bySuite = new Map(cells.map((cell) => [cell.suite, new Map()]));
+  cells.forEach((cell) => bySuite.get(cell.suite).set(cell.hardware, cell));
+  const wrong = ({ totals }) => totals.failed + totals.errored;
+  const suites = [...bySuite.keys()].sort((a, b) => wrong(report.by_suite[b]) - wrong(report.by_suite[a]));
+  const draw = (cell) => !cell ? faint("–") :
+    el("button", { class: `cell ${wrong(cell) ? "failed" : cell.totals.passed ? "passed" : "skipped"}`, click: () => setFilter({ suite: cell.suite, hardware: cell.hardware }) },
+      el("b", {}, percent(cell.success_rate)), faint(`${count(cell.totals.passed)} of ${count(cell.totals.passed + wrong(cell))}`), statusBar(cell.totals));
+  return table([
+    { title: "Suite", cell: (suite) => suite, key: (suite) => suite },
+    ...distinct(cells.map((cell) => cell.hardware)).sort().map((hardware) => ({
+      title: `${hardware === "unknown" ? "Success rate" : hardware} · ${percent(report.by_hardware[hardware].success_rate)}`,
+      class: "grid", cell: (suite) => draw(bySuite.get(suite).get(hardware)), key: (suite) => bySuite.get(suite).get(hardware)?.success_rate,
+    })),
+  ], suites, 10);
+}
+
+function jobTimeline({ jobs }) {
+  const ran = jobs.filter((job) => job.started !== null);
+  const name = jobNamer(ran);
+  return ran.length > 1 && timeline(ran.map((job) => ({ name: name(job), start: job.started, seconds: job.seconds, status: jobStatus(job) })));
+}
+
+function metrics({ jobs }) {
+  const measured = jobs.filter((job) => Object.keys(job.metrics).length || Object.keys(job.curves).length);
+  const suites = distinct(measured.map((job) => job.suite));
+  return suites.length > 0 && el("div", { class: "stack" }, suites.map((suite) => {
+    const own = measured.filter((job) => job.suite === suite);
+    return [suites.length > 1 && el("h3", {}, suite), metricTable(own), curves(own)];
+  }));
+}
+
+function metricTable(jobs) {
+  const name = jobNamer(jobs);
+  const columns = distinct(jobs.flatMap((job) => Object.keys(job.metrics))).map((metric) => {
+    const value = (job) => (Object.hasOwn(job.metrics, metric) ? job.metrics[metric] : null);
+    const largest = extent(jobs.map((job) => Math.abs(value(job))))[1] || 1;
+    const cell = (job) => value(job) !== null && el("span", { class: "meter", style: { "--share": `${(Math.abs(value(job)) / largest) * 100}%` } }, number(value(job)));
+    return { title: metric, class: "number", key: value, cell };
+  });
+  return columns.length > 0 && table([statusColumn(jobStatus), { title: "Job", cell: name, key: name }, ...columns], jobs);
+}
+
+function curves(jobs) {
+  const name = jobNamer(jobs);
+  return distinct(jobs.flatMap((job) => Object.keys(job.curves))).map((curve) => {
+    const series = jobs.filter((job) => Object.hasOwn(job.curves, curve) && job.curves[curve].length).map((job) => ({ name: name(job), points: job.curves[curve] }));
+    const title = curve + (series.length > 40 ? ` (40 of ${count(series.length)} jobs; search to see others)` : "");
+    return series.length > 0 && lineChart(title, "step", series.slice(0, 40));
+  });
+}
+
+const statusColumn = (status) => ({ title: "Status", class: "narrow", cell: (row) => badge(status(row)), key: status });
+const timeColumn = { title: "Time", class: "number narrow", cell: (row) => duration(row.seconds), key: (row) => row.seconds };
+
+function jobTable({ jobs }) {
+  const notes = (job) => [job.reason, job.cached && "cached", job.attempts > 1 && `${job.attempts} attempts`].filter(Boolean).join(", ");
+  const about = (job) => !wentWrong(job.status) ? job.message :
+    el("details", {}, el("summary", {}, job.message || job.reason), logLines(job.lines), job.rerun && el("code", { class: "rerun" }, job.rerun));
+  return jobs.length > 0 && table([
+    statusColumn(jobStatus),
+    { title: "Job", cell: (job) => [el("code", {}, job.name), " ", faint(notes(job)), el("div", {}, about(job))], key: (job) => job.name },
+    { title: "Suite", cell: (job) => job.suite, key: (job) => job.suite },
+    { title: "Where", cell: (job) => [jobPlace(job).hardware, " ", faint(job.host, job.devices.length > 0 && ` [${job.devices}]`)], key: (job) => job.hardware },
+    timeColumn,
+    { title: "", class: "narrow", cell: (job) => [job.log && fileLink(job.log, "log"), " ", job.files && fileLink(job.files, "files")] },
+  ], [...jobs].sort((a, b) => wentWrong(b.status) - wentWrong(a.status)));
+}
+
+function testTable(tests, size) {
+  return tests.length > 0 && table([
+    ...(tests[0].status ? [statusColumn((test) => test.status)] : []),
+    { title: "Test", cell: (test) => [el("code", {}, test.name), el("div", { class: "faint" }, test.message)], key: (test) => test.name },
+    { title: "Where", cell: (test) => faint(where(test.place)), key: (test) => where(test.place) },
+    timeColumn,
+  ], tests, size);
+}
+
+function allTests({ cases, filter }) {
+  if (cases) return [el("p", { class: "faint", id: "found" }, plural(cases.length, "case"), filter.narrows && " found"), testTable(cases)];
+  return filter.narrows || filter.listAll ? faint("Searching…") : el("button", { class: "more", click: () => setFilter({ listAll: true }) }, "List every case");
+}
+
+function provenance({ report }) {
+  const fact = (title, ...values) => values.flat().length > 0 && [el("dt", {}, title), el("dd", {}, values.flat().map((value) => el("div", {}, value)))];
+  const source = (s) => [`${s.name} `, el("code", {}, s.commit ?? "not in git"), " ",
+    faint([s.origin, s.ref, s.url, s.changes.length && `changed: ${s.changes.join(", ")}`].filter(Boolean).join(" · "))];
+  const host = (h) => [h.host, " ", faint([h.cluster, h.hardware, h.devices.length && plural(h.devices.length, "device"), h.system].filter(Boolean).join(" · "))];
+  const venv = ([name, versions]) => el("details", {}, el("summary", {}, `${name}: ${plural(Object.keys(versions).length, "package")}`),
+    logLines(Object.entries(versions).map((pair) => pair.join("=="))));
+  return report.runs.length > 0 && el("div", { class: "stack" }, report.runs.map((run) => el("dl", { class: "card" },
+    fact("Run", el("span", {}, el("code", {}, run.id), " ", faint(run.suites.join(", "), run.rehearsal && " · rehearsal", run.provenance.rigrun && ` · rigrun ${run.provenance.rigrun}`))),
+    fact("Started", moment(run.started) + (run.ended ? `, took ${duration(run.ended - run.started)}` : "")),
+    fact("Sources", run.provenance.sources.map((s) => el("span", {}, source(s)))),
+    fact("Hosts", run.provenance.hosts.map((h) => el("span", {}, host(h)))),
+    fact("Packages", Object.entries(run.provenance.packages).map(venv)))));
+}

@@ -1,0 +1,69 @@
+"""Made-up runs, with something for every part of the report."""
+
+import math
+
+from rigrun.judge.junit import Case, write_cases
+from rigrun.report import write_run_report
+from rigrun.results import HostRecord, JobResult, Provenance, Run, SourceRecord
+
+START = 1_790_000_000.0
+
+
+def job(name="job", status="passed", suite="s", **fields):
+    return JobResult(suite=suite, name=name, status=status, **{"hardware": "h", **fields})
+
+
+def junit(folder, name="results.xml", *, passed=0, failed=0, skipped=0, message="boom", output=""):
+    """Writes a job's JUnit file, and returns what `JobResult.junit` holds for it."""
+    path = folder / "jobs/s/job/1/files" / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    cases = [Case(f"test_add[{n}]", "ops", seconds=n % 7 / 3) for n in range(passed)]
+    cases += [Case(f"test_conv[{n}]", "ops", "failed", message.format(n=n), output, 0.4) for n in range(failed)]
+    cases += [Case(f"test_fft[{n}]", "ops", "skipped") for n in range(skipped)]
+    write_cases(path, "unit", cases)
+    return (str(path.relative_to(folder)),)
+
+
+def finish(folder, *jobs, **fields):
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "journal.jsonl").touch()
+    suites = tuple(dict.fromkeys(job.suite for job in jobs))
+    run = Run(**{"id": folder.name, "suites": suites, "rehearsal": False, "started": START, **fields})
+    return write_run_report(folder, run, jobs)
+
+
+def nightly(folder):
+    def train(number, name, hardware, speed, steps=40, **fields):
+        loss = [(step, 2.2 + number / 4 + 8 * math.exp(-step / (7 + 2 * number))) for step in range(1, steps + 1)]
+        metrics = {"tokens_per_s": speed, "tflops": round(speed / 27, 1), "loss": round(loss[-1][1], 3), "steps": steps}
+        times = {"started": START + 240 + number // 2 * 620, "seconds": steps * 14 + number * 9}
+        return job(name, suite="training", hardware=hardware, metrics=metrics, curves={"loss": loss}, **times, **fields)
+
+    out_of_memory = {
+        "status": "failed",
+        "reason": "out-of-memory",
+        "message": "Ran out of device memory at step 12.",
+        "lines": ("step 11/40 | loss 7.01 | mem 187.2 GiB", "torch.OutOfMemoryError: Tried to allocate 7.00 GiB"),
+        "log": "jobs/training/train[large,BF16]/1/log",
+        "rerun": "nox -s training -- --only 'train[large,BF16]'",
+    }
+    message = "RuntimeError: no kernel for conv2d with {n} groups"
+    trace = '  File "ops/conv.py", line 88, in forward\n' + message.format(n=0)
+    broken = junit(folder, "a.xml", passed=1180, failed=37, skipped=12, message=message, output=trace)
+    working = junit(folder, "b.xml", passed=1217, skipped=12)
+    source = SourceRecord(suite="training", name="app", url="https://example.org/app", commit="5e" * 20, origin="pin")
+    host = HostRecord(cluster="lab", host="node-1", system="Linux", hardware="gpu-a", devices=("0", "1"))
+    return finish(
+        folder,
+        job("build", suite="training", hardware="gpu-a", started=START, seconds=235),
+        train(0, "train[small,BF16]", "gpu-a", 14312.0),
+        train(1, "train[small,FP8]", "gpu-b", 19870.0),
+        train(2, "train[large,BF16]", "gpu-a", 3105.0, steps=11, **out_of_memory),
+        train(3, "train[large,FP8]", "gpu-b", 4480.0, flaky=True, attempts=2),
+        job(
+            "unit[a]", "failed", "operators", hardware="gpu-a", reason="tests", junit=broken, started=START, seconds=700
+        ),
+        job("unit[b]", "passed", "operators", hardware="gpu-b", junit=working, started=START + 20, seconds=520),
+        ended=START + 1460,
+        provenance=Provenance(sources=(source,), hosts=(host,), packages={"training/venv": {"torch": "2.9.0"}}),
+    )
