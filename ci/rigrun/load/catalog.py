@@ -1,0 +1,49 @@
+"""Which suites there are. Listing them stays cheap, and one broken file does not hide the others."""
+
+import os
+from importlib.util import find_spec
+from pathlib import Path
+
+from rigrun.errors import UserError, suggest
+from rigrun.load.document import read_document
+
+SUITE_FILES = ("suite.yaml", "suite.yml")
+
+
+def suites_folder() -> Path:
+    if chosen := os.environ.get("RIGRUN_SUITES"):
+        if not Path(chosen).is_dir():
+            raise UserError(f"RIGRUN_SUITES names {chosen}, which is not a folder.")
+        return Path(chosen).resolve()
+    bundled = find_spec("rigrun.suites")
+    if Path("suites").is_dir() or not (bundled and bundled.origin):
+        return Path("suites").resolve()
+    return Path(bundled.origin).parent
+
+
+def suite_files() -> dict[str, Path]:
+    found = {folder.name: _file_in(folder) for folder in sorted(suites_folder().glob("*"))}
+    return {name: file for name, file in found.items() if file}
+
+
+def _file_in(folder: Path) -> Path | None:
+    return min((file for file in folder.glob("*") if file.name.lower() in SUITE_FILES), default=None)
+
+
+def suite_file(name: str) -> Path:
+    files = suite_files()
+    if name not in files:
+        raise UserError(f"there is no suite '{name}' in {suites_folder()}. {suggest(name, files)}")
+    return files[name]
+
+
+def rehearsal_file(name: str) -> Path | None:
+    return _file_in(suite_file(name).parent / "rehearsal")
+
+
+def describe(file: Path) -> str:
+    try:
+        document = read_document(file)
+    except UserError as error:
+        return f"BROKEN: {error}"
+    return str(document.get("description", "")) if isinstance(document, dict) else "BROKEN: not a mapping"

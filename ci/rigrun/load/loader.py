@@ -1,0 +1,111 @@
+"""Reads a suite with the files that it extends, and checks that its names refer to something."""
+
+import re
+from collections.abc import Collection, Iterable
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from rigrun.errors import UserError, suggest
+from rigrun.load.convert import Where, convert
+from rigrun.load.document import Mapping, Null, Place, read_document
+from rigrun.load.requirements import read_requirements
+from rigrun.load.suite import NO_VENV, JobSpec, Source, Suite, SuiteSpec
+from rigrun.load.values import Name
+
+
+def load_suite(name: str, file: Path, *, rehearsal: bool = False) -> Suite:
+    document = _read_extended(file, ())
+    where = Where(Place(file, 0))
+    spec = convert(document, SuiteSpec, where)
+    sources = {
+        key: _locate(source, where.inside(document, "sources", key, "url").place)
+        for key, source in spec.sources.items()
+    }
+    spec = replace(spec, sources=sources)
+    _check(spec, document, where)
+    own_code = file.with_name("suite.py")
+    venvs = [spec.python, *spec.venvs.values()]
+    return Suite(
+        name=name,
+        rehearsal=rehearsal,
+        file=file,
+        spec=spec,
+        files=spec.files or file.parent,
+        code=spec.code or (own_code if own_code.exists() else None),
+        requirements={v.requirements: read_requirements(v.requirements) for v in venvs if v and v.requirements},
+    )
+
+
+def with_jobs(suite: Suite, jobs: Any) -> Suite:
+    """The suite with the jobs that its code made, checked like those in its file."""
+    where = Where(Place(suite.code or suite.file, 0))
+    made = convert(jobs, dict[Name, JobSpec], where.inside(None, "jobs"))
+    spec = replace(suite.spec, jobs=suite.spec.jobs | made)
+    _check(spec, None, where)
+    return replace(suite, spec=spec)
+
+
+def _read_extended(file: Path, extending: tuple[Path, ...]) -> Any:
+    if file in extending:
+        raise UserError(f"{file}: 'extends' forms a cycle: {' -> '.join(map(str, (*extending, file)))}.")
+    document = read_document(file)
+    if not isinstance(document, Mapping) or "extends" not in document:
+        return document
+    where = Where(document.places["extends"], ("extends",))
+    base = Mapping()
+    for other in convert(document.pop("extends"), tuple[Path, ...], where):
+        base = _overlay(base, _read_extended(other, (*extending, file)))
+    return _overlay(base, document)
+
+
+def _overlay(base: Any, top: Any) -> Any:
+    """Mappings merge key by key, `null` removes a key of the base, and anything else replaces."""
+    if not (isinstance(base, Mapping) and isinstance(top, Mapping)):
+        return top
+    merged = Mapping()
+    for key in base | top:
+        if key not in top:
+            merged.put(key, base[key], base.places[key])
+        elif not (key in base and isinstance(top[key], Null) and top[key]):
+            merged.put(key, _overlay(base.get(key), top[key]), top.places[key])
+    return merged
+
+
+def _locate(source: Source, place: Place) -> Source:
+    """A url that is a local path counts from the file that states it."""
+    if re.match(r"[^/]+:", source.url):
+        return source
+    return replace(source, url=str((place.file.parent / Path(source.url).expanduser()).resolve()))
+
+
+def _check(spec: SuiteSpec, document: Any, where: Where) -> None:
+    def refer(names: Iterable[str | None], kind: str, known: Collection[str], *keys: str) -> None:
+        for name in names:
+            if name is not None and name not in known:
+                raise where.inside(document, *keys).refuse(f"there is no {kind} '{name}'. {suggest(name, known)}")
+
+    def forbid_cycles(graph: dict[str, list[str]], key: str) -> None:
+        try:
+            TopologicalSorter(graph).prepare()
+        except CycleError as error:
+            cycle = error.args[1][::-1]
+            raise where.inside(document, key, cycle[0]).refuse(f"this is a cycle: {' -> '.join(cycle)}.") from None
+
+    for name, source in spec.sources.items():
+        refer(source.replace.values(), "source", spec.sources, "sources", name, "replace")
+    refer([spec.python and spec.python.source], "source", spec.sources, "python", "source")
+    for name, venv in spec.venvs.items():
+        refer([venv.source], "source", spec.sources, "venvs", name, "source")
+    for name, job in spec.jobs.items():
+        refer([job.source], "source", spec.sources, "jobs", name, "source")
+        refer(job.uses, "source", spec.sources, "jobs", name, "uses")
+        refer([job.parent], "job", spec.jobs, "jobs", name, "from")
+        refer(job.needs, "job", spec.jobs, "jobs", name, "needs")
+        refer([job.venv], "venv", [*spec.venvs, NO_VENV], "jobs", name, "venv")
+    if "venv" in spec.jobs and (spec.python or spec.venvs):
+        raise where.inside(document, "jobs", "venv").refuse("this name is taken by the job that builds the venv.")
+    forbid_cycles({name: list(source.replace.values()) for name, source in spec.sources.items()}, "sources")
+    forbid_cycles({name: [*job.needs, *filter(None, [job.parent])] for name, job in spec.jobs.items()}, "jobs")

@@ -1,0 +1,44 @@
+"""A requirements file becomes one text of exact pins, which is all that a venv is built from."""
+
+import json
+import re
+from pathlib import Path
+
+from rigrun.errors import UserError
+
+_PIN = re.compile(r"[\w.-]+ *(\[[\w., -]*\])? *===? *[\w.!+-]+ *(;.*| --hash.*)?")
+_FIXED_URL = re.compile(r"([\w.-]+ *(\[[\w., -]*\])? *@ *)?\w[\w+]*://\S+(\.whl|\.tar\.gz|@[0-9a-f]{40})(#\S+)?( .*)?")
+_INDEX_OPTION = re.compile(r"(-i|--index-url|--extra-index-url|--no-index|--only-binary|--no-binary)\b.*")
+_PATH_OPTION = re.compile(r"(-r|--requirement|-f|--find-links)[ =]+(.+)")
+
+
+def read_requirements(file: Path, including: tuple[Path, ...] = ()) -> str:
+    if file in including:
+        raise UserError(f"{file} includes itself.")
+    try:
+        content = file.read_bytes()
+        text = content.decode(json.detect_encoding(content))
+    except (OSError, UnicodeError) as error:
+        raise UserError(f"cannot read the requirements in {file}: {getattr(error, 'strerror', error)}.") from None
+    pins, pending = [], ""
+    for number, line in enumerate([*text.splitlines(), ""], 1):
+        pending += re.sub(r"(^|\s)#.*", "", line).strip()
+        if pending.endswith("\\"):
+            pending = pending[:-1] + " "
+        elif pending:
+            pins.append(_pin(pending, file, number, including))
+            pending = ""
+    return "\n".join(pins)
+
+
+def _pin(line: str, file: Path, number: int, including: tuple[Path, ...]) -> str:
+    if _PIN.fullmatch(line) or _FIXED_URL.fullmatch(line) or _INDEX_OPTION.fullmatch(line):
+        return line
+    if option := _PATH_OPTION.fullmatch(line):
+        path = (file.parent / option[2]).resolve()
+        if option[1] in ("-r", "--requirement"):
+            return read_requirements(path, (*including, file))
+        return line if "://" in line else f"--find-links {path.as_uri()}"
+    if line.endswith(".whl"):
+        return (file.parent / line).resolve().as_uri()
+    raise UserError(f"{file}:{number}: '{line}' is not an exact pin. Write it as name==version.")

@@ -1,0 +1,126 @@
+"""The format of `suite.yaml`. docs/suites.md describes each key."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct, field
+
+from rigrun.load.values import (
+    Accelerator,
+    Command,
+    Commit,
+    Count,
+    Duration,
+    Environment,
+    InnerPath,
+    Name,
+    Number,
+    PythonVersion,
+    Variable,
+)
+
+DEFAULT_TIMEOUT = 6 * 3600.0
+NO_VENV = "none"
+
+
+class Source(Struct, frozen=True, kw_only=True):
+    url: str
+    commit: Commit | None = None
+    branch: str | None = None
+    submodules: bool = False
+    replace: dict[InnerPath, str] = {}
+    prepare: Command | None = None
+
+    def __post_init__(self) -> None:
+        if (self.commit is None) == (self.branch is None):
+            raise ValueError("give either a 'commit' (40 hex digits) or a 'branch' to follow.")
+
+
+class Python(Struct, frozen=True, kw_only=True):
+    version: PythonVersion | None = None
+    requirements: Path | None = None
+    vendor: tuple[str, ...] = ()
+    source: str | None = None
+    setup: Command | None = None
+    env: Environment = {}
+    timeout: Duration | None = None
+
+
+class Service(Struct, frozen=True, kw_only=True):
+    run: Command
+    ready: Command
+    timeout: Duration = 600.0
+
+
+class Metric(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    better: Literal["higher", "lower"] | None = None
+    min: Number | None = None
+    max: Number | None = None
+
+    def __post_init__(self) -> None:
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("'min' is above 'max', so no value could pass.")
+
+
+class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    run: Command
+    source: str | None = None
+    parent: str | None = field(default=None, name="from")
+    needs: tuple[str, ...] = ()
+    uses: tuple[str, ...] = ()
+    venv: str | None = None
+    env: Environment = {}
+    secrets: tuple[Variable, ...] = ()
+    matrix: dict[Variable, tuple[str, ...]] | tuple[Environment, ...] | None = None
+    devices: Count = 0
+    exclusive: bool = False
+    ports: tuple[Variable, ...] = ()
+    timeout: Duration | None = None
+    silence: Duration | None = None
+    retries: Count = 0
+    cache: bool = False
+    service: Service | None = None
+    cleanup: Command | None = None
+    junit: tuple[InnerPath, ...] = ()
+    reader: str | dict[str, Any] | None = None
+    metrics: dict[str, Metric] = {}
+    skip: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.source and self.parent:
+            raise ValueError("a job starts in one tree: give 'source' or 'from'. 'uses' reaches other sources.")
+        if self.cache and (self.junit or self.reader):
+            raise ValueError("results of tests and benchmarks are never cached: move the build to a job of its own.")
+        if self.metrics and not self.reader:
+            raise ValueError("'metrics' needs a 'reader' to find them, such as 'reader: json'.")
+        if isinstance(self.reader, dict) and not isinstance(self.reader.get("name"), str):
+            raise ValueError("a reader with options needs a 'name', as in {name: maxtext, steps: 50}.")
+
+    @property
+    def commands(self) -> list[str]:
+        service = (self.service.run, self.service.ready) if self.service else ()
+        return [command for command in (self.run, self.cleanup, *service) if command]
+
+
+class SuiteSpec(Struct, frozen=True, kw_only=True):
+    description: str = ""
+    accelerator: Accelerator | None = None
+    sources: dict[Name, Source] = {}
+    python: Python | None = None
+    venvs: dict[Name, Python] = {}
+    env: Environment = {}
+    jobs: dict[Name, JobSpec] = {}
+    files: Path | None = None
+    code: Path | None = None
+
+
+class Suite(Struct, frozen=True, kw_only=True):
+    """A suite as loaded: its file's content, and what that content points to."""
+
+    name: str
+    rehearsal: bool
+    file: Path
+    spec: SuiteSpec
+    files: Path
+    code: Path | None
+    requirements: dict[Path, str]

@@ -1,0 +1,96 @@
+"""The kinds of value that suites and clusters are written in."""
+
+import math
+import re
+from typing import Annotated, Literal
+
+_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+# rigrun sets these for each job, or bash refuses to.
+_RESERVED = re.compile(r"JOB_DIR|SUITE_DIR|RIGRUN_DEVICES|UID|EUID|PPID|SHELLOPTS|BASHOPTS")
+
+
+def duration(text: str) -> float:
+    if not re.fullmatch(r"(\d{1,9}(\.\d+)? ?(ms|[smhd]) ?)+", text.lower()):
+        raise ValueError(f"'{text}' is not a length of time. Write it with a unit: 90s, 60m or 2h.")
+    seconds = sum(float(count) * _UNITS[unit] for count, unit in re.findall(r"([\d.]+) ?(ms|[smhd])", text.lower()))
+    if not seconds:
+        raise ValueError("a length of time must be above zero.")
+    return seconds
+
+
+def count(text: str) -> int:
+    if not re.fullmatch(r"0|[1-9][0-9]{0,8}", text):
+        raise ValueError(f"expected a whole number, 0 or more and with no leading zero, not '{text}'.")
+    return int(text)
+
+
+def positive(text: str) -> int:
+    if not count(text):
+        raise ValueError("must be 1 or more.")
+    return int(text)
+
+
+def number(text: str) -> float:
+    if not re.fullmatch(r"[-+]?((0|[1-9][\d_]*)(\.\d*)?|\.\d+)([eE][-+]?\d+)?", text) or math.isinf(float(text)):
+        raise ValueError(f"expected a number such as 1000 or 0.5, not '{text}'.")
+    return float(text)
+
+
+def commit(text: str) -> str:
+    if not re.fullmatch(r"[0-9a-fA-F]{40}", text):
+        raise ValueError(f"'{text}' is not a full commit hash of 40 hex digits. To follow a branch, use 'branch'.")
+    return text.lower()
+
+
+def variable(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", text):
+        raise ValueError(f"'{text}' cannot name an environment variable: use letters, digits and '_'.")
+    if _RESERVED.fullmatch(text):
+        raise ValueError(f"the variable {text} is set for every job, and cannot be changed.")
+    return text
+
+
+def variable_pattern(text: str) -> str:
+    variable(text.replace("*", "_"))
+    return text
+
+
+def name(text: str) -> str:
+    if not text.strip() or not text.isprintable() or re.search(r"[\[\]/]", text):
+        raise ValueError(f"'{text}' cannot be a name: it must be printable, without '[', ']' or '/'.")
+    return text
+
+
+def command(text: str) -> str:
+    if not text.strip():
+        raise ValueError("the command is empty, so it could only pass.")
+    if len(text.encode()) > 100_000:
+        raise ValueError("the command is longer than the limit of 100,000 bytes; move it to a file under $SUITE_DIR.")
+    return text
+
+
+def inner_path(text: str) -> str:
+    if not text or text.startswith("/") or ".." in text.split("/"):
+        raise ValueError(f"'{text}' must be a relative path with no '..' in it.")
+    return text
+
+
+def python_version(text: str) -> str:
+    if not re.fullmatch(r"3(\.\d+){0,2}", text):
+        raise ValueError(f"'{text}' is not a Python version such as 3.11.")
+    return text
+
+
+Accelerator = Literal["rocm", "cuda", "mlu", "npu"]
+Command = Annotated[str, command]
+Commit = Annotated[str, commit]
+Count = Annotated[int, count]
+Duration = Annotated[float, duration]
+InnerPath = Annotated[str, inner_path]
+Name = Annotated[str, name]
+Number = Annotated[float, number]
+Positive = Annotated[int, positive]
+PythonVersion = Annotated[str, python_version]
+Variable = Annotated[str, variable]
+VariablePattern = Annotated[str, variable_pattern]
+Environment = dict[Variable, str]

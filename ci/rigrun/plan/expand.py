@@ -1,0 +1,140 @@
+"""A suite's declared jobs become the jobs of a plan: one per matrix instance, and one per venv."""
+
+import itertools
+import math
+from collections import defaultdict
+from graphlib import TopologicalSorter
+
+from msgspec.structs import replace
+
+from rigrun.errors import UserError
+from rigrun.load.cluster import Cluster
+from rigrun.load.suite import NO_VENV, JobSpec, Python, Suite
+from rigrun.plan.job import Job, Venv
+
+MAX_JOBS = 100_000
+MAX_NEEDS = 2_000_000
+
+
+def expand(suite: Suite, cluster_name: str, cluster: Cluster) -> list[Job]:
+    """The suite's jobs, each after all that it needs."""
+    specs = suite.spec.jobs
+    if not specs:
+        raise UserError(f"{suite.file}: the suite has no jobs, so it could not pass.")
+    if (total := sum(map(_size, specs.values()))) > MAX_JOBS:
+        raise UserError(f"{suite.file}: the matrices make {total:,} jobs, above the limit of {MAX_JOBS:,}.")
+    expansion = _Expansion(suite, cluster_name, suite.spec.env | cluster.env)
+    order = TopologicalSorter({name: () for name in specs})
+    for name, spec in specs.items():
+        order.add(name, *spec.needs, *filter(None, [spec.parent]))
+    for name in order.static_order():
+        expansion.add(name, specs[name])
+    return [*expansion.venvs.values(), *itertools.chain.from_iterable(expansion.instances.values())]
+
+
+def _size(spec: JobSpec) -> int:
+    if isinstance(spec.matrix, dict):
+        return math.prod(map(len, spec.matrix.values()))
+    return 1 if spec.matrix is None else len(spec.matrix)
+
+
+def _rows(spec: JobSpec) -> list[dict[str, str]]:
+    if isinstance(spec.matrix, dict):
+        return [dict(zip(spec.matrix, row, strict=True)) for row in itertools.product(*spec.matrix.values())]
+    return [{}] if spec.matrix is None else list(spec.matrix)
+
+
+class _Expansion:
+    def __init__(self, suite: Suite, cluster: str, env: dict[str, str]) -> None:
+        self.suite = suite
+        self.cluster = cluster
+        self.env = env
+        self.venvs: dict[str, Job] = {}
+        self.instances: dict[str, list[Job]] = {}
+        self.indexes: dict[tuple[str, tuple[str, ...]], _Index] = {}
+        self.edges = 0
+
+    def refuse(self, name: str, problem: str) -> UserError:
+        return UserError(f"{self.suite.file}: jobs.{name}: {problem}")
+
+    def job(self, name: str, spec: JobSpec, row: dict[str, str]) -> Job:
+        return Job(
+            id=f"{self.suite.name}/{name}",
+            suite=self.suite.name,
+            name=name,
+            spec=spec,
+            cluster=self.cluster,
+            rehearsal=self.suite.rehearsal,
+            matrix=row,
+            env=self.env | spec.env | row,
+        )
+
+    def add(self, declared: str, spec: JobSpec) -> None:
+        rows = _rows(spec)
+        if not rows:
+            raise self.refuse(declared, "its matrix is empty, so it would never run.")
+        spec = replace(spec, matrix=None)
+        venv = self.venv_of(spec)
+        jobs: dict[str, Job] = {}
+        for row in rows:
+            name = f"{declared}[{','.join(row.values())}]" if row else declared
+            if name in jobs:
+                raise self.refuse(declared, f"its matrix makes '{name}' twice.")
+            jobs[name] = self.connect(self.job(name, spec, row), venv)
+            if clash := jobs[name].env.keys() & {*spec.secrets, *spec.ports}:
+                raise self.refuse(declared, f"{min(clash)} is a secret or a port, but is also given a value.")
+        self.instances[declared] = list(jobs.values())
+
+    def connect(self, job: Job, venv: str | None) -> Job:
+        parents = self.agreeing(job, job.spec.parent) if job.spec.parent else []
+        if len(parents) > 1:
+            raise self.refuse(job.name, f"'from' fits {len(parents)} jobs; give this job the same matrix keys.")
+        needs = parents + [need for declared in job.spec.needs for need in self.agreeing(job, declared)]
+        self.edges += len(needs)
+        if self.edges > MAX_NEEDS:
+            raise self.refuse(job.name, f"the plan has more than the limit of {MAX_NEEDS:,} needs.")
+        inherited_skip = next((f"needs {need.name}, which is skipped" for need in needs if need.skip), None)
+        return replace(
+            job,
+            needs=tuple(dict.fromkeys([*filter(None, [venv]), *(need.id for need in needs)])),
+            parent=parents[0].id if parents else None,
+            venv=venv,
+            skip=job.spec.skip or inherited_skip,
+        )
+
+    def agreeing(self, job: Job, declared: str) -> list[Job]:
+        """The instances of a needed job that agree with this one on the matrix keys that both have."""
+        key = (declared, tuple(job.matrix))
+        if key not in self.indexes:
+            self.indexes[key] = _Index(self.instances[declared], key[1])
+        if found := self.indexes[key].find(job.matrix):
+            return found
+        raise self.refuse(job.name, f"it needs '{declared}', but no instance of that has the same matrix values.")
+
+    def venv_of(self, spec: JobSpec) -> str | None:
+        python = self.suite.spec.venvs.get(spec.venv or "", self.suite.spec.python)
+        if python is None or spec.venv == NO_VENV:
+            return None
+        name = f"venv[{spec.venv}]" if spec.venv else "venv"
+        if name not in self.venvs:
+            self.venvs[name] = self.venv_job(name, python)
+        return self.venvs[name].id
+
+    def venv_job(self, name: str, python: Python) -> Job:
+        spec = JobSpec(run=python.setup or "", source=python.source, env=python.env, timeout=python.timeout, cache=True)
+        requirements = self.suite.requirements[python.requirements] if python.requirements else ""
+        venv = Venv(version=python.version, requirements=requirements, vendor=python.vendor)
+        return replace(self.job(name, spec, {}), builds=venv)
+
+
+class _Index:
+    """Finds agreeing instances without comparing every pair. Rows of a list matrix may differ in their keys."""
+
+    def __init__(self, instances: list[Job], keys: tuple[str, ...]) -> None:
+        self.groups: dict[tuple[str, ...], dict[tuple[str, ...], list[Job]]] = defaultdict(lambda: defaultdict(list))
+        for job in instances:
+            shared = tuple(key for key in keys if key in job.matrix)
+            self.groups[shared][tuple(job.matrix[key] for key in shared)].append(job)
+
+    def find(self, row: dict[str, str]) -> list[Job]:
+        return [job for shared, group in self.groups.items() for job in group[tuple(row[key] for key in shared)]]

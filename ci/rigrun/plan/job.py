@@ -1,0 +1,58 @@
+"""One job of a plan: a declared job with its matrix values, needs and environment worked out."""
+
+import hashlib
+import re
+
+import msgspec
+from msgspec import Struct
+
+from rigrun.load.suite import DEFAULT_TIMEOUT, JobSpec
+
+
+class Venv(Struct, frozen=True, kw_only=True):
+    version: str | None
+    requirements: str
+    vendor: tuple[str, ...]
+
+
+class Job(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    id: str  # suite/name; `needs`, `parent` and `venv` hold ids
+    suite: str
+    name: str
+    spec: JobSpec
+    cluster: str
+    rehearsal: bool = False
+    matrix: dict[str, str] = {}
+    env: dict[str, str] = {}
+    needs: tuple[str, ...] = ()  # everything it waits for, `parent` and `venv` included
+    parent: str | None = None
+    venv: str | None = None
+    builds: Venv | None = None  # set for the job that makes a venv
+    skip: str | None = None
+
+    @property
+    def declared_name(self) -> str:
+        return self.name.partition("[")[0]
+
+    @property
+    def timeout(self) -> float:
+        return self.spec.timeout or DEFAULT_TIMEOUT
+
+    @property
+    def folder(self) -> str:
+        """A relative path that is this job's alone, and that scripts which do not quote it cannot trip on."""
+        return f"{_folder_name(self.suite, [])}/{_folder_name(self.declared_name, self._labels())}"
+
+    def _labels(self) -> list[str]:
+        return self.name[len(self.declared_name) + 1 : -1].split(",") if "[" in self.name else []
+
+
+def _folder_name(name: str, labels: list[str]) -> str:
+    parts = [name, *labels]
+    plain = "+".join(re.sub(r"[^\w.-]|^[.-]", "_", part, flags=re.ASCII) for part in parts)[:120]
+    return plain if plain == "+".join(parts) else f"{plain}-{digest(parts)[:8]}"
+
+
+def digest(value: object) -> str:
+    """A name for a value's content."""
+    return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()[:20]

@@ -1,0 +1,124 @@
+"""Decides which jobs start next: longest remaining path first, within each cluster's slots and devices."""
+
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from rigrun.plan.job import Job
+
+
+class Capacity(NamedTuple):
+    slots: int
+    devices: int | None  # None where another scheduler hands out devices and hosts
+
+
+class _Shape(NamedTuple):
+    cluster: str
+    devices: int
+    exclusive: bool
+
+
+class Schedule:
+    """`jobs` are in an order where each follows its needs; needs outside them count as passed."""
+
+    def __init__(
+        self, jobs: Sequence[Job], capacities: Mapping[str, Capacity], limit: int | None, seconds: Mapping[str, float]
+    ) -> None:
+        self._jobs = {job.id: job for job in jobs}
+        self._capacities = capacities
+        self._limit = limit or len(jobs)
+        self._dependants: dict[str, list[Job]] = defaultdict(list)
+        self._unmet: dict[str, int] = {}
+        for job in jobs:
+            needs = [need for need in job.needs if need in self._jobs]
+            self._unmet[job.id] = len(needs)
+            for need in needs:
+                self._dependants[need].append(job)
+        self._ranks = self._rank(jobs, seconds)
+        self._ready: dict[_Shape, list[tuple[float, int, int, str]]] = defaultdict(list)
+        self._running: set[str] = set()
+        self._slots: Counter[str] = Counter()
+        self._devices: Counter[str] = Counter()
+        for job in jobs:
+            if not self._unmet[job.id]:
+                self._enqueue(job)
+
+    def _rank(self, jobs: Sequence[Job], seconds: Mapping[str, float]) -> dict[str, tuple[float, int, int, str]]:
+        usual = sum(seconds.values()) / len(seconds) if seconds else 1.0
+        ranks: dict[str, tuple[float, int, int, str]] = {}
+        for position, job in reversed(list(enumerate(jobs))):
+            longest_after = min((ranks[other.id][0] for other in self._dependants.get(job.id, ())), default=0.0)
+            ranks[job.id] = (longest_after - seconds.get(job.id, usual), -job.spec.devices, position, job.id)
+        return ranks
+
+    @property
+    def done(self) -> bool:
+        return not self._unmet
+
+    def take(self) -> Iterator[Job]:
+        """Jobs to start now. What the first in line waits for is kept for it, so small jobs cannot starve it."""
+        while len(self._running) < self._limit and (shape := self._next_shape()):
+            job = self._jobs[heapq.heappop(self._ready[shape])[-1]]
+            self._occupy(job, +1)
+            yield job
+
+    def _next_shape(self) -> _Shape | None:
+        closed: set[str] = set()
+        reserved: set[str] = set()
+        for _, shape in sorted((queue[0], shape) for shape, queue in self._ready.items() if queue):
+            capacity = self._capacities[shape.cluster]
+            if shape.cluster in closed or (shape.devices and shape.cluster in reserved):
+                continue
+            if self._slots[shape.cluster] + (capacity.slots if shape.exclusive else 1) > capacity.slots:
+                closed.add(shape.cluster)
+            elif self._devices[shape.cluster] + shape.devices > (capacity.devices or 0):
+                reserved.add(shape.cluster)
+            else:
+                return shape
+        return None
+
+    def adopt(self, job: Job) -> None:
+        """Counts a ready job that is running already."""
+        queue = self._ready[self._shape(job)]
+        queue.remove(self._ranks[job.id])
+        heapq.heapify(queue)
+        self._occupy(job, +1)
+
+    def retry(self, job: Job) -> None:
+        self._occupy(job, -1)
+        self._enqueue(job)
+
+    def finish(self, job: Job, *, passed: bool) -> list[Job]:
+        """Returns the jobs that can now never run."""
+        self._occupy(job, -1)
+        del self._unmet[job.id]
+        if not passed:
+            return self._block(job)
+        for dependant in self._dependants.get(job.id, ()):
+            if dependant.id in self._unmet:
+                self._unmet[dependant.id] -= 1
+                if not self._unmet[dependant.id]:
+                    self._enqueue(dependant)
+        return []
+
+    def _block(self, failed: Job) -> list[Job]:
+        reached = [failed]
+        for job in reached:
+            fresh = [other for other in self._dependants.get(job.id, ()) if self._unmet.pop(other.id, None)]
+            reached.extend(fresh)
+        return reached[1:]
+
+    def _shape(self, job: Job) -> _Shape:
+        if self._capacities[job.cluster].devices is None:
+            return _Shape(job.cluster, 0, False)
+        return _Shape(job.cluster, job.spec.devices, job.spec.exclusive)
+
+    def _enqueue(self, job: Job) -> None:
+        heapq.heappush(self._ready[self._shape(job)], self._ranks[job.id])
+
+    def _occupy(self, job: Job, sign: int) -> None:
+        shape = self._shape(job)
+        (self._running.add if sign > 0 else self._running.remove)(job.id)
+        self._slots[job.cluster] += sign * (self._capacities[job.cluster].slots if shape.exclusive else 1)
+        self._devices[job.cluster] += sign * shape.devices
