@@ -131,8 +131,21 @@ def _read_slices(slices: list[list[Source]], stems: Iterator[Path]) -> Iterator[
     from multiprocessing import get_context
 
     # Not "spawn", which would run Nox or Invoke again in each worker.
-    with ProcessPoolExecutor(workers, get_context("fork")) as pool:
+    with ProcessPoolExecutor(workers, get_context("fork"), _end_with_parent) as pool:
         yield from pool.map(_read_slice, slices, stems)
+
+
+def _end_with_parent() -> None:
+    """A pool's workers would wait for ever after their parent is killed."""
+    from multiprocessing import parent_process
+    from threading import Thread
+
+    def watch() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    Thread(target=watch, daemon=True).start()
 
 
 def _read_slice(sources: list[Source], stem: Path) -> tuple[Tally, list[Totals]]:

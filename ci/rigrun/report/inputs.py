@@ -13,6 +13,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from rigrun.errors import UserError
+from rigrun.judge.junit.write import xml_text
 
 from .model import FileProblem
 from .outputs import JUNIT_START, OUTPUTS
@@ -45,14 +46,11 @@ def find_inputs(patterns: Sequence[str], out: Path) -> Inputs:
                 folders.add(owner)
             matched |= owner != out
         if not matched:
-            unmatched.append(FileProblem(pattern, "matches no JUnit file and no run's folder"))
-    if str(out / "junit.xml") in files or (not files and not folders and _names_only(out, patterns)):
+            unmatched.append(FileProblem(xml_text(pattern), "matches no JUnit file and no run's folder"))
+    named = [Path(pattern).resolve() for pattern in patterns]
+    if str(out / "junit.xml") in files or out / "junit.xml" in named:
         raise UserError(f"{out / 'junit.xml'} is an input, and the report would replace it. Choose another --out.")
     return Inputs([Path(file) for file in sorted(files)], sorted(folders), unmatched)
-
-
-def _names_only(out: Path, patterns: Sequence[str]) -> bool:
-    return _is_report(out) and any(Path(pattern).resolve() in (out, out / "junit.xml") for pattern in patterns)
 
 
 def _expand(pattern: str) -> Iterator[str]:

@@ -9,7 +9,7 @@ from .model import UNKNOWN_HARDWARE, FailureGroup, Rate, Report
 from .wording import caveats, headline, percent, plural
 
 MAX_ROWS = 50
-MAX_GROUPS = 15
+MAX_GROUPS = 12
 MAX_METRICS = 10
 _MAX_TEXT = 300
 
@@ -34,7 +34,7 @@ def render(report: Report) -> str:
 def _group(group: FailureGroup) -> str:
     kind = f" ({_text(group.kind)})" if group.kind else ""
     # An indented block cannot be closed by anything in the lines, as a fence could.
-    lines = "".join(f"    {line}\n" for line in group.lines)
+    lines = "".join(f"    {line[:_MAX_TEXT]}\n" for line in group.lines)
     tests = ", ".join(_text(test.name) for test in group.tests[:5]) + ", ..." * (group.count > 5)
     return f"**{plural(group.count, 'case')}{kind}:** {_text(group.message)}\n\n{lines}\nIn {tests}"
 

@@ -24,18 +24,19 @@ def write_outputs(report: Report, seconds: float, scratch: Path, folder: Path) -
     """`scratch` holds the spool files, and is on the folder's file system."""
     suites, index = sorted(scratch.glob("*.suites")), sorted(scratch.glob("*.index"))
     data, text = msgspec.json.encode(report), markdown.render(report)
-    with (scratch / "junit.xml").open("wb") as file:
-        header = "".join(f' {name}="{count}"' for name, count in report.totals.header().items())
-        file.write(JUNIT_START + f'{header} time="{seconds:.3f}">\n'.encode())
+    draft = {name: scratch / f"{name}.part" for name in OUTPUTS}
+    with draft["junit.xml"].open("wb") as file:
+        header = "".join(f' {name}="{value}"' for name, value in report.totals.header(seconds).items())
+        file.write(JUNIT_START + f"{header}>\n".encode())
         _append(file, suites)
         file.write(b"</testsuites>\n")
-    with (scratch / "report.html").open("wb") as file:
+    with draft["report.html"].open("wb") as file:
         _write_page(file, report, data, index)
-    (scratch / "report.md").write_text(text, encoding="utf-8")
-    (scratch / "run_stats.json").write_bytes(_indented(msgspec.json.encode(run_stats(report.jobs))))
-    (scratch / "report.json").write_bytes(_indented(data))
+    draft["report.md"].write_text(text, encoding="utf-8")
+    draft["run_stats.json"].write_bytes(_indented(msgspec.json.encode(run_stats(report.jobs))))
+    draft["report.json"].write_bytes(_indented(data))
     for name in OUTPUTS:
-        (scratch / name).replace(folder / name)
+        draft[name].replace(folder / name)
     github.announce(report, text)
 
 

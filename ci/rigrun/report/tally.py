@@ -15,6 +15,9 @@ TESTS_PER_GROUP = 20
 FLAKY_TESTS = 200
 SLOWEST_TESTS = 20
 _HEAD_LINES, _TAIL_LINES, _LINE_LENGTH = 8, 22, 400
+_PATH = r"(?<![\w.~-])[\w.~-]*/[\w.~/-]+"
+_HEXADECIMAL = r"\b0x[\da-fA-F]+|\b(?=[a-f-]*\d)[\da-f-]{7,}\b"  # addresses, hashes and UUIDs
+_NUMBER = r"-?\d[\d.]*(?:e[-+]?\d+)?"
 
 
 class Tally:
@@ -78,7 +81,7 @@ class Tally:
         if not outcome.excusable and len(self.inexcusable) < TESTS_PER_GROUP:
             self.inexcusable.append(test)
         kind = outcome.kind.removeprefix(OWN)
-        key = f"{crc32(cause(kind, test.message, own_name).encode()):08x}"
+        key = f"{crc32(_cause(outcome, test.message, own_name).encode()):08x}"
         lines = [] if key in self.groups else _deciding_lines(outcome.text)
         return self._add_group(FailureGroup(key, kind, test.message, lines, 1, [test]))
 
@@ -92,17 +95,13 @@ class Tally:
         return group.id
 
 
-def cause(kind: str, message: str, own_name: str) -> str:
-    """The message without what differs between two victims of one fault: their names, numbers, addresses and paths."""
+def _cause(outcome: Outcome, headline: str, own_name: str) -> str:
+    """The message without what differs between two victims of one fault."""
+    if outcome.kind == OWN + "exit":  # an exit status alone does not tell two faults apart
+        headline += outcome.text.rstrip().rpartition("\n")[2][:_LINE_LENGTH]
     if len(own_name) > 3:
-        message = message.replace(own_name, "#")
-    return (
-        kind
-        + ":"
-        + re.sub(r"(?<![\w.~-])[\w.~-]*/[\w.~/-]+|\b(?:0x)?[a-f]*\d[\da-f-]*\b|\d[\d.]*", "#", message).replace(
-            "#.#", "#"
-        )
-    )
+        headline = headline.replace(own_name, "#")
+    return f"{outcome.kind}:{re.sub(f'{_PATH}|{_HEXADECIMAL}|{_NUMBER}', '#', headline)}"
 
 
 def _deciding_lines(text: str) -> list[str]:

@@ -6,7 +6,7 @@ from rigrun.judge.junit.read import Totals
 from rigrun.results import JobResult, Run
 
 from .jobs import went_wrong
-from .model import Cell, Rate, Report, success_rate
+from .model import Cell, FailureGroup, Rate, Report, success_rate
 from .tally import Tally
 from .wording import few, percent, plural
 
@@ -16,6 +16,8 @@ def judge(
 ) -> Report:
     totals = tally.totals
     why_not_ok = [*_too_few_passed(totals, min_rate), *_beyond_excuse(tally, jobs), *objections]
+    if tally.inexcusable and not why_not_ok:
+        why_not_ok = [f"No minimum rate excuses what never ran as a test: {few([t.name for t in tally.inexcusable])}."]
     cells = sorted(tally.cells.items(), key=lambda item: item[0])
     return Report(
         ok=not why_not_ok,
@@ -29,7 +31,7 @@ def judge(
         by_suite=_rates((suite, counts) for (suite, _), counts in cells),
         by_hardware=_rates((hardware, counts) for (_, hardware), counts in cells),
         grid=[Cell(success_rate(counts), counts, *cell) for cell, counts in cells],
-        failures=sorted(tally.groups.values(), key=lambda group: (-group.count, group.message)),
+        failures=sorted(tally.groups.values(), key=_importance),
         flaky_tests=tally.flaky,
         slowest=tally.slowest,
         jobs=jobs,
@@ -71,8 +73,11 @@ def _beyond_excuse(tally: Tally, jobs: Sequence[JobResult]) -> Iterator[str]:
         yield f"{plural(len(tally.unreadable), 'input')} could not be read: {few([p.file for p in tally.unreadable])}."
     if tally.incomplete:
         yield f"Tests are missing: {few([f'{problem.reason} ({problem.file})' for problem in tally.incomplete])}."
-    if tally.inexcusable and not (by_reason or tally.unreadable):
-        yield f"No minimum rate excuses what never ran as a test: {few([test.name for test in tally.inexcusable])}."
+
+
+def _importance(group: FailureGroup) -> tuple[bool, int, str]:
+    """Causes come before their consequences, however many those are."""
+    return group.kind in ("blocked", "cancelled"), -group.count, group.message
 
 
 def _rates(parts: Iterable[tuple[str, Totals]]) -> dict[str, Rate]:

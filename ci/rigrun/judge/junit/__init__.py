@@ -7,7 +7,9 @@ and `read` joins the three. `write` goes the other way.
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
+from .outcomes import INCOMPLETE
 from .parse import UnreadableError
 from .read import Totals, read_suites
 from .write import Case, write_cases
@@ -25,14 +27,17 @@ class Summary(Struct, frozen=True):
     flaky: int = 0
     unreadable: str | None = None  # the reason; every count is then 0
     failures: tuple[str, ...] = ()  # the first few, as "test name: message"
+    incomplete: str | None = None  # a sign that tests are missing, which keeps the report from being ok
 
 
 def summarize(path: Path) -> Summary:
     totals = Totals()
     failures: list[str] = []
+    incomplete = None
     try:
         for suite in read_suites(path):
             totals += suite.totals
+            incomplete = suite.marks.get(INCOMPLETE, incomplete)
             failures += (
                 f"{' '.join(suite.title(index).split())}: {outcome.headline}"
                 for index, outcome in suite.outcomes.items()
@@ -41,4 +46,4 @@ def summarize(path: Path) -> Summary:
             del failures[SHOWN_FAILURES:]
     except UnreadableError as error:
         return Summary(unreadable=str(error))
-    return Summary(totals.passed, totals.failed, totals.errored, totals.skipped, totals.flaky, None, tuple(failures))
+    return Summary(**asdict(totals), failures=tuple(failures), incomplete=incomplete)

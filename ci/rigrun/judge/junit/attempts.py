@@ -4,7 +4,8 @@ pytest writes each failed attempt before a rerun as if it had passed, and a fail
 case. ReFrame writes each round of retries as a suite.
 """
 
-from collections import Counter
+from array import array
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from lxml import etree
@@ -12,6 +13,8 @@ from lxml import etree
 from .outcomes import INCOMPLETE, MERGED
 from .parse import Piece
 from .write import Element, add_properties
+
+_BINS = 64
 
 
 def producer(piece: Piece) -> str | None:
@@ -26,19 +29,26 @@ class Attempts:
     """Learns from a first reading which tests repeat, and folds them during a second."""
 
     def __init__(self, pieces: Iterable[Piece]) -> None:
-        seen: Counter[int] = Counter()
+        seen: defaultdict[int, array[int]] = defaultdict(lambda: array("q"))  # in bins: 8 bytes a test, not 80
         self._sizes: Counter[str] = Counter()
         self._earlier: dict[int, list[Element]] = {}
         rounds: list[tuple[str | None, str | None]] = []
         for piece in filter(producer, pieces):
             keys = _keys(piece)
-            seen.update(keys)
+            for key in keys:
+                seen[key % _BINS].append(key)
             self._sizes[piece.suite_id] += len(keys)
             if producer(piece) == "reframe":
                 rounds.append((piece.element.get("tests"), piece.element.get("failures")))
         # With --reruns, ReFrame repeats the tests that passed too, and a later pass excuses nothing.
         self._retries = len({tests for tests, _ in rounds}) > 1 or all(tests == bad for tests, bad in rounds[:1])
-        self._repeats = {key: times for key, times in seen.items() if times > 1} if seen.total() > len(seen) else {}
+        self._repeats = {
+            key: times
+            for keys in seen.values()
+            if len(set(keys)) < len(keys)
+            for key, times in Counter(keys).items()
+            if times > 1
+        }
 
     def fold(self, piece: Piece) -> None:
         suite, made_by = piece.element, producer(piece)

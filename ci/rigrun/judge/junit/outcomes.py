@@ -40,6 +40,7 @@ _NEVER_RAN = {
     "Test suite failed to run",
     "unittest.loader._FailedTest",
 }
+_SAYS_NOTHING = {"", "failed", "failure", "error", "test failure", "collection failure", "build error"}
 
 
 class Outcome(Struct, frozen=True, gc=False):
@@ -57,9 +58,11 @@ class Outcome(Struct, frozen=True, gc=False):
 
     @property
     def headline(self) -> str:
-        text = self.message.strip() or self.text.strip()
-        if text.startswith("Traceback (most recent call last)"):
-            text = text.rpartition("\n")[2]
+        text = self.message.strip()
+        if text.lower() in _SAYS_NOTHING:
+            text = self.text.strip() or text
+            if "Traceback" in text or "\nE  " in text:  # Python's cause comes last
+                text = (text.rpartition("\nE  ")[2] if "\nE  " in text else text.rpartition("\n")[2]).partition("\n")[0]
         return " ".join(text[:300].split()) or self.kind or "no message"
 
 

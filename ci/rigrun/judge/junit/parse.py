@@ -13,7 +13,7 @@ from .write import Element, xml_text
 
 MAX_BYTES = 4 << 30
 MAX_DEPTH = 1000
-PIECE_BYTES = 2 << 20
+PIECE_BYTES = 1 << 20
 
 _NAME_PARTS = 8  # of enclosing suites, in a nested suite's name
 _CONTAINERS = ("testsuites", "testsuite")
@@ -22,7 +22,7 @@ _CONTINUED = "rigrun-continued"  # marks the pieces of one suite
 _OPTIONS: dict[str, Any] = {"resolve_entities": False, "huge_tree": True, "remove_comments": True, "remove_pis": True}
 _PARSER = etree.XMLParser(**_OPTIONS)
 _TOO_DEEP = etree.XPath("boolean(" + "/*" * (MAX_DEPTH + 1) + ")")
-_HOLDERS = etree.XPath("descendant-or-self::*[testcase or self::testsuite]")
+_HOLDERS = etree.XPath("descendant-or-self::*[testcase or self::testsuite or self::testsuites[properties or not(*)]]")
 
 
 class UnreadableError(Exception):
@@ -53,7 +53,7 @@ def size_of(path: Path) -> int:
 def pieces(path: Path) -> Iterator[Piece]:
     ids = map(str, count())
     try:
-        with path.open("rb", buffering=0) as file:
+        with path.open("rb") as file:
             for root in _trees(file, ids):
                 yield from _flatten(root, path.stem, ids)
     except OSError as error:
@@ -74,7 +74,8 @@ def _trees(file: IO[bytes], ids: Iterator[str]) -> Iterator[Element]:
         return
     parser = etree.XMLPullParser(["start"], tag=[f"{{*}}{tag}" for tag in _CONTAINERS], **_OPTIONS)
     parser.feed(chunk)
-    if not (started := [element for _, element in parser.read_events()]):
+    started: list[Any] = [element for _, element in parser.read_events()]
+    if not started:
         raise UnreadableError("is not JUnit: it does not start with <testsuites> or <testsuite>")
     root = started[0].getroottree().getroot()
     while following:
@@ -88,8 +89,9 @@ def _trees(file: IO[bytes], ids: Iterator[str]) -> Iterator[Element]:
 def _checked(root: Element) -> Element:
     if _local(root) not in _CONTAINERS:
         raise UnreadableError(f"is not JUnit: its root is <{_local(root)}>, not <testsuites> or <testsuite>")
-    if root.getroottree().docinfo.internalDTD is not None:
-        raise UnreadableError("has a DOCTYPE, which JUnit does not use; entities are never expanded")
+    doctype: Any = root.getroottree().docinfo.internalDTD
+    if doctype is not None and (doctype.entities() or next(root.iter(etree.Entity), None) is not None):
+        raise UnreadableError("has entities of its own, which are never expanded")
     if _TOO_DEEP(root):
         raise _too_deep()
     return root
@@ -111,7 +113,7 @@ def _take_finished(root: Element, ids: Iterator[str]) -> Element:
         source.set(_CONTINUED, source.get(_CONTINUED) or next(ids))
         target.attrib.update(source.items())
         # Every piece of a suite needs the suite's properties, so they also stay behind.
-        target.extend([deepcopy(child) if child.tag == "properties" else child for child in source[:-1]])
+        target.extend([deepcopy(child) if child.tag == "properties" else child for child in list(source)[:-1]])
         if not len(source) or _local(source[-1]) not in _CONTAINERS:
             return taken
         source = source[-1]
@@ -131,7 +133,7 @@ def _flatten(root: Element, file_name: str, ids: Iterator[str]) -> Iterator[Piec
     for suite, name, is_hollow in zip(reversed(suites), names, hollow, strict=True):
         suite.tag, suite.tail = "testsuite", None
         suite.set("name", name)
-        yield Piece(suite, suite.attrib.pop(_CONTINUED, "") or next(ids), root_name, is_hollow)
+        yield Piece(suite, str(suite.attrib.pop(_CONTINUED, "")) or next(ids), root_name, is_hollow)
 
 
 def _detached(holder: Element, *, alone: bool) -> Element:

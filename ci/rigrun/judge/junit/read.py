@@ -38,9 +38,9 @@ class Totals(Struct, frozen=True, gc=False):
     def cases(self) -> int:
         return self.passed + self.wrong + self.skipped
 
-    def header(self) -> dict[str, str]:
+    def header(self, seconds: float) -> dict[str, str]:
         counts = {"tests": self.cases, "failures": self.failed, "errors": self.errored, "skipped": self.skipped}
-        return {name: str(count) for name, count in counts.items()}
+        return {name: str(count) for name, count in counts.items()} | {"time": f"{seconds:.3f}"}
 
 
 class Suite(Struct, frozen=True):
@@ -97,7 +97,7 @@ def settle(suite: Element) -> Suite:
     failed, errored, skipped, flaky = map(statuses.count, ("failed", "errored", "skipped", "flaky"))
     totals = Totals(len(cases) - failed - errored - skipped, failed, errored, skipped, flaky)
     seconds = _seconds(cases)
-    suite.attrib.update({**totals.header(), "time": f"{sum(seconds):.3f}"})
+    suite.attrib.update(totals.header(sum(seconds)).items())
     names = [case.get("name") or _name_the_nameless(case, index) for index, case in enumerate(cases)]
     classnames = [case.get("classname", "") for case in cases]
     return Suite(suite, names, classnames, seconds, outcomes, totals, _marks(suite))
