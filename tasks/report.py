@@ -20,13 +20,13 @@ from .command import command
 )
 def report(_: Context, junit: list[str], expect: list[str], out: str = ".rigrun/report", min_rate: str = "") -> bool:
     """Merge JUnit files and runs into one success-rate report."""
+    from rigrun.report.console import print_report
     from rigrun.report.merge import merge_reports
-    from rigrun.report.wording import console_lines
 
     if not junit:
         raise UserError("Name what to merge with --junit FILE_DIR_OR_GLOB.")
     merged = merge_reports(junit, Path(out), _rate(min_rate) if min_rate else None, expect)
-    print(*console_lines(merged), f"Report: {Path(out, 'report.html')}", sep="\n")
+    print_report(merged, Path(out))
     return merged.ok
 
 

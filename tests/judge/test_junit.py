@@ -42,7 +42,7 @@ def case(name, inside="", attributes=""):
     return f'<testcase classname="c" name="{name}" {attributes}>{inside}</testcase>'
 
 
-@pytest.mark.parametrize("piece_bytes", [parse.PIECE_BYTES, 1000])
+@pytest.mark.parametrize("piece_bytes", [parse.PIECE_BYTES, 1500])
 @pytest.mark.parametrize("corpus", ["junit-public", "junit-made"])
 def test_real_producers_files_give_their_known_counts(corpus, piece_bytes, monkeypatch):
     monkeypatch.setattr(parse, "PIECE_BYTES", piece_bytes)
@@ -193,6 +193,19 @@ def test_failures_are_ten_single_lines_that_name_the_cause(read):
     traceback = '<error message="collection failure">Traceback:\n  import x\nE   ImportError: no x\n</error>'
     failures = read(suite(case("first", traceback), case("t", '<failure message="a&#10;b"/>') * 30)).failures
     assert failures == ("c.first: ImportError: no x", *["c.t: a b"] * 9)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        suite(case("t", "<error>Error: cause\n\tat Frame.run(Frame.java:1)</error>")),
+        suite(case("t", '<error message="Failed">Traceback (most recent call last):\n  x\nError: cause</error>')),
+        suite(case("t", '<failure message=""/><system-out>Error: cause</system-out>')),
+        suite(case("t", "<error/>"), "<system-err>Error: cause</system-err>", header='tests="1"'),
+    ],
+)
+def test_the_cause_is_found_without_a_message(read, content):
+    assert read(content).failures == ("c.t: Error: cause",)
 
 
 ANY_TEXT = st.text(st.characters(), max_size=12) | st.sampled_from(["]]>", "\x1b[31m\x00", "\ud800", "<a&b>"])

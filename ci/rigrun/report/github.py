@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from .console import print_lines
 from .model import Report
 from .wording import few, headline, plural
 
@@ -19,8 +20,7 @@ def announce(report: Report, markdown: str) -> None:
         except OSError as error:
             print(f"rigrun: the step summary {summary} cannot be written: {error.strerror}.", file=sys.stderr)
     if os.environ.get("GITHUB_ACTIONS") == "true":
-        for line in _annotations(report):
-            print(line, flush=True)
+        print_lines(_annotations(report))
 
 
 def _append(summary: Path, choices: list[str]) -> None:

@@ -47,10 +47,3 @@ def _options(run: Run) -> str:
     only = [f"--only {pattern}" for pattern in selection.only]
     sources = [f"--source {name}={value}" for name, value in selection.sources.items()]
     return " ".join([*only, *sources, *["--install-only"] * selection.install_only, *selection.arguments])
-
-
-def console_lines(report: Report) -> list[str]:
-    lines = [headline(report), *caveats(report), *report.why_not_ok]
-    for group in report.failures[:10]:
-        lines += [f"- {plural(group.count, 'case')}: {group.message}", f"  in {few([t.name for t in group.tests])}"]
-    return [" ".join(line.splitlines()) for line in lines]  # a line of a test's could be a command to GitHub Actions

@@ -58,12 +58,16 @@ class Outcome(Struct, frozen=True, gc=False):
 
     @property
     def headline(self) -> str:
+        """The cause in one line, without the stack that led to it."""
         text = self.message.strip()
         if text.lower() in _SAYS_NOTHING:
             text = self.text.strip() or text
-            if "Traceback" in text or "\nE  " in text:  # Python's cause comes last
-                text = (text.rpartition("\nE  ")[2] if "\nE  " in text else text.rpartition("\n")[2]).partition("\n")[0]
-        return " ".join(text[:300].split()) or self.kind or "no message"
+        if "\nE  " in text:  # how pytest marks the exception
+            text = text.rpartition("\nE  ")[2].partition("\n")[0]
+        elif "Traceback (most recent call last):" in text:
+            text = text.rpartition("\n")[2]
+        text = re.split(r"\n\s+at |\n +\+ +where |\n\nAlso ", text[:300], maxsplit=1)[0]
+        return " ".join(text.split()) or self.kind or "no message"
 
 
 def decide(case: Element) -> Outcome | None:
@@ -87,7 +91,7 @@ def decide(case: Element) -> Outcome | None:
         if not (case.get("status") == "notrun" and message.startswith(_CTEST_COULD_NOT_RUN)):
             return Outcome("skipped", kind, message, _text(result))
         result.tag = "failure"
-    text = _text(result) or "\n".join(map(_text, case.iterchildren("system-out", "system-err")))
+    text = _text(result) or _output(case)
     excusable = not kind.startswith(OWN) and _NEVER_RAN.isdisjoint((message, case.get("name"), case.get("classname")))
     return Outcome(_STATUS_OF_TAG[result.tag], kind, message, text, excusable)
 
@@ -109,6 +113,13 @@ def _only_result(case: Element, results: list[Element]) -> Element:
     del worst[:]
     worst.text = "\n\n".join(texts).strip()
     return worst
+
+
+def _output(case: Element) -> str:
+    """Bazel gives each test a suite of its own, and puts the output there."""
+    suite = case.getparent()
+    holders = [case, suite] if suite is not None and suite.get("tests") == "1" else [case]
+    return "\n".join(_text(output) for holder in holders for output in holder.iterchildren("system-out", "system-err"))
 
 
 def _text(element: Element) -> str:

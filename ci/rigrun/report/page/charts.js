@@ -57,14 +57,16 @@ function timeline(bars) {
   const height = rowEnds.length * pitch;
   const across = (seconds) => `${(seconds / span) * 100}%`;
   const clockSteps = span > 6 ? [2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 86400] : null;
+  // The others are drawn over them, and wider, so that one failure shows among thousands of jobs.
+  const passedFirst = bars.map((bar, i) => [bar, rows[i]]).sort(([a], [b]) => (b.status === "passed") - (a.status === "passed"));
   return el("div", { class: "card timeline" },
     named && el("ul", {}, bars.map((bar) => el("li", { title: bar.name }, bar.name))),
     svg("svg", { height: height + 20, role: "img", "aria-label": "When each job ran" },
       ticks(0, span, clockSteps).map((t) => [
         svg("line", { class: "rule", x1: across(t), x2: across(t), y2: height + 3 }),
         svg("text", { x: across(t), y: height + 17, "text-anchor": "middle" }, t ? duration(t) : "0")]),
-      bars.map((bar, i) => svg("rect", {
-        class: bar.status, x: across(bar.start - origin), width: across(Math.max(bar.seconds, span / 600)),
-        y: (rows[i] + 0.18) * pitch, height: pitch * 0.64, rx: 2,
+      passedFirst.map(([bar, row]) => svg("rect", {
+        class: bar.status, x: across(bar.start - origin), width: across(Math.max(bar.seconds, span / (bar.status === "passed" ? 1000 : 250))),
+        y: (row + 0.18) * pitch, height: pitch * 0.64, rx: 2,
       }, svg("title", {}, `${bar.name}: ${bar.status}, ${duration(bar.seconds)}`)))));
 }

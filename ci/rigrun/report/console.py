@@ -1,0 +1,24 @@
+"""What `invoke report` prints."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from .model import Report
+from .wording import caveats, few, headline, plural
+
+MAX_GROUPS = 10
+
+
+def print_report(report: Report, folder: Path) -> None:
+    lines = [headline(report), *caveats(report), *report.why_not_ok]
+    for group in report.failures[:MAX_GROUPS]:
+        lines += [f"- {plural(group.count, 'case')}: {group.message}", f"  in {few([t.name for t in group.tests])}"]
+    print_lines([*lines, f"Report: {folder / 'report.html'}"])
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    """A test's text may hold what the terminal cannot encode, or a line that GitHub Actions would obey."""
+    encoding = sys.stdout.encoding or "utf-8"
+    for line in lines:
+        print(" ".join(line.splitlines()).encode(encoding, "backslashreplace").decode(encoding), flush=True)
