@@ -116,10 +116,12 @@ class TestRepeatedNames:
         one = suite(case("a"), case("b"), header='name="pytest" tests="9"')
         assert counts(read(f"<testsuites>{one}{one}</testsuites>")) == (4, 0, 0, 0)
 
-    @pytest.mark.parametrize(("again", "expected"), [("b", (2, 0, 0, 0)), ("ab", (3, 1, 0, 0))])
-    def test_are_reframe_retries_unless_passed_tests_ran_again_too(self, read, again, expected):
-        first = suite(case("a"), case("b", "<failure/>"), header='package="reframe" tests="2" failures="1"')
-        second = suite(*map(case, again), header=f'package="reframe" tests="{len(again)}" failures="0"')
+    @pytest.mark.parametrize(
+        ("again", "number", "expected"), [("b", 1, (2, 0, 0, 0)), ("ab", 1, (3, 1, 0, 0)), ("b", 0, (2, 1, 0, 0))]
+    )
+    def test_are_reframe_retries_only_of_failures_within_one_session(self, read, again, number, expected):
+        first = suite(case("a"), case("b", "<failure/>"), header='package="reframe" id="0" tests="2" failures="1"')
+        second = suite(*map(case, again), header=f'package="reframe" id="{number}" tests="{len(again)}" failures="0"')
         assert counts(read(f"<testsuites>{first}{second}</testsuites>")) == expected
 
 
@@ -201,7 +203,7 @@ def test_failures_are_ten_single_lines_that_name_the_cause(read):
         suite(case("t", "<error>Error: cause\n\tat Frame.run(Frame.java:1)</error>")),
         suite(case("t", '<error message="Failed">Traceback (most recent call last):\n  x\nError: cause</error>')),
         suite(case("t", '<failure message=""/><system-out>Error: cause</system-out>')),
-        suite(case("t", "<error/>"), "<system-err>Error: cause</system-err>", header='tests="1"'),
+        suite(case("t", "<error/>"), "<system-err>Error: cause</system-err>"),
     ],
 )
 def test_the_cause_is_found_without_a_message(read, content):

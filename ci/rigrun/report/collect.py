@@ -85,7 +85,7 @@ class Spool:
             place = Place(name, suite.marks.get(HARDWARE, UNKNOWN_HARDWARE), suite.marks.get(JOB, ""))
         tally.rehearsal |= REHEARSAL in suite.marks
         noted = tally.add(suite, place)
-        self._xml.write(etree.tostring(suite.element, encoding="utf-8") + b"\n")
+        self._xml.writelines([etree.tostring(suite.element, encoding="utf-8"), b"\n"])
         self._rows.write(msgspec.json.encode([place, suite.classnames, suite.names, suite.seconds, noted]) + b"\n")
 
 

@@ -32,16 +32,15 @@ class Attempts:
         seen: defaultdict[int, array[int]] = defaultdict(lambda: array("q"))  # in bins: 8 bytes a test, not 80
         self._sizes: Counter[str] = Counter()
         self._earlier: dict[int, list[Element]] = {}
-        rounds: list[tuple[str | None, str | None]] = []
+        rounds: dict[str, dict[str, str]] = {}
         for piece in filter(producer, pieces):
             keys = _keys(piece)
             for key in keys:
                 seen[key % _BINS].append(key)
             self._sizes[piece.suite_id] += len(keys)
             if producer(piece) == "reframe":
-                rounds.append((piece.element.get("tests"), piece.element.get("failures")))
-        # With --reruns, ReFrame repeats the tests that passed too, and a later pass excuses nothing.
-        self._retries = len({tests for tests, _ in rounds}) > 1 or all(tests == bad for tests, bad in rounds[:1])
+                rounds[piece.suite_id] = {name: piece.element.get(name, "") for name in ("id", "tests", "failures")}
+        self._retries = _are_retries(list(rounds.values()))
         self._repeats = {
             key: times
             for keys in seen.values()
@@ -76,6 +75,13 @@ class Attempts:
                     piece.element.remove(case)
                 else:
                     yield self._earlier.pop(key), case
+
+
+def _are_retries(rounds: list[dict[str, str]]) -> bool:
+    """A later pass excuses nothing in another session, or under --reruns, which repeats passed tests too."""
+    if not rounds or sum(header["id"] == "0" for header in rounds) > 1:
+        return False
+    return rounds[0]["tests"] == rounds[0]["failures"] or rounds[0]["tests"] != rounds[-1]["tests"]
 
 
 def _keys(piece: Piece) -> list[int]:

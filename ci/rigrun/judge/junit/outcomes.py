@@ -1,6 +1,7 @@
 """What one <testcase> says. It is rewritten to say so with one result child, which every other tool reads alike."""
 
 import re
+from itertools import chain
 
 from lxml import etree
 from msgspec import Struct
@@ -118,7 +119,8 @@ def _only_result(case: Element, results: list[Element]) -> Element:
 def _output(case: Element) -> str:
     """Bazel gives each test a suite of its own, and puts the output there."""
     suite = case.getparent()
-    holders = [case, suite] if suite is not None and suite.get("tests") == "1" else [case]
+    others = chain(case.itersiblings("testcase"), case.itersiblings("testcase", preceding=True))
+    holders = [case, suite] if suite is not None and next(others, None) is None else [case]
     return "\n".join(_text(output) for holder in holders for output in holder.iterchildren("system-out", "system-err"))
 
 

@@ -97,7 +97,8 @@ def settle(suite: Element) -> Suite:
     failed, errored, skipped, flaky = map(statuses.count, ("failed", "errored", "skipped", "flaky"))
     totals = Totals(len(cases) - failed - errored - skipped, failed, errored, skipped, flaky)
     seconds = _seconds(cases)
-    suite.attrib.update(totals.header(sum(seconds)).items())
+    for name, value in totals.header(sum(seconds)).items():
+        suite.set(name, value)
     names = [case.get("name") or _name_the_nameless(case, index) for index, case in enumerate(cases)]
     classnames = [case.get("classname", "") for case in cases]
     return Suite(suite, names, classnames, seconds, outcomes, totals, _marks(suite))
