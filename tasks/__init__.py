@@ -3,5 +3,11 @@
 from invoke.collection import Collection
 from invoke.program import Program
 
-namespace = Collection()
-program = Program(name="rigrun", namespace=namespace)
+from rigrun import __version__
+
+from .report import report
+from .run import run
+from .watch import cancel, logs, status
+
+namespace = Collection(run, status, logs, cancel, report)
+program = Program(name="rigrun", version=__version__, namespace=namespace)

@@ -1,8 +1,10 @@
 """What every task shares: a user's mistake is one message and exit status 2."""
 
 import functools
+import sys
 from collections.abc import Callable
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
 
 from invoke.exceptions import Exit
 from invoke.tasks import Task
@@ -26,3 +28,12 @@ def command(**settings: Any) -> Callable[[Callable[..., bool | None]], Task[Any]
         return Task(body, auto_shortflags=False, **settings)
 
     return make_task
+
+
+def words_after_dashes() -> list[str]:
+    """Invoke's own `remainder` has lost their quoting."""
+    return sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
+
+
+def program_name() -> Literal["invoke", "rigrun"]:
+    return "rigrun" if Path(sys.argv[0]).name == "rigrun" else "invoke"

@@ -24,7 +24,7 @@ def expand(suite: Suite, cluster_name: str, cluster: Cluster) -> list[Job]:
     if (total := sum(map(_size, specs.values()))) > MAX_JOBS:
         raise UserError(f"{suite.file}: the matrices make {total:,} jobs, above the limit of {MAX_JOBS:,}.")
     expansion = _Expansion(suite, cluster_name, suite.spec.env | cluster.env)
-    order = TopologicalSorter({name: () for name in specs})
+    order = TopologicalSorter(dict.fromkeys(specs, ()))
     for name, spec in specs.items():
         order.add(name, *spec.needs, *filter(None, [spec.parent]))
     for name in order.static_order():

@@ -1,0 +1,1 @@
+"""Console: what a run shows while it works, and when it ends."""

@@ -1,0 +1,35 @@
+"""Where a run stands."""
+
+import shlex
+from collections import Counter
+
+from msgspec import Struct
+
+from rigrun.console.text import REHEARSAL, say, span
+
+
+class JobStanding(Struct, frozen=True):
+    suite: str
+    name: str
+    status: str
+    seconds: float = 0.0
+    reason: str | None = None
+
+
+class RunStanding(Struct, frozen=True):
+    id: str
+    folder: str
+    state: str
+    rehearsal: bool
+    jobs: list[JobStanding]
+
+
+def show_status(run: RunStanding) -> None:
+    rows = (f"{job.status:8} {span(job.seconds):>7}  {job.suite}/{job.name}  {job.reason or ''}" for job in run.jobs)
+    say("\n".join(map(str.rstrip, rows)))
+    counts = ", ".join(f"{count} {status}" for status, count in Counter(job.status for job in run.jobs).items())
+    say(f"Run {run.id} is {run.state}: {counts}.")
+    if run.rehearsal:
+        say(REHEARSAL)
+    if run.state == "killed":
+        say(f"Continue it with `invoke run --resume {shlex.quote(run.folder)}`, or end its jobs with `invoke cancel`.")

@@ -1,0 +1,60 @@
+"""The plan before a run, and the summary after it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from rigrun.console.text import REHEARSAL, say, short, span
+from rigrun.plan.job import Job
+from rigrun.report import Report
+from rigrun.results import JobResult
+
+_FAILURES_SHOWN = 50
+
+
+def show_plan(jobs: Sequence[Job]) -> None:
+    if any(job.rehearsal for job in jobs):
+        say(REHEARSAL)
+    for job in jobs:
+        notes = [
+            f"on {job.cluster}",
+            f"{job.spec.devices} devices" if job.spec.devices else "",
+            f"within {span(job.timeout)}",
+            "cached" if job.spec.cache else "",
+            f"after {', '.join(need.partition('/')[2] for need in job.needs)}" if job.needs else "",
+            f"skipped: {job.skip}" if job.skip else "",
+        ]
+        commands = "".join(f"\n    {line}" for line in job.spec.run.splitlines())
+        say(f"{job.id}: {', '.join(filter(None, notes))}{commands}")
+    say(f"{len(jobs)} jobs.")
+
+
+def show_summary(report: Report, folder: Path, resume: str) -> None:
+    wrong = [job for job in report.jobs if job.status in ("failed", "errored")]
+    tried = [job for job in wrong if job.log or job.reason not in ("blocked", "cancelled")]
+    for job in tried[:_FAILURES_SHOWN]:
+        say(_describe(job, folder))
+    if len(tried) > _FAILURES_SHOWN:
+        say(f"\n{len(tried) - _FAILURES_SHOWN} more jobs went wrong; the report has them all.")
+    if len(wrong) > len(tried):
+        say(f"\n{len(wrong) - len(tried)} jobs never started.")
+    totals = report.totals
+    rate = "no rate" if report.success_rate is None else f"success rate {int(report.success_rate * 1000) / 10:g}%"
+    counts = f"{totals.passed} passed, {totals.failed} failed, {totals.errored} errored, {totals.skipped} skipped"
+    say(f"\n{'OK' if report.ok else 'NOT OK'}: {rate} ({counts}, {totals.flaky} flaky)")
+    for reason in () if wrong else report.why_not_ok:
+        say(reason)
+    if report.rehearsal:
+        say(REHEARSAL)
+    say(f"Report: {short(folder) / 'report.html'}")
+    if wrong:
+        say(f"Run what did not pass: {resume}")
+
+
+def _describe(job: JobResult, folder: Path) -> str:
+    lines = [f"\n{job.status.upper()} {job.suite}/{job.name}  {job.reason}: {job.message}"]
+    lines += [f"  | {line}" for line in job.lines]
+    if job.log:
+        lines.append(f"  log:   {short(folder) / job.log}")
+    if job.rerun:
+        lines.append(f"  rerun: {job.rerun}")
+    return "\n".join(lines)

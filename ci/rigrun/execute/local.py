@@ -1,0 +1,83 @@
+"""Starts jobs as processes of this machine. They write straight into the run's folder."""
+
+import os
+import shutil
+import signal
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from rigrun.execute.attempt import Attempt, Ending, read_status
+from rigrun.execute.launcher import Launch
+from rigrun.execute.lifecycle import stop_attempt, stop_run
+from rigrun.hosts.environment import inherit
+from rigrun.hosts.host import Host
+
+_ADOPTED_POLL = 0.1
+_NO_STREAMS = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in (0, 1, 2)]
+_DEFAULT_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT, signal.SIGHUP)
+
+
+class LocalLauncher:
+    def __init__(self, host: Host, root: str, run_id: str, folder: Path) -> None:
+        self.folder = folder
+        self._host = host
+        self._root = root
+        self._run_id = run_id
+        self._bash = shutil.which("bash") or "/bin/bash"
+        self._children: dict[int, Attempt] = {}
+        self._adopted: list[Attempt] = []
+        self._environments: dict[tuple[str, ...], dict[str, str]] = {}
+
+    def start(self, launch: Launch) -> None:
+        folder = f"{self.folder}/{launch.attempt.folder}"
+        # Making the tree's folder here spares a trivial job's script a process.
+        for path in (f"{folder}/files", f"{launch.work}/tree"):
+            os.makedirs(path, exist_ok=True)  # noqa: PTH103
+        with open(os.open(f"{folder}/job.sh", os.O_WRONLY | os.O_CREAT, 0o755), "wb") as file:
+            file.write(os.fsencode(launch.script))
+        if launch.inherited not in self._environments:
+            self._environments[launch.inherited] = inherit(launch.inherited)
+        pid = os.posix_spawn(
+            self._bash,
+            ["bash", f"{folder}/job.sh", folder],
+            self._environments[launch.inherited] | launch.secrets,
+            file_actions=_NO_STREAMS,
+            setsid=True,
+            setsigdef=_DEFAULT_SIGNALS,
+        )
+        self._children[pid] = launch.attempt
+
+    def adopt(self, attempt: Attempt) -> None:
+        self._adopted.append(attempt)
+
+    def abandon(self, attempt: Attempt) -> None:
+        stop_attempt(self._host, attempt)
+
+    def next_poll(self) -> float:
+        """A child's end wakes the loop by itself."""
+        return time.monotonic() + _ADOPTED_POLL if self._adopted else float("inf")
+
+    def poll(self) -> list[Ending]:
+        ended = [self._children.pop(pid) for pid in list(self._children) if os.waitpid(pid, os.WNOHANG)[0]]
+        gone = [attempt for attempt in self._adopted if not self._is_alive(attempt)]
+        self._adopted = [attempt for attempt in self._adopted if attempt not in gone]
+        endings = [self._ending(attempt) for attempt in (*ended, *gone)]
+        for ending in endings:
+            if not ending.status.is_final:
+                self.abandon(ending.attempt)
+        return endings
+
+    def stop(self, attempts: Sequence[Attempt]) -> list[Ending]:
+        stop_run(self._host, self._root, self._run_id)
+        return [self._ending(attempt) for attempt in attempts]
+
+    def _ending(self, attempt: Attempt) -> Ending:
+        return Ending(attempt=attempt, status=read_status(self.folder / attempt.folder))
+
+    def _is_alive(self, attempt: Attempt) -> bool:
+        process = Path(f"/proc/{read_status(self.folder / attempt.folder).pid}")
+        try:
+            return f" {attempt.tag}0 " in (process / "limits").read_text() and bool((process / "cmdline").read_bytes())
+        except OSError:
+            return False

@@ -1,0 +1,158 @@
+"""Builds a venv, and the template of the layer that each job gets over it.
+
+It runs on the cluster's interpreter, so it uses only the standard library of Python 3.8.
+"""
+
+from __future__ import annotations
+
+import ast
+import json
+import os
+import re
+import shutil
+import site
+import subprocess
+import sys
+import sysconfig
+from importlib import metadata
+from pathlib import Path
+
+UV_FOR_PIP = {
+    "index-url": "UV_INDEX_URL",
+    "extra-index-url": "UV_EXTRA_INDEX_URL",
+    "find-links": "UV_FIND_LINKS",
+    "trusted-host": "UV_INSECURE_HOST",
+    "cert": "SSL_CERT_FILE",
+    "client-cert": "SSL_CLIENT_CERT",
+    "proxy": "ALL_PROXY",
+    "timeout": "UV_HTTP_TIMEOUT",
+    "default-timeout": "UV_HTTP_TIMEOUT",
+}
+# Valid both as sh and as Python: runs the script with the interpreter beside it, wherever that folder is copied.
+RELOCATABLE = b"#!/bin/sh\n'''exec' \"${0%/*}/python\" \"$0\" \"$@\"\n' '''\n"
+
+
+def call(*command: str | Path, env: dict[str, str] | None = None) -> None:
+    if status := subprocess.call(command, env=env):
+        sys.exit(status)
+
+
+def output_of(*command: str | Path) -> str:
+    return subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip()
+
+
+def site_packages(venv: Path) -> Path:
+    return next(venv.glob("lib/*/site-packages"))
+
+
+def sit_on(venv: Path, folders: list[str]) -> None:
+    lines = [f"import site; site.addsitedir({folder!a})\n" for folder in folders]
+    (site_packages(venv) / "~beneath.pth").write_text("".join(lines))
+
+
+def pip_settings(python: str) -> dict[str, str]:
+    """uv reads none of pip's settings, so ask pip for them."""
+    listed = [line.partition("=") for line in output_of(python, "-I", "-m", "pip", "config", "list").splitlines()]
+    return {
+        key[len(section) :]: ast.literal_eval(value)
+        for section in ("global.", "install.", ":env:.")
+        for key, _, value in listed
+        if key.startswith(section)
+    }
+
+
+def install(entry: Path, own_python: str, uv: str, uv_version: str, *vendor: str) -> None:
+    venv, template = entry / "venv", entry / "template"
+    find_pip = ("-I", "-c", "import pip; print(pip.__path__[0])")
+    pips = ((python, output_of(python, *find_pip)) for python in (sys.executable, own_python) if python)
+    pip_python, pip = next((pair for pair in pips if pair[1]), ("", ""))
+    if not pip:
+        sys.exit(f"rigrun: {sys.executable} has no pip")
+    for folder in (venv, template, entry / "tools"):
+        shutil.rmtree(folder, ignore_errors=True)
+    if not uv:
+        call(pip_python, "-m", "pip", "install", "--quiet", "--target", entry / "tools", f"uv=={uv_version}")
+        uv = str(entry / "tools/bin/uv")
+    for folder in (venv, template):
+        call(uv, "venv", "--quiet", "--no-project", "--no-python-downloads", "--python", sys.executable, folder)
+
+    settings = pip_settings(pip_python)
+    env = {UV_FOR_PIP[key]: " ".join(value.split()) for key, value in settings.items() if key in UV_FOR_PIP}
+    env["UV_FIND_LINKS"] = ",".join(settings.get("find-links", "").split())
+    env = {**os.environ, **{name: value for name, value in env.items() if value and not is_uv_set(name)}}
+    options = ["--python", str(venv), "--compile-bytecode", "--index-strategy", "unsafe-best-match"]
+    if settings.get("no-index", "").lower() in ("1", "true", "yes", "on"):
+        options.append("--no-index")
+    if vendor:
+        (entry / "vendor.txt").write_text("".join(f"{name}=={metadata.version(name)}\n" for name in vendor))
+        # uv splits these options at spaces, so it gets names relative to the entry.
+        options += ["--excludes", "vendor.txt"]
+        for folder in (venv, template):
+            (folder / "pip.conf").write_text(f"[global]\nconstraint = {(entry / 'vendor.txt').as_uri()}\n")
+    if (entry / "requirements.txt").read_text().strip():
+        call(uv, "pip", "install", "--directory", entry, "--requirements", "requirements.txt", *options, env=env)
+    shutil.rmtree(entry / "tools", ignore_errors=True)
+
+    if not (site_packages(venv) / "pip").exists():
+        shutil.copytree(pip, site_packages(venv) / "pip")
+    for name in ("pip", "pip3", "pip{}.{}".format(*sys.version_info)):
+        write_script(venv / "bin" / name, b"import runpy\nrunpy.run_module('pip', run_name='__main__')\n")
+    sit_on(venv, site.getsitepackages() if vendor else [])
+    sit_on(template, [str(site_packages(venv))])
+
+
+def is_uv_set(name: str) -> bool:
+    return name.startswith("UV_") and name in os.environ
+
+
+def write_script(path: Path, body: bytes) -> None:
+    path.unlink(missing_ok=True)
+    path.write_bytes(RELOCATABLE + body)
+    path.chmod(0o755)
+
+
+def python_body(program: Path) -> bytes | None:
+    """A Python script's text after the lines that choose its interpreter."""
+    if not program.is_file() or not os.access(program, os.R_OK):
+        return None
+    with program.open("rb") as file:
+        header = re.match(rb"#!/bin/sh\n'''exec' .*python.*\n' '''\n|#!.*python.*\n", file.read(4096))
+        file.seek(header.end() if header else 0)
+        return file.read() if header else None
+
+
+def seal(entry: Path, *vendor: str) -> None:
+    venv, template = entry / "venv", entry / "template"
+    installed = versions([str(site_packages(venv))])
+    if replaced := [name for name in map(normalised, vendor) if name in installed]:
+        sys.exit(f"rigrun: the venv's set-up replaced the cluster's own {', '.join(replaced)}")
+    for program in sorted((venv / "bin").iterdir()):
+        if not (template / "bin" / program.name).exists():
+            if body := python_body(program):
+                write_script(template / "bin" / program.name, body)
+            else:
+                (template / "bin" / program.name).symlink_to(program)
+    # The vendor's torchrun, too, must start the layer's interpreter, or it would not see the venv.
+    for program in Path(sysconfig.get_path("scripts")).glob("*") if vendor else ():
+        if not (template / "bin" / program.name).exists() and (body := python_body(program)):
+            write_script(template / "bin" / program.name, body)
+    for activation in [*template.glob("bin/*activate*"), template / ".lock"]:
+        activation.unlink(missing_ok=True)
+    packages = {"python": sys.version.split()[0], **versions(site.getsitepackages() if vendor else []), **installed}
+    Path(os.environ["JOB_DIR"], "packages.json").write_text(json.dumps(packages, indent=1, sort_keys=True))
+
+
+def versions(folders: list[str]) -> dict[str, str]:
+    found = metadata.distributions(path=folders[::-1])
+    return {normalised(package.metadata["Name"]): package.version for package in found if package.metadata["Name"]}
+
+
+def normalised(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "install":
+        install(Path(sys.argv[2]), *sys.argv[3:])
+    else:
+        seal(Path(sys.argv[2]), *sys.argv[3:])

@@ -1,0 +1,65 @@
+# shellcheck shell=bash
+# The life of one attempt. A launcher passes the attempt's folder; run by hand, the script makes a new one.
+main() {
+  attempt=${1-} cancelled='' cleaning_up='' assigned='' layer='' code=''
+  [[ $attempt ]] || run_by_hand
+  trap 'cancelled=1' TERM INT HUP
+  exec </dev/null >>"$attempt/log" 2>&1
+  ulimit -S -x "${tag}0" || finish setup
+  record waiting
+  for step in "${before[@]}"; do
+    ! is_cancelled || finish cancelled
+    "$step" || { is_cancelled && finish cancelled; finish setup; }
+  done
+  ! is_cancelled || finish cancelled
+  record running
+  supervise "$run" "$timeout" "$silence"
+  for step in "${after[@]}"; do "$step"; done
+  finish "$ending"
+}
+
+is_cancelled() { [[ $cancelled || -e $stop_file ]]; }
+
+has_passed() { [[ $ending == exit && $code == 0 ]]; }
+
+# One write of one whole line, which a reader sees either completely or not at all.
+record() {
+  printf '%s\t%s\t%s\t%s\t%s\t%s\n' "$1" "$code" "${EPOCHREALTIME:-$(date +%s.%N)}" $$ "$HOSTNAME" "$assigned" \
+    >>"$attempt/status"
+}
+
+finish() {
+  record "$1" || exit 74
+  [[ $1 == cached ]] || { [[ $1 == exit ]] && exit "$code"; }
+  exit
+}
+
+run_by_hand() {
+  attempt=$(mktemp -d) && mkdir "$attempt/files" && : >"$attempt/log" || exit
+  tag=9$RANDOM$$ stop_file='' work=${entry:-$attempt}
+  echo "This attempt's log and files are in $attempt" >&2
+  tail -n +1 -s 0.05 -f --pid=$$ "$attempt/log" &
+}
+
+is_empty() { ! compgen -G "$1/*" >/dev/null && ! compgen -G "$1/.[!.]*" >/dev/null; }
+
+remove() { rm -rf "$@" 2>/dev/null || { chmod -R u+w "$@" 2>/dev/null; rm -rf "$@"; }; }
+
+make_tree() {
+  [[ $origin || ! -d $work/tree ]] || ! is_empty "$work/tree" || return 0
+  remove "$work/tree" && mkdir -p "$work" || return
+  if [[ $origin ]]; then cp -aT --reflink=auto "$origin" "$work/tree"; else mkdir -p "$work/tree"; fi
+}
+
+# What the job installs lands in its own layer, and the cached venv under that stays as it is.
+make_layer() { layer=$work/layer && remove "$layer" && cp -a "$venv/template" "$layer"; }
+
+clean_up() {
+  local run_ending=$ending run_code=$code
+  cleaning_up=1
+  supervise "$cleanup" 30000 0
+  if has_passed || [[ $run_ending != exit || $run_code != 0 ]]; then ending=$run_ending code=$run_code; else ending=cleanup; fi
+}
+
+# The tree of a job that went wrong stays, to be looked into.
+discard_tree() { ! has_passed || { [[ -z $layer ]] && is_empty "$work/tree"; } || remove "$work"; }

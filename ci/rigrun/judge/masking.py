@@ -1,0 +1,54 @@
+"""Overwrites secrets in the files that a job left. Its log was masked as it was written."""
+
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+_BLOCK = 1 << 22
+
+
+def mask_files(folder: Path, secrets: Iterable[str]) -> None:
+    spellings = sorted({spelling for secret in secrets for spelling in _spellings(secret)}, key=len, reverse=True)
+    for parent, _, names in os.walk(folder) if spellings else ():
+        for path in (Path(parent, name) for name in names if name not in ("job.sh", "status") or parent != str(folder)):
+            if path.is_file() and not path.is_symlink():
+                _mask(path, spellings)
+
+
+def _spellings(secret: str) -> set[bytes]:
+    """As XML, JSON and URLs would write it, too. Each line of a longer secret counts by itself."""
+    from html import escape
+    from urllib.parse import quote
+
+    lines = {secret, *(line.strip() for line in secret.splitlines() if len(line.strip()) >= 4)}
+    escaped = {escape(line, quote=False) for line in lines}
+    attributes = {text.replace('"', "&quot;") for text in escaped}
+    apostrophes = {text.replace("'", entity) for text in attributes for entity in ("&apos;", "&#39;", "&#x27;")}
+    others = {text for line in lines for text in (json.dumps(line)[1:-1], quote(os.fsencode(line), safe=""))}
+    return {os.fsencode(text) for text in lines | escaped | attributes | apostrophes | others}
+
+
+def _mask(path: Path, spellings: list[bytes]) -> None:
+    if not any(spelling in block for block in _overlapping(path, len(spellings[0])) for spelling in spellings):
+        return
+    # A new file, because the job may have hard-linked this one to something that is not ours to change.
+    masked = path.with_name(f".{path.name[:200]}.masked")
+    with path.open("rb") as source, masked.open("wb") as target:
+        held = b""
+        while block := source.read(_BLOCK):
+            held += block
+            for spelling in spellings:
+                held = held.replace(spelling, b"***")
+            target.write(held[: -len(spellings[0])])
+            held = held[-len(spellings[0]) :]
+        target.write(held)
+    masked.replace(path)
+
+
+def _overlapping(path: Path, overlap: int) -> Iterable[bytes]:
+    with path.open("rb") as file:
+        block = b""
+        while fresh := file.read(_BLOCK):
+            block = block[-overlap:] + fresh
+            yield block

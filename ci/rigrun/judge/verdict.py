@@ -1,0 +1,143 @@
+"""One verdict from all the evidence. A job passes only if none of it is missing or bad."""
+
+import signal
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from rigrun.execute.attempt import Ending, Status
+from rigrun.judge.logs import tail
+from rigrun.judge.readers import Output, Reader, Reading, find_reader
+from rigrun.judge.signs import find_sign
+from rigrun.load.suite import JobSpec
+from rigrun.plan.job import Job
+from rigrun.results import JobResult, Problem
+
+# A job that ends in one of these states was not fairly tried: it is errored, not failed.
+_NOT_THE_JOB = {
+    "waiting": Problem("lost", "its script vanished before the job began"),
+    "running": Problem("lost", "its script vanished without saying how the job ended"),
+    "cancelled": Problem("cancelled", "it was cancelled"),
+    "setup": Problem("setup", "its tree, venv or locks could not be made ready"),
+    "no-device": Problem("no-device", "the driver does not answer where the job was to run"),
+    "disk-full": Problem("disk-full", "its log or its results could not be written"),
+}
+_LOG_LINES = 15
+
+
+def reader_of(spec: JobSpec) -> Reader | None:
+    if not isinstance(spec.reader, dict):
+        return find_reader(spec.reader, {}) if spec.reader else None
+    return find_reader(spec.reader["name"], {key: value for key, value in spec.reader.items() if key != "name"})
+
+
+def judge(job: Job, ending: Ending, run_folder: Path, result: JobResult) -> JobResult:
+    """Fills in `result`, which so far says only which job this is."""
+    status, place = ending.status, ending.attempt.folder
+    output = Output(log=run_folder / place / "log", files=run_folder / place / "files")
+    reading = _read(job.spec, output)
+    junit, test_problem = _judge_tests(job.spec, output.files)
+    error = Problem(*ending.fault) if ending.fault else _NOT_THE_JOB.get(status.state)
+    problem = error or next(_failures(job, status, output, reading, test_problem), None)
+    return replace(
+        result,
+        status="errored" if error else "failed" if problem else "passed",
+        reason=problem and problem.reason,
+        message=problem.message if problem else "",
+        lines=(problem.lines or tail(output.log, _LOG_LINES)) if problem else (),
+        attempts=ending.attempt.number,
+        cached=status.state == "cached",
+        seconds=status.seconds,
+        started=status.started,
+        metrics=reading.metrics,
+        curves=reading.curves,
+        host=status.host,
+        devices=status.devices,
+        log=f"{place}/log",
+        files=f"{place}/files",
+        junit=tuple(str(file.relative_to(run_folder)) for file in junit),
+    )
+
+
+def _failures(job: Job, status: Status, output: Output, reading: Reading, tests: Problem | None) -> Iterator[Problem]:
+    """The most telling first. Failed tests come last, as `--min-rate` may excuse those and nothing else."""
+    if status.state not in ("exit", "cached"):
+        limits = {
+            "timeout": f"it ran past its limit of {job.timeout:g} s",
+            "silence": f"it printed nothing for {job.spec.silence or 0:g} s",
+            "cleanup": "its clean-up failed",
+        }
+        yield Problem(status.state, limits.get(status.state, "its status file is damaged"))
+    if status.code:
+        yield from _explain_exit(status.code, output, reading, tests)
+    elif status.code is None and status.state != "cached":
+        yield Problem("exit", "no exit status was recorded")
+    if reading.problem:
+        yield reading.problem
+    if tests and tests.reason != "tests":
+        yield tests
+    yield from _check_metrics(job.spec, reading.metrics)
+    if tests:
+        yield tests
+
+
+def _explain_exit(code: int, output: Output, reading: Reading, tests: Problem | None) -> Iterator[Problem]:
+    if (service := output.log.with_name("service.failed")).exists():
+        yield Problem("service", "".join(tail(service, 1)).removeprefix("rigrun: "))
+    # Failed tests account for the status, unless it is one that says the test program was cut short.
+    if tests and tests.reason == "tests" and code != 2 and code < 124:
+        return
+    if sign := find_sign(output.log):
+        yield sign
+    if reading.problem and reading.problem.reason not in ("incomplete", "no-results"):
+        yield reading.problem
+    killer = f" ({signal.Signals(code - 128).name})" if code - 128 in range(1, 32) else ""
+    yield Problem("exit", f"it exited with status {code}{killer}")
+
+
+def _read(spec: JobSpec, output: Output) -> Reading:
+    reader = reader_of(spec)
+    try:
+        return reader(output) if reader else Reading()
+    except Exception as error:  # noqa: BLE001  (a reader that breaks must cost its job, not the run)
+        return Reading(problem=Problem("no-results", f"its output could not be read: {error!r}"))
+
+
+def _judge_tests(spec: JobSpec, files: Path) -> tuple[list[Path], Problem | None]:
+    if not spec.junit:
+        return [], None
+    from rigrun.judge.junit import summarize
+
+    # A link out of $JOB_DIR may lead to a report that an earlier run left.
+    inside = files.parent.resolve() / files.name
+    matches = {
+        pattern: [file for file in files.glob(pattern) if file.is_file() and file.resolve().is_relative_to(inside)]
+        for pattern in spec.junit
+    }
+    found = sorted({file.resolve(): file for group in matches.values() for file in group}.values())
+    summaries = {file: summarize(file) for file in found}
+    failures = [line for summary in summaries.values() for line in summary.failures]
+    bad = sum(summary.failed + summary.errored for summary in summaries.values())
+    ran = bad + sum(summary.passed for summary in summaries.values())
+    problems = [
+        *(f"no file under $JOB_DIR matches '{pattern}'" for pattern, group in matches.items() if not group),
+        *(f"{file.name} is unreadable: {read.unreadable}" for file, read in summaries.items() if read.unreadable),
+        *([] if ran else ["no test ran: its JUnit has none, or only skipped ones"]),
+    ]
+    if problems:
+        return found, Problem("no-results", problems[0])
+    for file, summary in summaries.items():
+        if summary.incomplete:
+            return found, Problem("incomplete", f"{file.name}: {summary.incomplete}")
+    return found, Problem("tests", f"{bad} of {ran} tests did not pass", tuple(failures[:_LOG_LINES])) if bad else None
+
+
+def _check_metrics(spec: JobSpec, metrics: dict[str, float]) -> Iterator[Problem]:
+    for name, bounds in spec.metrics.items():
+        if name not in metrics:
+            yield Problem("no-results", f"the metric {name} was not reported")
+        elif bounds.min is not None and not metrics[name] >= bounds.min:
+            yield Problem("threshold", f"{name} is {metrics[name]:g}, below its minimum of {bounds.min:g}")
+        elif bounds.max is not None and not metrics[name] <= bounds.max:
+            yield Problem("threshold", f"{name} is {metrics[name]:g}, above its maximum of {bounds.max:g}")

@@ -1,0 +1,82 @@
+"""Ends a run, from its journal alone: the same way after its last job, a signal, or `invoke cancel`."""
+
+import contextlib
+import time
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from rigrun.errors import UserError
+from rigrun.execute.launcher import Launcher
+from rigrun.execute.local import LocalLauncher
+from rigrun.hosts.host import Host
+from rigrun.load.code import find_function
+from rigrun.report import Report, write_run_report
+from rigrun.results import JobResult, Problem, Run
+from rigrun.run.driver import judge_ending
+from rigrun.run.journal import Closed, Journal, Judged, State
+
+
+def make_launchers(journal: Journal) -> dict[str, Launcher]:
+    state = journal.state
+    return {
+        name: LocalLauncher(Host(name, destination.cluster), destination.root, state.run.id, journal.folder)
+        for name, destination in state.planned.destinations.items()
+    }
+
+
+def cut_short(journal: Journal, why: Problem) -> None:
+    """Stops every job, keeps the verdict of any that ended by itself, and gives the others `why`."""
+    state = journal.state
+    endings = [
+        ending
+        for name, launcher in make_launchers(journal).items()
+        for ending in launcher.stop([open_ for open_ in state.open.values() if state.jobs[open_.job].cluster == name])
+    ]
+    for ending in endings:
+        result = judge_ending(journal, ending)
+        if result.reason in ("cancelled", "lost"):
+            result = replace(result, reason=why.reason, message=why.message)
+        journal.record(Judged(job=ending.attempt.job, result=result))
+    for job in state.planned.jobs:
+        if job.id not in state.results:
+            result = replace(state.blank_result(job), reason=why.reason, message=why.message)
+            journal.record(Judged(job=job.id, result=result))
+
+
+def close(journal: Journal) -> Report:
+    state = journal.state
+    results = [state.results[job.id] for job in state.planned.jobs]
+    ended = time.time()
+    run = replace(
+        state.run, ended=ended, provenance=replace(state.run.provenance, packages=_packages(journal.folder, results))
+    )
+    results += _write_closing_files(journal.folder, state, run, results)
+    report = write_run_report(journal.folder, run, results)
+    journal.record(Closed(time=ended))
+    return report
+
+
+def _packages(folder: Path, results: list[JobResult]) -> dict[str, dict[str, str]]:
+    packages = {}
+    for result in results:
+        if result.setup and result.files:
+            with contextlib.suppress(OSError, msgspec.DecodeError):
+                listed = (folder / result.files / "packages.json").read_bytes()
+                packages[f"{result.suite}/{result.name}"] = msgspec.json.decode(listed, type=dict[str, str])
+    return packages
+
+
+def _write_closing_files(folder: Path, state: State, run: Run, results: list[JobResult]) -> list[JobResult]:
+    """Calls each suite's `finish`. One that fails is reported as a job that errored."""
+    failures = []
+    for suite, code in state.planned.code.items():
+        own = [result for result in results if result.suite == suite]
+        try:
+            if own and not run.selection.install_only and (finish := find_function(Path(code), "finish")):
+                finish(folder, run, own)
+        except UserError as error:
+            known = {"suite": suite, "hardware": own[0].hardware, "rehearsal": own[0].rehearsal}
+            failures.append(JobResult(name="finish", status="errored", reason="finish", message=str(error), **known))
+    return failures

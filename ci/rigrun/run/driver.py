@@ -1,0 +1,142 @@
+"""The event loop: starts what the schedule allows, judges what ends, and journals both."""
+
+import os
+import time
+from collections.abc import Callable, Mapping
+
+from msgspec.structs import replace
+
+from rigrun.console.progress import Progress
+from rigrun.execute.attempt import Attempt, Ending, attempt_tag
+from rigrun.execute.launcher import Launch, Launcher
+from rigrun.execute.script import Need, inherited_by, render
+from rigrun.execute.site import Site
+from rigrun.judge.masking import mask_files
+from rigrun.judge.verdict import judge
+from rigrun.plan.job import Job
+from rigrun.plan.schedule import Capacity, Schedule
+from rigrun.results import JobResult
+from rigrun.run.journal import Journal, Judged, Launched
+from rigrun.run.staging import Staging
+
+
+def judge_ending(journal: Journal, ending: Ending) -> JobResult:
+    state = journal.state
+    job = state.jobs[ending.attempt.job]
+    if job.spec.secrets:
+        mask_files(journal.folder / ending.attempt.folder, filter(None, map(os.environ.get, job.spec.secrets)))
+    result = judge(job, ending, journal.folder, state.blank_result(job))
+    return replace(result, flaky=True) if result.status == "passed" and state.retried[job.id, "failed"] else result
+
+
+class Driver:
+    def __init__(
+        self,
+        journal: Journal,
+        staging: Staging,
+        sites: Mapping[str, Site],
+        launchers: Mapping[str, Launcher],
+        progress: Progress,
+    ) -> None:
+        self._journal = journal
+        self._state = journal.state
+        self._staging = staging
+        self._sites = sites
+        self._launchers = launchers
+        self._progress = progress
+        self._began = time.time()
+        self._adopted: set[str] = set()
+        planned = self._state.planned
+        self._needed = {need for job in planned.jobs for need in job.needs}
+        for job in planned.jobs:
+            if job.skip:
+                self._settle(job, replace(self._state.blank_result(job), status="skipped", message=job.skip))
+        limit = planned.request.jobs
+        self._schedule = Schedule(
+            [job for job in planned.jobs if job.id not in self._state.results],
+            {name: _capacity(site, limit) for name, site in sites.items()},
+            limit,
+            {},
+        )
+
+    def run(self, sleep_until: Callable[[float], None]) -> None:
+        for attempt in list(self._state.open.values()):
+            self._adopt(attempt)
+        while not self._schedule.done:
+            for job in self._schedule.take():
+                self._start(job)
+            sleep_until(min(self._progress.refresh(), *(launcher.next_poll() for launcher in self._launchers.values())))
+            for launcher in self._launchers.values():
+                for ending in launcher.poll():
+                    self._end(ending)
+
+    def _adopt(self, attempt: Attempt) -> None:
+        """An attempt from before the resumption carries on, unless its job has changed since."""
+        job = self._state.jobs[attempt.job]
+        launcher = self._launchers[job.cluster]
+        if attempt.key == self._staging.keys.get(job.id) and all(need in self._state.results for need in job.needs):
+            self._schedule.adopt(job)
+            self._adopted.add(attempt.tag)
+            launcher.adopt(attempt)
+            self._progress.started(job, attempt, adopted=True)
+        else:
+            launcher.abandon(attempt)
+            self._journal.record(Judged(job=job.id, result=self._state.blank_result(job), again=True))
+
+    def _start(self, job: Job) -> None:
+        site, state = self._sites[job.cluster], self._state
+        number = state.latest[job.id].number + 1 if job.id in state.latest else 1
+        attempt = Attempt(
+            job=job.id,
+            number=number,
+            tag=attempt_tag(site.run_id, state.launches),
+            key=self._staging.keys[job.id],
+            folder=f"jobs/{job.folder}/{number}",
+        )
+        needs = {need: self._need(state.jobs[need]) for need in job.needs}
+        launch = Launch(
+            job=job,
+            attempt=attempt,
+            script=render(job, attempt, self._staging.inputs[job.id], needs, site, keep=job.id in self._needed),
+            work=site.work(job, attempt.key),
+            inherited=inherited_by(job, site),
+            secrets={name: os.environ[name] for name in job.spec.secrets},
+        )
+        self._journal.record(Launched(attempt=attempt))
+        self._launchers[job.cluster].start(launch)
+        self._progress.started(job, attempt)
+
+    def _need(self, job: Job) -> Need:
+        attempt = self._state.latest[job.id]
+        files = f"{self._launchers[job.cluster].folder}/{attempt.folder}/files"
+        return Need(job, self._sites[job.cluster].work(job, attempt.key), files)
+
+    def _end(self, ending: Ending) -> None:
+        job = self._state.jobs[ending.attempt.job]
+        result = judge_ending(self._journal, ending)
+        if result.status != "passed" and self._deserves_retry(job, ending, result):
+            self._journal.record(Judged(job=job.id, result=result, again=True))
+            self._progress.retrying(job, result)
+            self._schedule.retry(job)
+            return
+        self._settle(job, result)
+        for blocked in self._schedule.finish(job, passed=result.status == "passed"):
+            message = f"it needs {job.name}, which did not pass"
+            self._settle(blocked, replace(self._state.blank_result(blocked), reason="blocked", message=message))
+
+    def _deserves_retry(self, job: Job, ending: Ending, result: JobResult) -> bool:
+        ended_before_resuming = not result.started or result.started + result.seconds < self._began
+        if ending.attempt.tag in self._adopted and (ended_before_resuming or result.reason == "lost"):
+            return True
+        if result.reason == "cancelled":
+            return False
+        allowed = max(job.spec.retries, ending.retries) if result.status == "errored" else job.spec.retries
+        return self._state.retried[job.id, result.status] < allowed
+
+    def _settle(self, job: Job, result: JobResult) -> None:
+        self._journal.record(Judged(job=job.id, result=result))
+        self._progress.finished(job, result)
+
+
+def _capacity(site: Site, limit: int | None) -> Capacity:
+    return Capacity(site.host.cluster.jobs or limit or max(site.facts.cpus, len(site.devices)), len(site.devices))

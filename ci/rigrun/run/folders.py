@@ -1,0 +1,40 @@
+"""Names a run, and finds its folder again."""
+
+import os
+import re
+import time
+from pathlib import Path
+
+from rigrun.errors import UserError
+from rigrun.run.journal import FILE
+
+RUNS = Path(".rigrun/runs")
+
+
+def new_run_id() -> str:
+    return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(3).hex()}"
+
+
+def is_run_id(text: str) -> bool:
+    return bool(re.fullmatch(r"\d{8}-\d{6}-[0-9a-f]{6}", text))
+
+
+def default_folder(run_id: str) -> Path:
+    return (RUNS / run_id).resolve()
+
+
+def check_unused(folder: Path) -> None:
+    if (folder / FILE).exists():
+        raise UserError(f"{folder} holds a run already. Continue it with --resume, or choose another --out.")
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UserError(f"--out {folder} must be a new or an empty folder.")
+
+
+def find_run(folder_or_id: str | None) -> Path:
+    """Without a name, the newest run below the current folder."""
+    if folder_or_id:
+        named = Path(folder_or_id)
+        return default_folder(folder_or_id) if is_run_id(folder_or_id) and not named.exists() else named.resolve()
+    if journals := sorted(RUNS.glob(f"*/{FILE}"), key=lambda journal: journal.stat().st_mtime):
+        return journals[-1].parent.resolve()
+    raise UserError(f"there is no run under {RUNS.resolve()}. Name a run's folder with --run.")

@@ -1,0 +1,186 @@
+"""A run's append-only record, written before acting. Status, resume, cancel and the report all read this."""
+
+import fcntl
+import os
+import time
+from collections import Counter
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from rigrun.errors import UserError
+from rigrun.execute.attempt import Attempt
+from rigrun.load.cluster import Cluster
+from rigrun.plan.job import Job
+from rigrun.results import JobResult, Provenance, Run
+from rigrun.run.request import Request
+
+FORMAT = 1
+FILE = "journal.jsonl"
+
+
+class Destination(Struct, frozen=True, kw_only=True):
+    """Enough to reach a run's jobs when the clusters file has changed or gone."""
+
+    cluster: Cluster
+    root: str
+    hardware: str
+
+
+class Event(Struct, frozen=True, kw_only=True, tag_field="event", tag=str.lower):
+    pass
+
+
+class Planned(Event, frozen=True, kw_only=True):
+    """Opens the run, and opens it again for each resumption."""
+
+    format: int = FORMAT
+    run: Run
+    request: Request
+    runner: tuple[str, int]  # host and pid
+    destinations: dict[str, Destination]
+    code: dict[str, str]  # by suite
+    jobs: list[Job]
+
+
+class Staged(Event, frozen=True, kw_only=True):
+    provenance: Provenance
+    kept: list[str]  # jobs whose earlier pass still holds
+
+
+class Launched(Event, frozen=True, kw_only=True):
+    attempt: Attempt
+
+
+class Judged(Event, frozen=True, kw_only=True):
+    job: str
+    result: JobResult
+    again: bool = False  # another attempt follows
+
+
+class Closed(Event, frozen=True, kw_only=True):
+    time: float
+
+
+AnyEvent = Planned | Staged | Launched | Judged | Closed
+
+
+class State:
+    """What the events so far add up to."""
+
+    planned: Planned
+    run: Run
+
+    def __init__(self) -> None:
+        self.jobs: dict[str, Job] = {}
+        self.results: dict[str, JobResult] = {}
+        self.latest: dict[str, Attempt] = {}
+        self.open: dict[str, Attempt] = {}
+        self.passed: dict[str, JobResult] = {}  # by each job's latest attempt, before a resumption too
+        self.retried: Counter[tuple[str, str]] = Counter()  # by job and status
+        self.launches = 0
+
+    def apply(self, event: AnyEvent) -> None:
+        match event:
+            case Launched(attempt=attempt):
+                self.launches += 1
+                if attempt.job in self.latest and self.latest[attempt.job].key != attempt.key:
+                    self._forget_retries(attempt.job)
+                self.latest[attempt.job] = self.open[attempt.job] = attempt
+                self.passed.pop(attempt.job, None)
+            case Judged(job=job, result=result, again=True):
+                self.open.pop(job, None)
+                self.retried[job, result.status] += 1
+            case Judged(job=job, result=result):
+                self.open.pop(job, None)
+                self.results[job] = result
+                self._forget_retries(job)
+                if result.status == "passed":
+                    self.passed[job] = result
+            case Planned():
+                self.planned, self.run, self.results = event, event.run, {}
+                self.jobs |= {job.id: job for job in event.jobs}
+            case Staged():
+                self.run = replace(self.run, provenance=event.provenance)
+                self.results |= {job: self.passed[job] for job in event.kept}
+            case Closed():
+                self.run = replace(self.run, ended=event.time)
+
+    def _forget_retries(self, job: str) -> None:
+        for status in ("failed", "errored"):
+            self.retried.pop((job, status), None)
+
+    def blank_result(self, job: Job) -> JobResult:
+        """Says which job this is, and that nothing is known of it."""
+        return JobResult(
+            suite=job.suite,
+            name=job.name,
+            status="errored",
+            setup=job.builds is not None,
+            matrix=job.matrix,
+            rehearsal=job.rehearsal,
+            hardware="cpu" if job.rehearsal else self.planned.destinations[job.cluster].hardware,
+            cluster=job.cluster,
+            rerun=self.planned.request.command_for(job.suite, job.name, rehearsal=job.rehearsal),
+        )
+
+
+def read_state(folder: Path) -> State:
+    state = State()
+    decoder = msgspec.json.Decoder(AnyEvent)
+    try:
+        with (folder / FILE).open("rb") as file:
+            for number, line in enumerate(file, 1):  # noqa: B007
+                if line.endswith(b"\n"):  # a crash may have cut the last line short
+                    state.apply(decoder.decode(line))
+    except OSError as error:
+        raise UserError(f"{folder} is not a run's folder: cannot read its {FILE} ({error.strerror}).") from None
+    except msgspec.DecodeError as error:
+        raise UserError(f"{folder / FILE}:{number} is damaged, or from a newer rigrun: {error}.") from None
+    if not hasattr(state, "planned"):
+        raise UserError(f"the run in {folder} ended before it had a plan. Remove the folder, and start a new run.")
+    return state
+
+
+def is_live(folder: Path) -> bool:
+    with (folder / FILE).open("rb") as file:
+        return not _lock(file.fileno(), fcntl.LOCK_SH)
+
+
+def _lock(descriptor: int, kind: int) -> bool:
+    try:
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+class Journal:
+    """The one writer of a run's folder. Its lock tells others that the run is live."""
+
+    def __init__(self, folder: Path, patience: float = 0.3) -> None:
+        self.folder = folder
+        self._descriptor = os.open(folder / FILE, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
+        deadline = time.monotonic() + patience
+        while not _lock(self._descriptor, fcntl.LOCK_EX):
+            if time.monotonic() > deadline:
+                raise UserError(f"the run in {folder} is still going. See `invoke status --run {folder}`.")
+            time.sleep(0.02)
+        self.reload()
+
+    def reload(self) -> None:
+        """After an interruption, the file is the truth."""
+        whole = (self.folder / FILE).read_bytes().rfind(b"\n") + 1
+        os.ftruncate(self._descriptor, whole)
+        self.state = read_state(self.folder) if whole else State()
+
+    def record(self, event: AnyEvent) -> None:
+        line = msgspec.json.encode(event) + b"\n"
+        while line:
+            line = line[os.write(self._descriptor, line) :]
+        self.state.apply(event)
+
+    def close(self) -> None:
+        os.close(self._descriptor)

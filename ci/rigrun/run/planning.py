@@ -1,0 +1,110 @@
+"""From a request to the jobs that it means, before any work starts."""
+
+import functools
+import os
+from collections.abc import Callable
+
+import msgspec
+from msgspec import Struct
+
+from rigrun.errors import UserError, suggest
+from rigrun.hosts.host import Host
+from rigrun.hosts.probe import Facts, probe
+from rigrun.judge.verdict import reader_of
+from rigrun.load.catalog import rehearsal_file, suite_file
+from rigrun.load.cluster import LOCAL, find_cluster, load_clusters
+from rigrun.load.code import Context, find_function
+from rigrun.load.loader import load_suite, with_jobs
+from rigrun.load.suite import Suite
+from rigrun.plan.expand import expand
+from rigrun.plan.job import Job
+from rigrun.plan.select import select
+from rigrun.results import SourceRecord
+from rigrun.run.options import OPTIONS
+from rigrun.run.request import Request
+from rigrun.stage.sources import Sources, check_overrides
+
+
+class Plan(Struct, frozen=True, kw_only=True):
+    suites: dict[str, Suite]
+    jobs: list[Job]
+    hosts: dict[str, Host]
+    facts: Callable[[Host], Facts]  # asks each host once
+    sources: Sources
+
+
+def make_plan(request: Request, earlier: tuple[SourceRecord, ...] = ()) -> Plan:
+    name = request.cluster or LOCAL
+    host = Host(name, find_cluster(name, load_clusters()))
+    facts = functools.cache(probe)
+    sources = Sources(request.sources, host.cluster.env, earlier)
+    suites = [_choose_suite(suite, request, host, facts) for suite in request.suites]
+    check_overrides(request.sources, suites)
+    suites = _add_coded_jobs(suites, request, sources)
+    for suite in suites:
+        _check_readers(suite)
+    jobs = select([job for suite in suites for job in expand(suite, name, host.cluster)], request.only)
+    if request.install_only:
+        jobs = [job for job in jobs if job.builds]
+    return Plan(suites={s.name: s for s in suites}, jobs=jobs, hosts={name: host}, facts=facts, sources=sources)
+
+
+def _choose_suite(name: str, request: Request, host: Host, facts: Callable[[Host], Facts]) -> Suite:
+    rehearsal = rehearsal_file(name)
+    if not request.rehearse:
+        suite = load_suite(name, suite_file(name))
+        may_choose = request.rehearse is None and not request.cluster and not os.environ.get("CI")
+        if not (rehearsal and may_choose and _lacks(suite.spec.accelerator, host, facts)):
+            return suite
+    if not rehearsal:
+        raise UserError(f"{name} has no rehearsal: there is no rehearsal/suite.yaml in {suite_file(name).parent}.")
+    return load_suite(name, rehearsal, rehearsal=True)
+
+
+def _lacks(kind: str | None, host: Host, facts: Callable[[Host], Facts]) -> bool:
+    """A device whose driver is silent, or that the clusters file promises, is not lacking but broken."""
+    cluster = host.cluster
+    if kind is None or cluster.accelerator == kind or (cluster.devices and not cluster.accelerator):
+        return False
+    return kind not in facts(host).devices and kind not in facts(host).silent
+
+
+def _add_coded_jobs(suites: list[Suite], request: Request, sources: Sources) -> list[Suite]:
+    makers = [find_function(suite.code, "jobs") for suite in suites]
+    if request.arguments and not any(makers):
+        word = request.arguments[0]
+        raise UserError(f"unknown option '{word}'. {suggest(word, (f'--{option}' for option in OPTIONS))}")
+
+    def add(suite: Suite, make_jobs: Callable[..., object]) -> Suite:
+        context = Context(suite.rehearsal, lambda name: sources.tree(suite, name).path)
+        return with_jobs(suite, make_jobs(list(request.arguments), context))
+
+    return [add(suite, maker) if maker else suite for suite, maker in zip(suites, makers, strict=True)]
+
+
+def _check_readers(suite: Suite) -> None:
+    for name, spec in suite.spec.jobs.items():
+        try:
+            reader_of(spec)
+        except UserError as error:
+            raise UserError(f"{suite.file}: jobs.{name}.reader: {error}") from None
+
+
+def as_json(plan: Plan) -> str:
+    jobs = [
+        {
+            "suite": job.suite,
+            "name": job.name,
+            "needs": [need.partition("/")[2] for need in job.needs],
+            "devices": job.spec.devices,
+            "timeout_s": int(job.timeout) if job.timeout.is_integer() else job.timeout,
+            "env": job.env,
+            "run": job.spec.run,
+            "secrets": job.spec.secrets,
+            "cluster": job.cluster,
+            "skip": job.skip,
+        }
+        for job in plan.jobs
+    ]
+    rehearsal = any(suite.rehearsal for suite in plan.suites.values())
+    return msgspec.json.encode({"rehearsal": rehearsal, "jobs": jobs}).decode()

@@ -1,0 +1,82 @@
+"""What a user asked for, from a Nox session or from `invoke run`."""
+
+import argparse
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, NoReturn
+
+from msgspec import Struct
+
+from rigrun.errors import UserError
+from rigrun.run.options import OPTIONS
+
+
+class Request(Struct, frozen=True, kw_only=True):
+    suites: tuple[str, ...]
+    program: Literal["nox", "invoke", "rigrun"]
+    cluster: str | None = None
+    only: tuple[str, ...] = ()
+    jobs: int | None = None
+    out: str | None = None
+    resume: str | None = None
+    sources: dict[str, str] = {}
+    rehearse: bool | None = None
+    dry_run: bool = False
+    json: bool = False
+    install_only: bool = False
+    rebuild_venvs: bool = False
+    arguments: tuple[str, ...] = ()  # for a suite's own code
+
+    def __post_init__(self) -> None:
+        if self.out and self.resume:
+            raise UserError("--resume continues in the run's own folder, so it takes no --out.")
+        if self.json and not self.dry_run:
+            raise UserError("--json goes with --dry-run. A run writes report.json into its folder.")
+
+    def command_for(self, suite: str, job: str, *, rehearsal: bool) -> str:
+        """What to type to run one job alone."""
+        words = ["nox", "-s", suite, "--"] if self.program == "nox" else [self.program, "run", "--suite", suite]
+        if self.cluster:
+            words += ["--cluster", self.cluster]
+        if rehearsal:
+            words.append("--rehearse")
+        for name, value in self.sources.items():
+            words += ["--source", f"{name}={value}"]
+        words += ["--only", job]
+        if self.arguments and self.program != "nox":
+            words.append("--")
+        return shlex.join([*words, *self.arguments])
+
+    def resume_command(self, folder: Path) -> str:
+        words = ["nox", "-s", self.suites[0], "--"] if self.program == "nox" else [self.program, "run"]
+        return shlex.join([*words, "--resume", str(folder)])
+
+
+def parse_jobs(text: str | None) -> int | None:
+    if text is not None and not (text.isascii() and text.isdigit() and int(text)):
+        raise UserError(f"--jobs takes a whole number above zero, not '{text}'.")
+    return int(text) if text else None
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UserError(f"{message}.")
+
+
+def parse_session_options(suite: str, words: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
+    """rigrun's options, and the words that are left for the suite's own code."""
+    parser = _Parser(prog=f"nox -s {suite} --", allow_abbrev=False)
+    for option, metavar in (("cluster", "NAME"), ("jobs", "N"), ("out", "DIR"), ("resume", "DIR")):
+        parser.add_argument(f"--{option}", metavar=metavar, help=OPTIONS[option])
+    for option, metavar in (("only", "PATTERN"), ("source", "NAME=PATH|NAME=@REF")):
+        parser.add_argument(f"--{option}", metavar=metavar, action="append", default=[], help=OPTIONS[option])
+    for option in ("rehearse", "no-rehearse", "dry-run", "json"):
+        parser.add_argument(f"--{option}", action="store_true", help=OPTIONS[option])
+    return parser.parse_known_args(words)
+
+
+def rehearsal_choice(rehearse: bool, no_rehearse: bool) -> bool | None:
+    if rehearse and no_rehearse:
+        raise UserError("--rehearse and --no-rehearse contradict each other; give one.")
+    return rehearse if rehearse or no_rehearse else None

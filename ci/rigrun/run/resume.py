@@ -1,0 +1,50 @@
+"""What a resumed run keeps of its past."""
+
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from rigrun.errors import UserError
+from rigrun.execute.site import Site
+from rigrun.hosts.shell import compose
+from rigrun.plan.job import Job
+from rigrun.run.journal import State
+from rigrun.run.request import Request
+
+
+def resumed_request(asked: Request, state: State) -> Request:
+    """The run's own request. Only how it runs, and which sources it tests, may change."""
+    first = state.planned.request
+    rehearse = state.run.rehearsal if len({job.rehearsal for job in state.planned.jobs}) == 1 else first.rehearse
+    fixed = {"suites": first.suites, "cluster": first.cluster, "only": first.only, "arguments": first.arguments}
+    for option, value in (fixed | {"rehearse": rehearse}).items():
+        if getattr(asked, option) not in (None, (), value):
+            was = " ".join(value) if isinstance(value, tuple) else value
+            raise UserError(f"a resumed run keeps its '{option}', which was {was or 'not given'}. Start a new run.")
+    return replace(
+        asked, **fixed, rehearse=rehearse, sources=first.sources | asked.sources, jobs=asked.jobs or first.jobs
+    )
+
+
+def still_passed(jobs: list[Job], state: State, keys: Mapping[str, str], sites: Mapping[str, Site]) -> list[str]:
+    """Jobs that passed and have not changed, unless a job still to run needs a tree of theirs that is gone."""
+    kept = {job.id: job for job in jobs if job.id in state.passed and state.latest[job.id].key == keys.get(job.id)}
+    gone = _without_tree(list(kept.values()), keys, sites) if kept else set()
+    for job in reversed(jobs):
+        if job.id not in kept and not job.skip:
+            for need in gone.intersection(job.needs):
+                kept.pop(need, None)
+    return list(kept)
+
+
+def _without_tree(jobs: list[Job], keys: Mapping[str, str], sites: Mapping[str, Site]) -> set[str]:
+    gone = set()
+    for name, site in sites.items():
+        paths = {
+            job.id: f"{site.work(job, keys[job.id])}/{'complete' if job.spec.cache else 'tree'}"
+            for job in jobs
+            if job.cluster == name
+        }
+        missing = {int(line[0]) for line in site.host.ask(compose("hosts/missing.sh", paths=paths.values()))}
+        gone |= {job for index, job in enumerate(paths) if index in missing}
+    return gone

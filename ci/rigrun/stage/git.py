@@ -1,0 +1,35 @@
+"""Calls git without prompts, hooks, or settings that would change a checkout's bytes."""
+
+import os
+import re
+from pathlib import Path
+
+from rigrun.errors import UserError
+from rigrun.hosts.process import Completed, run_program
+
+_SETTINGS = ("core.autocrlf=false", "core.hooksPath=/dev/null", "core.fsmonitor=false", "maintenance.auto=false")
+_OPTIONS = [word for setting in _SETTINGS for word in ("-c", setting)]
+# Set when rigrun is called from a git hook; they would point every command at the caller's repository.
+_CALLERS_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
+
+
+def try_git(folder: Path, *arguments: str | Path, feed: bytes = b"", env: dict[str, str] | None = None) -> Completed:
+    inherited = {name: value for name, value in os.environ.items() if name not in _CALLERS_REPOSITORY}
+    quiet = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
+    return run_program(["git", "-C", folder, *_OPTIONS, *arguments], feed=feed, env=inherited | quiet | (env or {}))
+
+
+def git(folder: Path, *arguments: str | Path, feed: bytes = b"", env: dict[str, str] | None = None) -> str:
+    done = try_git(folder, *arguments, feed=feed, env=env)
+    if done.status:
+        raise UserError(f"git {arguments[0]} failed in {folder}: {without_credentials(done.complaint)}")
+    return done.text.removesuffix("\n")
+
+
+def records(output: str) -> list[str]:
+    """What git printed with `-z`."""
+    return output.split("\0")[:-1]
+
+
+def without_credentials(text: str) -> str:
+    return re.sub(r"(https?://)[^/@\s]+@", r"\1", text)

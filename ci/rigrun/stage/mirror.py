@@ -1,0 +1,61 @@
+"""A bare repository in the cache that holds the commits fetched from one url."""
+
+import re
+from pathlib import Path
+from typing import Literal
+
+from rigrun.errors import UserError
+from rigrun.load.cluster import cache_folder
+from rigrun.plan.job import digest
+from rigrun.stage.git import git, try_git, without_credentials
+from rigrun.stage.store import locked
+
+WHOLE_HISTORY = "--depth=2147483647"
+_EVERY_REF = [f"+refs/{kind}/*:refs/{kind}/*" for kind in ("heads", "tags", "pull", "merge-requests")]
+
+
+class Mirror:
+    def __init__(self, url: str) -> None:
+        self.url = url
+        self.shown = without_credentials(url)
+        self.path = cache_folder() / "mirrors" / f"{digest(self.shown)}.git"
+
+    def fetch(self, ref: str, depth: str = "--depth=1") -> str:
+        """The commit that a hash, branch, tag or other ref means. Only a hash fetched before needs no network."""
+        with locked(self.path):
+            if not (self.path / "refs").exists():
+                git(self.path.parent, "init", "--quiet", "--bare", "--template=", self.path)
+            is_hash = re.fullmatch(r"[0-9a-f]{40}", ref)
+            if is_hash and depth != WHOLE_HISTORY and self._commit(f"refs/kept/{ref}"):
+                return ref
+            commit = self._download(ref, depth)
+            if not commit or (is_hash and commit != ref):
+                raise UserError(f"{self.shown} has no commit '{ref}' on any branch, tag or pull request.")
+            git(self.path, "update-ref", f"refs/kept/{commit}", commit)
+            return commit
+
+    def kind_of(self, ref: str) -> Literal["branch", "pull-request", "ref"]:
+        if re.match(r"(refs/)?(pull|merge-requests)/", ref):
+            return "pull-request"
+        return "branch" if self._commit(f"refs/heads/{ref.removeprefix('refs/heads/')}") else "ref"
+
+    def _download(self, ref: str, depth: str) -> str | None:
+        fetch = ("fetch", "--quiet", "--no-tags", f"--refmap={_EVERY_REF[0]}")
+        if re.fullmatch(r"\w[^:*\s]*", ref) and not try_git(self.path, *fetch, depth, "--", self.url, ref).status:
+            return self._commit("FETCH_HEAD")
+        # Not every server hands out a commit by its hash, and none understands an abbreviation or `main~2`.
+        done = try_git(self.path, *fetch, "--prune", WHOLE_HISTORY, "--", self.url, *_EVERY_REF)
+        if done.status:
+            raise UserError(f"cannot fetch {self.shown}: {without_credentials(done.complaint)}")
+        return self._commit(ref)
+
+    def _commit(self, ref: str) -> str | None:
+        return try_git(self.path, "rev-parse", "-q", "--verify", "--end-of-options", f"{ref}^{{commit}}").text.strip()
+
+
+def check_out(repository: Path, commit: str, folder: Path) -> None:
+    """Makes `folder` a repository of that one commit, which stands alone wherever it is copied."""
+    folder.mkdir(parents=True, exist_ok=True)
+    git(folder, "init", "--quiet", "--template=")
+    git(folder, "fetch", "--quiet", "--keep", "--no-tags", "--depth=1", "--no-write-fetch-head", repository, commit)
+    git(folder, "-c", "core.logAllRefUpdates=false", "checkout", "--quiet", "--detach", commit)

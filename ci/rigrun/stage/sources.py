@@ -1,0 +1,128 @@
+"""Turns a suite's sources and files into trees, and records what each really was."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+
+from rigrun.errors import UserError, suggest
+from rigrun.hosts.environment import INHERITED, inherit
+from rigrun.hosts.process import run_program
+from rigrun.load.suite import Source, Suite
+from rigrun.plan.job import digest
+from rigrun.results import SourceRecord
+from rigrun.stage.git import without_credentials
+from rigrun.stage.mirror import Mirror, check_out
+from rigrun.stage.snapshot import plain_snapshot, remove, snapshot
+from rigrun.stage.store import Tree, stored_tree
+from rigrun.stage.submodules import fill_submodules
+
+PREPARE_SECONDS = 6 * 3600
+_CHANGES_RECORDED = 1000
+
+
+def parse_overrides(options: Iterable[str]) -> dict[str, str]:
+    """`--source` options as name -> `@REF` or an absolute path."""
+    overrides = {}
+    for option in options:
+        name, _, value = option.partition("=")
+        if value in ("", "@") or name in overrides:
+            raise UserError(f"--source '{option}' must be NAME=PATH or NAME=@REF, once for each name.")
+        if not value.startswith("@") and not Path(value).expanduser().is_dir():
+            raise UserError(f"--source '{option}': {value} is not a folder. For a branch or commit, write @{value}.")
+        overrides[name] = value if value.startswith("@") else str(Path(value).expanduser().resolve())
+    return overrides
+
+
+def check_overrides(overrides: Iterable[str], suites: Iterable[Suite]) -> None:
+    names = {name for suite in suites for name in suite.spec.sources}
+    for name in overrides:
+        if name not in names:
+            raise UserError(f"--source: there is no source '{name}' in this run. {suggest(name, sorted(names))}")
+
+
+class Sources:
+    """The sources of one run. A ref is resolved once, and stays resolved when the run is resumed."""
+
+    def __init__(
+        self, overrides: Mapping[str, str], site_env: Mapping[str, str], earlier: Iterable[SourceRecord] = ()
+    ) -> None:
+        self._overrides = overrides
+        self._site_env = site_env
+        self._resolved = {(record.url, record.ref): record.commit for record in earlier if record.ref}
+        self._trees: dict[tuple[str, str | None], Tree] = {}
+        self.records: list[SourceRecord] = []
+
+    def files(self, suite: Suite) -> Tree:
+        if (suite.name, None) not in self._trees:
+            if not suite.files.is_dir():
+                raise UserError(f"{suite.file}: 'files' names {suite.files}, which is not a folder.")
+            files = plain_snapshot(suite.files, leave=[suite.file])
+            self._trees[suite.name, None] = stored_tree(digest(files.content()), files.copy_to)
+        return self._trees[suite.name, None]
+
+    def tree(self, suite: Suite, name: str) -> Tree:
+        if (suite.name, name) not in self._trees:
+            try:
+                self._trees[suite.name, name] = self._stage(suite, name, suite.spec.sources[name])
+            except UserError as error:
+                raise UserError(f"source '{name}' of {suite.name}: {error}") from None
+        return self._trees[suite.name, name]
+
+    def _stage(self, suite: Suite, name: str, source: Source) -> Tree:
+        content, lay_out = self._locate(suite, name, source)
+        inserts = {path: self.tree(suite, other) for path, other in source.replace.items()}
+        env = {**suite.spec.env, **self._site_env} if source.prepare else {}
+
+        def fill(folder: Path) -> None:
+            lay_out(folder)
+            if source.submodules and (folder / ".git").exists():
+                fill_submodules(folder, source.url, leave=inserts)
+            for path, tree in inserts.items():
+                _insert(tree, folder / path)
+            if source.prepare:
+                _prepare(source.prepare, folder, env)
+
+        inserted = {path: tree.key for path, tree in inserts.items()}
+        return stored_tree(digest([content, source.submodules, inserted, source.prepare, env]), fill)
+
+    def _locate(self, suite: Suite, name: str, source: Source) -> tuple[object, Callable[[Path], None]]:
+        """What identifies the source's content, and how to put that content in a folder."""
+        override = self._overrides.get(name, "")
+        if override and not override.startswith("@"):
+            state = snapshot(Path(override))
+            changes = [os.fsencode(path).decode(errors="replace") for path in state.changed_paths()]
+            self.records.append(
+                SourceRecord(
+                    suite=suite.name,
+                    name=name,
+                    url=override,
+                    commit=state.commit,
+                    origin="working-tree",
+                    changes=tuple(changes[:_CHANGES_RECORDED]),
+                )
+            )
+            return state.content(), state.copy_to
+        mirror, url = Mirror(source.url), without_credentials(source.url)
+        ref = override[1:] or source.branch
+        commit = (self._resolved.get((url, ref)) or mirror.fetch(ref)) if ref else str(source.commit)
+        if ref:
+            self._resolved[url, ref] = commit
+        origin = mirror.kind_of(ref) if ref else "pin"
+        self.records.append(SourceRecord(suite=suite.name, name=name, url=url, commit=commit, origin=origin, ref=ref))
+        return commit, lambda folder: check_out(mirror.path, mirror.fetch(commit), folder)
+
+
+def _insert(tree: Tree, place: Path) -> None:
+    if place.parent.resolve() != place.parent:
+        raise UserError(f"'replace' cannot go through the symbolic link above {place.name}.")
+    remove(place)
+    shutil.copytree(tree.path, place, symlinks=True)
+
+
+def _prepare(command: str, folder: Path, env: Mapping[str, str]) -> None:
+    inherited = inherit((*INHERITED, "GIT_CONFIG_*", "GIT_SSL_*", "SSH_AUTH_SOCK"))
+    shell = ["bash", "-eo", "pipefail", "-c", command]
+    done = run_program(shell, cwd=folder, env={**inherited, **env}, timeout=PREPARE_SECONDS)
+    if done.status:
+        raise UserError(f"'prepare' failed: {done.complaint}")

@@ -1,0 +1,37 @@
+"""The cache's trees. Each is named after its content, appears whole or not at all, and never changes."""
+
+import contextlib
+import fcntl
+import shutil
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from rigrun.load.cluster import cache_folder
+
+
+class Tree(NamedTuple):
+    key: str
+    path: Path
+
+
+def stored_tree(key: str, fill: Callable[[Path], None]) -> Tree:
+    """`fill` gets an empty folder, and is called only if the tree is not there yet."""
+    path = cache_folder() / "trees" / key
+    if not path.exists():
+        with locked(path):
+            if not path.exists():
+                partial = path.with_suffix(".partial")
+                shutil.rmtree(partial, ignore_errors=True)
+                partial.mkdir()
+                fill(partial)
+                partial.rename(path)
+    return Tree(key, path)
+
+
+@contextlib.contextmanager
+def locked(path: Path) -> Iterator[None]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.with_name(f"{path.name}.lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield

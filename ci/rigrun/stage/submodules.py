@@ -1,0 +1,45 @@
+"""Fills a checkout's submodules, each through a mirror of its own."""
+
+import posixpath
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+from rigrun.errors import UserError
+from rigrun.stage.git import git, records, try_git
+from rigrun.stage.mirror import Mirror, check_out
+
+
+def gitlinks(repository: Path) -> dict[str, str]:
+    """Each submodule's path, and its commit."""
+    entries = (entry.split("\t", 1) for entry in records(git(repository, "ls-files", "--stage", "-z")))
+    return {path: fields.split()[1] for fields, path in entries if fields.startswith("160000")}
+
+
+def fill_submodules(checkout: Path, url: str, leave: Collection[str] = ()) -> None:
+    listed = try_git(checkout, "config", "-z", "--file", ".gitmodules", "--list").text
+    settings = dict(entry.partition("\n")[::2] for entry in records(listed))
+    urls = {path: settings.get(key[:-4] + "url") for key, path in settings.items() if key.endswith(".path")}
+    for path, commit in gitlinks(checkout).items():
+        if path in leave or not (stated := urls.get(path)) or not (checkout / path).is_dir():
+            continue
+        own_url = _resolve(stated, url)
+        if not (checkout / path / ".git").exists():
+            mirror = Mirror(own_url)
+            check_out(mirror.path, mirror.fetch(commit), checkout / path)
+        deeper = [other.removeprefix(f"{path}/") for other in leave if other.startswith(f"{path}/")]
+        fill_submodules(checkout / path, own_url, deeper)
+
+
+def _resolve(url: str, parent: str) -> str:
+    if url.startswith(("./", "../")):
+        server = re.match(r"\w+://[^/]*|[^/]+:|", parent)
+        start = server.end() if server else 0
+        return parent[:start] + posixpath.normpath(f"{parent[start:]}/{url}")
+    if _is_local(url) and not _is_local(parent):
+        raise UserError(f"a submodule of a remote repository points into this machine's files, at {url}.")
+    return url
+
+
+def _is_local(url: str) -> bool:
+    return url.startswith("file:") or not re.match(r"[^/]+:", url)

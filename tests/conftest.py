@@ -1,0 +1,20 @@
+import pytest
+from hypothesis import settings
+
+from tests.support.rig import Rig
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def outside_github(monkeypatch):
+    for name in ("GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "GITHUB_OUTPUT"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def rig(tmp_path):
+    rig = Rig(tmp_path / "rig")
+    yield rig
+    rig.close()
