@@ -16,7 +16,7 @@ def register() -> None:
     for name, file in files.items():
         session = _session_for(name)
         session.__doc__ = describe(file)
-        nox.session(session, name=name, python=False, default=False)
+        nox.session(name=name, python=False, default=False)(session)
 
 
 def _session_for(suite: str) -> Callable[[nox.Session], None]:

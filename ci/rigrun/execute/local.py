@@ -34,7 +34,7 @@ class LocalLauncher:
         # Making the tree's folder here spares a trivial job's script a process.
         for path in (f"{folder}/files", f"{launch.work}/tree"):
             os.makedirs(path, exist_ok=True)  # noqa: PTH103
-        with open(os.open(f"{folder}/job.sh", os.O_WRONLY | os.O_CREAT, 0o755), "wb") as file:
+        with os.fdopen(os.open(f"{folder}/job.sh", os.O_WRONLY | os.O_CREAT, 0o755), "wb") as file:
             file.write(os.fsencode(launch.script))
         if launch.inherited not in self._environments:
             self._environments[launch.inherited] = inherit(launch.inherited)

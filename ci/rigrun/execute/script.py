@@ -71,7 +71,7 @@ def secrets_file(site: Site, attempt: Attempt) -> str:
 
 class _Script:
     def __init__(self, **values: Any) -> None:
-        self.values = values | {"before": [], "after": []}
+        self.values: dict[str, Any] = values | {"before": [], "after": []}
         self.fragments = ["execute/processes.sh", "execute/supervise.sh", "execute/job.sh"]
 
     def before(self, step: str, *fragments: str, **values: Any) -> None:
@@ -135,8 +135,8 @@ def _command(job: Job, inputs: Inputs, work: str) -> str:
     if job.builds and inputs.python:
         return _venv_command(job.builds, job.spec.run, inputs.python.path, work)
     if service := job.spec.service:
-        waits = {"ready": service.ready, "ready_within": math.ceil(service.timeout)}
-        return compose("execute/service.sh", service=service.run, run=job.spec.run, **waits)
+        within = math.ceil(service.timeout)
+        return compose("execute/service.sh", service=service.run, run=job.spec.run, ready=service.ready, ready_within=within)
     return job.spec.run
 
 

@@ -14,7 +14,7 @@ class Host:
         self.root = cluster.root or str(cache_folder())
 
     def run(self, script: str, *, timeout: float | None = 120) -> Completed:
-        """The script travels on standard input, where `ps` cannot see it. The braces make it run whole or not at all."""
+        """The script travels on standard input, where `ps` cannot see it. In braces, it runs whole or not at all."""
         return run_program(["bash", "-s"], feed=os.fsencode(f"{{\n{script}\n}} </dev/null\n"), timeout=timeout)
 
     def ask(self, script: str, *, timeout: float | None = 120) -> list[list[str]]:

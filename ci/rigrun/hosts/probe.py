@@ -73,8 +73,8 @@ def probe(host: Host) -> Facts:
         cpus=int(said["cpus"][0][0]),
         toolchain=said["toolchain"][0][0],
         devices=devices,
-        silent={kind: why for kind, why in said["silent"]},
-        visible={variable: value for variable, value in said["visible"]},
+        silent={line[0]: line[1] for line in said["silent"]},
+        visible={line[0]: line[1] for line in said["visible"]},
     )
 
 

@@ -20,7 +20,7 @@ class Context(NamedTuple):
 
 def find_function(code: Path | None, name: Literal["jobs", "finish"]) -> Callable[..., Any] | None:
     function = getattr(_import(code), name, None) if code else None
-    return function and functools.partial(_call, code, function)
+    return functools.partial(_call, code, function) if code and function else None
 
 
 @functools.cache

@@ -96,7 +96,7 @@ def _check(spec: SuiteSpec, document: Any, where: Where) -> None:
 
     for name, source in spec.sources.items():
         refer(source.replace.values(), "source", spec.sources, "sources", name, "replace")
-    refer([spec.python and spec.python.source], "source", spec.sources, "python", "source")
+    refer([spec.python.source] if spec.python else [], "source", spec.sources, "python", "source")
     for name, venv in spec.venvs.items():
         refer([venv.source], "source", spec.sources, "venvs", name, "source")
     for name, job in spec.jobs.items():

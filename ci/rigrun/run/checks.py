@@ -15,9 +15,10 @@ _SHORTEST_SECRET = 4
 
 
 def check_secrets(jobs: Iterable[Job]) -> None:
-    for name, job in {name: job for job in jobs if not job.skip for name in job.spec.secrets}.items():
+    needed_by = {name: job.id for job in jobs if not job.skip for name in job.spec.secrets}
+    for name, job in needed_by.items():
         if not os.environ.get(name, "").strip():
-            raise UserError(f"{job.id} needs the secret {name}, which is not set. Export it in the environment.")
+            raise UserError(f"{job} needs the secret {name}, which is not set. Export it in the environment.")
         if len(os.environ[name].strip()) < _SHORTEST_SECRET:
             raise UserError(f"the secret {name} is too short to mask: it needs {_SHORTEST_SECRET} characters or more.")
 

@@ -77,6 +77,6 @@ def _write_closing_files(folder: Path, state: State, run: Run, results: list[Job
             if own and not run.selection.install_only and (finish := find_function(Path(code), "finish")):
                 finish(folder, run, own)
         except UserError as error:
-            known = {"suite": suite, "hardware": own[0].hardware, "rehearsal": own[0].rehearsal}
-            failures.append(JobResult(name="finish", status="errored", reason="finish", message=str(error), **known))
+            blank = JobResult(suite=suite, name="finish", status="errored", reason="finish", message=str(error))
+            failures.append(replace(blank, hardware=own[0].hardware, rehearsal=own[0].rehearsal))
     return failures

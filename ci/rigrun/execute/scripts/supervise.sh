@@ -36,7 +36,7 @@ watch() {
     if (($2)) && size=$(stat -c %s "$attempt/log") && [[ $size != "$last_size" ]]; then heard=$now last_size=$size; fi
     if [[ -z $cleaning_up ]] && is_cancelled; then ending=cancelled
     elif ! kill -0 "$worker"; then ending='exit'
-    elif ((now - began > $1)) || { ((now - began > 200)) && is_cancelled; }; then ending=timeout
+    elif ((now - began > $1)) || { ((now - began > 200)) && is_cancelled; }; then ending='timeout'
     elif (($2 && now - heard > $2)); then ending=silence
     fi
   done
