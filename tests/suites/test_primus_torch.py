@@ -1,0 +1,133 @@
+"""The hardware suite against stand-ins for Primus and its machine, and the real rehearsal."""
+
+import csv
+import json
+import re
+from collections import Counter
+
+import pytest
+
+from rigrun.load.code import find_function
+from rigrun.results import JobResult, Run
+from tests.standins.primus.machine import TOKEN, Machine
+from tests.support.needs import PROJECT, need_shared
+
+FIGURES = ("Tokens/s/GPU", "Step Time (s)", "Mem Usage", "TFLOP/s/GPU")
+
+
+@pytest.fixture
+def machine(rig):
+    return Machine(rig, "primus-torch")
+
+
+def summary(folder):
+    rows = csv.DictReader((folder / "summary.csv").read_text().splitlines())
+    assert rows.fieldnames == ["date", "GPU", "Framework", "Model", *FIGURES, "status"]
+    return {f"{row['Framework']}-{row['Model']}": row for row in rows}
+
+
+def test_the_cases_are_the_workflow_s(rig):
+    workflow = need_shared("workflows/primus.txt").read_text()
+    rig.use_bundled_suites()
+    plan = json.loads(rig.run("--no-rehearse", "--dry-run", "--json", suite="primus-torch").stdout)
+    cases = [job for job in plan["jobs"] if job["name"] != "venv"]
+    assert sorted((job["env"]["FRAMEWORK"], job["env"]["MODEL"]) for job in cases) == sorted(
+        re.findall(r"examples/(megatron|torchtitan)/configs/MI300X/(\S+)-pretrain.yaml", workflow)
+    )
+    assert {(job["devices"], job["timeout_s"], *job["needs"]) for job in cases} == {(8, 3600, "venv")}
+
+
+def test_every_case_runs_as_the_workflow_calls_it(rig, machine):
+    outcome = rig.run()
+    assert outcome.status == 0, outcome.output
+    calls, rows = machine.calls(), summary(outcome.folder)
+    assert (len(calls), calls.keys()) == (33, rows.keys())
+    for case, call in calls.items():
+        framework, model = case.split("-", 1)
+        command = f"direct --log_file logs/{framework}/{model}.log -- train pretrain"
+        command += f" --config examples/{framework}/configs/MI300X/{model}-pretrain.yaml"
+        command += " --distributed_timeout_minutes 15" * (framework == "megatron")
+        assert call["arguments"] == command.split()
+        env = call["env"]
+        assert (env["HF_TOKEN"], env["HSA_NO_SCRATCH_RECLAIM"]) == (TOKEN, "1")
+        assert env["ROCR_VISIBLE_DEVICES"] == "0,1,2,3,4,5,6,7"
+        assert 1234 < int(env["MASTER_PORT"]) < 65536
+        assert call["torch"].startswith(str(machine.vendor))
+
+        row = rows[case]
+        figures = {"megatron": "8000.0,2.5,100.0,400.0", "torchtitan": "7000.0,,90.0,350.0"}[framework]
+        assert ",".join(list(row.values())[4:]) == f"{figures},passed"
+        log = outcome.folder / row["date"] / "mi325x" / framework / f"{model}.log"
+        assert "hooks begin, with the token ***\n" in log.read_text()
+
+    [build] = machine.builds()
+    assert (build["env"]["MAX_JOBS"], build["env"]["GPU_ARCHS"]) == ("128", "gfx942")
+    assert "HF_TOKEN" not in build["env"]
+    assert "index-url" not in build["requirements"]
+
+
+def test_failed_cases_are_red_and_stay_in_the_summary_until_resumed(rig, machine):
+    faults = {"llama3_8B-BF16": "short", "llama3_8B-FP8": "nan", "llama3_70B-BF16": "memory", "llama3_70B-FP8": "gated"}
+    for model, fault in faults.items():
+        machine.spoil(f"megatron-{model}", fault)
+    outcome = rig.run("--only", "megatron[llama3_*", "--only", "*qwen3_32B*")
+    assert outcome.status != 0
+    assert outcome.verdicts == {
+        "venv": "passed",
+        "megatron[llama3_8B-BF16]": "incomplete",
+        "megatron[llama3_8B-FP8]": "nan",
+        "megatron[llama3_70B-BF16]": "out-of-memory",
+        "megatron[llama3_70B-FP8]": "access",
+        "torchtitan[qwen3_32B]": "passed",
+    }
+    for model in faults:
+        row = summary(outcome.folder)[f"megatron-{model}"]
+        assert [row[column] for column in (*FIGURES, "status")] == ["", "", "", "", "failed"]
+        machine.spoil(f"megatron-{model}", "")
+
+    resumed = rig.run("--resume", outcome.folder)
+    assert resumed.status == 0, resumed.output
+    assert [row["status"] for row in summary(outcome.folder).values()] == ["passed"] * 5
+    [log] = outcome.folder.glob("*/*/megatron/llama3_70B-FP8.log")
+    assert "GatedRepoError" not in log.read_text()
+    assert len(machine.builds()) == 1
+
+
+def test_a_failed_build_leaves_every_case_in_the_summary(rig, machine):
+    (machine.data / "builds.jsonl").mkdir()  # the stand-in's build cannot write its record
+    outcome = rig.run()
+    assert Counter(outcome.verdicts.values()) == {"exit": 1, "blocked": 33}
+    rows = summary(outcome.folder).values()
+    assert Counter((row["GPU"], row["status"]) for row in rows) == {("mi325x", "errored"): 33}
+
+
+def test_two_suites_share_one_summary_dated_by_the_run_s_start(tmp_path):
+    finish = find_function(PROJECT / "suites/common/primus/suite.py", "finish")
+    run = Run(id="run", suites=("a", "b"), rehearsal=False, started=86_399, ended=90_000)
+    for name in ("megatron[m]", "maxtext[m]"):
+        finish(tmp_path, run, [JobResult(suite="a", name=name, status="passed", matrix={"MODEL": "m"})])
+    assert {case: row["date"] for case, row in summary(tmp_path).items()} == {
+        "maxtext-m": "19700101",
+        "megatron-m": "19700101",
+    }
+
+
+@pytest.mark.rehearsal
+@pytest.mark.timeout(900)
+def test_the_rehearsal_really_trains(rig):
+    rig.use_bundled_suites()
+    outcome = rig.run("--rehearse", suite="primus-torch", timeout=880)
+    assert outcome.status == 0, outcome.output
+    assert outcome.report["rehearsal"]
+    assert outcome.verdicts["megatron-tiny-FP8"] == "skipped"
+    trained = {name: job["metrics"] for name, job in outcome.jobs.items() if job["metrics"]}
+    assert Counter(name.partition("[")[0] for name in trained) == {"megatron": 6, "torchtitan": 5}
+    for name, metrics in trained.items():
+        assert "-tiny-" in name
+        assert metrics["steps"] == 10
+        assert metrics["loss"] < 0.8 * float(re.search(r"loss: +(\S+)", outcome.log(name))[1])
+    for family in ("llama3", "deepseek_v3"):
+        fp8, bf16 = (trained[f"torchtitan[{family}-tiny-{precision}]"]["loss"] for precision in ("FP8", "BF16"))
+        assert 0 < abs(fp8 - bf16) < 0.2
+    rows = summary(outcome.folder).values()
+    assert Counter((row["GPU"].endswith("-rehearsal"), row["status"]) for row in rows) == {(True, "passed"): 11}
