@@ -27,7 +27,7 @@ SIGNS = (
     Sign(
         "out-of-memory",
         "it ran out of memory",
-        (b"ut of memory", b"OutOfMemory", b"oom-kill", b"oom_kill"),
+        (b"ut of memory", b"OutOfMemory", b"kill event"),
         r"OutOfMemoryError: |\b(?:HIP|CUDA|MLU|NPU)(?: error:)? out of memory|RESOURCE_EXHAUSTED: Out of memory"
         r"|\bhipErrorOutOfMemory\b|Detected \d+ oom[-_]kill event",
         survivable=True,
