@@ -18,7 +18,6 @@ site_configuration = {
             ],
         }
     ],
-    "environments": [{"name": "builtin"}],
     "general": [{"poll_rate_min": 1000, "poll_rate_max": 1000, "poll_rate_decay": 0}],
-    "logging": [{"handlers": [{"type": "file", "name": "reframe.log", "level": "error"}]}],
+    "logging": [{"level": "error", "handlers": [{"type": "file", "name": "reframe.log", "level": "error"}]}],
 }

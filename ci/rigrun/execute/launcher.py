@@ -15,6 +15,7 @@ class Launch(Struct, frozen=True, kw_only=True):
     attempt: Attempt
     script: str
     work: str
+    keep: bool  # its tree outlives it
     inherited: tuple[str, ...]
     secrets: dict[str, str]
 

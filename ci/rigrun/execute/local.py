@@ -1,5 +1,6 @@
 """Starts jobs as processes of this machine. They write straight into the run's folder."""
 
+import contextlib
 import os
 import shutil
 import signal
@@ -25,19 +26,19 @@ class LocalLauncher:
         self._root = root
         self._run_id = run_id
         self._bash = shutil.which("bash") or "/bin/bash"
-        self._children: dict[int, Attempt] = {}
+        self._children: dict[int, Launch] = {}
+        self._spare_trees: list[str] = []
         self._adopted: list[Attempt] = []
         self._environments: dict[tuple[str, ...], dict[str, str]] = {}
 
     def start(self, launch: Launch) -> None:
         folder = f"{self.folder}/{launch.attempt.folder}"
-        # Making the tree's folder here spares a trivial job's script a process.
-        for path in (f"{folder}/files", f"{launch.work}/tree"):
-            os.makedirs(path, exist_ok=True)  # noqa: PTH103
+        os.makedirs(f"{folder}/files")  # noqa: PTH103
+        self._provide_tree(launch)
         with os.fdopen(os.open(f"{folder}/job.sh", os.O_WRONLY | os.O_CREAT, 0o755), "wb") as file:
             file.write(os.fsencode(launch.script))
         if launch.inherited not in self._environments:
-            self._environments[launch.inherited] = inherit(launch.inherited)
+            self._environments[launch.inherited] = _environment(launch.inherited)
         pid = os.posix_spawn(
             self._bash,
             ["bash", f"{folder}/job.sh", folder],
@@ -46,7 +47,15 @@ class LocalLauncher:
             setsid=True,
             setsigdef=_DEFAULT_SIGNALS,
         )
-        self._children[pid] = launch.attempt
+        self._children[pid] = launch
+
+    def _provide_tree(self, launch: Launch) -> None:
+        """Spares a trivial job a process, and the disk a new folder: an empty one from an earlier job will do."""
+        with contextlib.suppress(OSError):
+            if self._spare_trees and not launch.keep:
+                os.rename(self._spare_trees.pop(), launch.work)  # noqa: PTH104
+            else:
+                os.makedirs(f"{launch.work}/tree")  # noqa: PTH103
 
     def adopt(self, attempt: Attempt) -> None:
         self._adopted.append(attempt)
@@ -62,7 +71,8 @@ class LocalLauncher:
         ended = [self._children.pop(pid) for pid in list(self._children) if os.waitpid(pid, os.WNOHANG)[0]]
         gone = [attempt for attempt in self._adopted if not self._is_alive(attempt)]
         self._adopted = [attempt for attempt in self._adopted if attempt not in gone]
-        endings = [self._ending(attempt) for attempt in (*ended, *gone)]
+        endings = [self._ending(attempt) for attempt in (*(launch.attempt for launch in ended), *gone)]
+        self._spare_trees += [launch.work for launch, ending in zip(ended, endings, strict=False) if _left_nothing(launch, ending)]
         for ending in endings:
             if not ending.status.is_final:
                 self.abandon(ending.attempt)
@@ -81,3 +91,15 @@ class LocalLauncher:
             return f" {attempt.tag}0 " in (process / "limits").read_text() and bool((process / "cmdline").read_bytes())
         except OSError:
             return False
+
+
+def _left_nothing(launch: Launch, ending: Ending) -> bool:
+    """After a pass, the script has removed a tree that held anything."""
+    return not launch.keep and ending.status.state == "exit" and ending.status.code == 0
+
+
+def _environment(inherited: tuple[str, ...]) -> dict[str, str]:
+    """The script itself starts faster in the C locale, which it does not pass on to the job."""
+    environment = inherit(inherited)
+    drop = "RIGRUN_DROP" if "LC_ALL" in environment else "RIGRUN_DROP LC_ALL"
+    return {"LC_ALL": "C", **environment, "RIGRUN_DROP": drop}

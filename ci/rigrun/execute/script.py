@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from rigrun.execute.attempt import Attempt
 from rigrun.execute.keys import Inputs
 from rigrun.execute.site import Site
-from rigrun.hosts.environment import INHERITED, INSTALLER_SETTINGS, VISIBLE_DEVICES, as_expression
+from rigrun.hosts.environment import INHERITED, INSTALLER_SETTINGS, VISIBLE_DEVICES, as_glob
 from rigrun.hosts.shell import compose, fragment
 from rigrun.plan.job import Job, Venv, digest
 
@@ -38,7 +38,7 @@ def render(job: Job, attempt: Attempt, inputs: Inputs, needs: Mapping[str, Need]
         work=work,
         entry=work if spec.cache else None,
         origin=origin,
-        inherited=as_expression(inherited_by(job, site)),
+        inherited=as_glob(inherited_by(job, site)),
         environment=[f"{name}={value}" for name, value in _environment(job, inputs, needs).items()],
         run=_after_setup(_command(job, inputs, work), site),
         timeout=_hundredths(job.timeout),
@@ -60,6 +60,8 @@ def render(job: Job, attempt: Attempt, inputs: Inputs, needs: Mapping[str, Need]
         script.before("take_ports", "locks", ports=spec.ports, locks=locks)
     if spec.cleanup:
         script.after("clean_up", cleanup=_after_setup(spec.cleanup, site))
+    if spec.secrets:
+        script.after("mask_files")
     if spec.cache or not keep:
         script.after("seal_entry" if spec.cache else "discard_tree")
     return script.text()

@@ -1,6 +1,5 @@
 """The variables that a job inherits. docs/suites.md lists them."""
 
-import functools
 import os
 import re
 
@@ -18,11 +17,11 @@ VISIBLE_DEVICES = {
 }
 
 
-@functools.cache
-def as_expression(patterns: tuple[str, ...]) -> str:
-    """A regular expression that Python and bash read alike."""
-    return f"^({'|'.join(patterns).replace('*', '.*')})$"
+def as_glob(patterns: tuple[str, ...]) -> str:
+    """One pattern for bash's `[[ == ]]`."""
+    return f"@({'|'.join(patterns)})"
 
 
 def inherit(patterns: tuple[str, ...]) -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if re.match(as_expression(patterns), name)}
+    fits = re.compile("|".join(patterns).replace("*", ".*")).fullmatch
+    return {name: value for name, value in os.environ.items() if fits(name)}

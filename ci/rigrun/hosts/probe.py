@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from rigrun.errors import UserError
-from rigrun.hosts.environment import VISIBLE_DEVICES, as_expression
+from rigrun.hosts.environment import VISIBLE_DEVICES, as_glob
 from rigrun.hosts.host import Host
 from rigrun.hosts.shell import compose, fragment
 from rigrun.plan.job import Venv
@@ -56,7 +56,7 @@ def probe(host: Host) -> Facts:
         root=host.root,
         kinds=[cluster.accelerator] if cluster.accelerator else list(VISIBLE_DEVICES),
         visible_variables=[*VISIBLE_DEVICES.values(), "HIP_VISIBLE_DEVICES"],
-        passed_on=as_expression(cluster.pass_env),
+        passed_on=as_glob(cluster.pass_env),
         setup=cluster.setup,
         toolchain=cluster.toolchain,
     )

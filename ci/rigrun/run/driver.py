@@ -94,11 +94,13 @@ class Driver:
             folder=f"jobs/{job.folder}/{number}",
         )
         needs = {need: self._need(state.jobs[need]) for need in job.needs}
+        keep = job.id in self._needed or job.spec.cache
         launch = Launch(
             job=job,
             attempt=attempt,
-            script=render(job, attempt, self._staging.inputs[job.id], needs, site, keep=job.id in self._needed),
+            script=render(job, attempt, self._staging.inputs[job.id], needs, site, keep=keep),
             work=site.work(job, attempt.key),
+            keep=keep,
             inherited=inherited_by(job, site),
             secrets={name: os.environ[name] for name in job.spec.secrets},
         )

@@ -66,7 +66,8 @@ def _run(request: Request, sleep_until: Callable[[float], None]) -> bool:
     folder.mkdir(parents=True, exist_ok=True)
     folder.chmod(0o700)
     with contextlib.closing(Journal(folder)) as journal:
-        (folder / "report.json").unlink(missing_ok=True)
+        for output in ("report.json", "junit.xml", "report.md", "report.html", "run_stats.json"):
+            (folder / output).unlink(missing_ok=True)  # a resumption that is killed must leave no verdict
         journal.record(_planned(this_run, request, plan, sites))
         return _see_through(journal, plan, sites, sleep_until)
 

@@ -3,6 +3,7 @@
 main() {
   attempt=${1-} cancelled='' cleaning_up='' assigned='' layer='' code=''
   [[ $attempt ]] || run_by_hand
+  shopt -s nullglob dotglob extglob
   trap 'cancelled=1' TERM INT HUP
   exec </dev/null >>"$attempt/log" 2>&1
   ulimit -S -x "${tag}0" || finish setup
@@ -41,7 +42,7 @@ run_by_hand() {
   tail -n +1 -s 0.05 -f --pid=$$ "$attempt/log" &
 }
 
-is_empty() { ! compgen -G "$1/*" >/dev/null && ! compgen -G "$1/.[!.]*" >/dev/null; }
+is_empty() { set -- "$1"/* && (($# == 0)); }
 
 remove() { rm -rf "$@" 2>/dev/null || { chmod -R u+w "$@" 2>/dev/null; rm -rf "$@"; }; }
 

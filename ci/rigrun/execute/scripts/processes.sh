@@ -12,8 +12,7 @@ find_tagged() {
     pid=${pid#/proc/} text=
     [[ -e /proc/$pid ]] || continue
     read -r -d '' text <"/proc/$pid/limits"
-    # shellcheck disable=SC2053
-    [[ $text =~ file\ locks\ +([0-9]+) && ${BASH_REMATCH[1]} == $pattern ]] || continue
+    [[ $text == *"file locks            "$pattern" "* ]] || continue
     read -r -d '' text <"/proc/$pid/status"
     [[ $text == *State:?Z* && $text == *Threads:?1$'\n'* ]] || found+=("$pid")
   done 2>/dev/null

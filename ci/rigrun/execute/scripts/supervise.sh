@@ -1,51 +1,69 @@
 # shellcheck shell=bash
 # Runs the command $1 for at most $2, and silently for at most $3, hundredths of a second. Sets `ending` and `code`.
 supervise() {
-  local worker copier into_log copying began
-  # Output goes through a pipe, because a job that reopens /dev/stderr would truncate a file.
-  coproc { trap '' TERM INT HUP; copy_output 3>&1 >>"$attempt/log"; }
-  copier=$! into_log=${COPROC[1]}
-  exec {copying}<&"${COPROC[0]}" 4>&"$into_log" {into_log}>&-
+  local worker go output began copier='' unwritten=''
   set -m
-  enter_job "$1" >&4 2>&4 {copying}<&- &
-  worker=$!
+  coproc { read -r; enter_job "$1" </dev/null; } 2>&1
+  worker=$! go=${COPROC[1]}
   set +m
-  exec 4>&-
+  exec {output}<&"${COPROC[0]}" {go}>&-
   {
     watch "$2" "$3"
     end_leftovers
     wait "$worker"
     code=$?
     # Only a process beyond our reach, such as one under sudo, can still hold the pipe.
-    read -r -t 5 -u "$copying" || (($? == 1)) || kill -KILL "$copier"
-    wait "$copier" || [[ $? != 1 || $ending != exit ]] || ending=disk-full
+    until listen 5; (($? == 1)); do [[ $heard ]] || { kill -KILL "$copier"; break; }; done
   } 2>/dev/null
-  exec {copying}<&-
+  [[ -z $unwritten || $ending != exit ]] || ending=disk-full
+  exec {output}<&-
 }
 
-copy_output() { exec cat; }
+# Waits up to $1 seconds for the output to end (status 1). It comes through a pipe, because a job that reopens
+# /dev/stderr would truncate a file. The first byte starts a copier, and from then on we hear only its complaints.
+listen() {
+  local byte pipe=$output
+  heard=
+  IFS= read -r -d '' -n 1 -t "$1" -u "$pipe" byte || return
+  heard=1
+  [[ -z $copier ]] || { unwritten=1; return 0; }
+  exec {output}< <(trap '' TERM INT HUP; copy_output "$byte" <&"$pipe" 2>&1 >>"$attempt/log") {pipe}<&-
+  copier=$!
+}
 
-# Returns when the worker has ended, or must. The copier's end is what wakes it early.
+copy_output() { printf %s "$1" && exec cat; }
+
+# Returns when the worker has ended, or must.
 watch() {
-  local heard size last_size
+  local spoke size last_size
   clock
-  began=$now heard=$now ending=
+  began=$now spoke=$now ending=
   until [[ $ending ]]; do
-    read -r -t 0.25 -u "$copying" || (($? > 128)) || ! kill -0 "$worker" || sleep 0.02
+    listen 0.25 || (($? > 128)) || is_exiting || sleep 0.1
     clock
-    if (($2)) && size=$(stat -c %s "$attempt/log") && [[ $size != "$last_size" ]]; then heard=$now last_size=$size; fi
+    if (($2)) && size=$(stat -c %s "$attempt/log") && [[ $size != "$last_size" ]]; then spoke=$now last_size=$size; fi
     if [[ -z $cleaning_up ]] && is_cancelled; then ending=cancelled
-    elif ! kill -0 "$worker"; then ending='exit'
+    elif [[ $unwritten ]] || is_exiting; then ending='exit'
     elif ((now - began > $1)) || { ((now - began > 200)) && is_cancelled; }; then ending='timeout'
-    elif (($2 && now - heard > $2)); then ending=silence
+    elif (($2 && now - spoke > $2)); then ending=silence
     fi
   done
 }
 
+# Its output closes a moment before it is gone, so go by the kernel's flag.
+is_exiting() {
+  local stat
+  read -r stat <"/proc/$worker/stat" || return 0
+  # shellcheck disable=SC2086
+  set -- ${stat##*) }
+  (($7 & 4 && ${18} == 1))
+}
+
 end_leftovers() {
-  local pid=$worker last grace=250
-  # A short job can only have left processes among the few pids handed out since it began, so spare the full search.
-  while read -r _ _ _ _ last </proc/loadavg && ((now - began < 50 && last >= worker && last - worker < 50)); do
+  local pid=$((worker + 1)) last grace=250
+  # A short job can only have left processes among the few pids handed out since it began.
+  while [[ $ending == exit && -z $unwritten ]] && read -r _ _ _ _ last </proc/loadavg &&
+    ((now - began < 50 && last >= worker && last - worker < 50)); do
     ((pid <= last)) || return 0
     ! find_tagged "${tag}1" $((pid++)) || break
   done
@@ -59,12 +77,15 @@ end_leftovers() {
 enter_job() {
   local entry
   ulimit -S -x "${tag}1" && cd "$work/tree" || exit 125
-  while IFS= read -r -d '' entry; do
-    [[ ${entry%%=*} =~ $inherited ]] || export -n "${entry%%=*}" 2>/dev/null
-  done <"/proc/$$/environ"
+  # A launcher that has filtered the environment already names the few variables that are left to drop.
+  # shellcheck disable=SC2053
+  for entry in ${RIGRUN_DROP-$(compgen -e)}; do [[ -z $RIGRUN_DROP && $entry == $inherited ]] || export -n "${entry?}"; done
   for entry in "${callers_venvs[@]}"; do PATH=:$PATH: && PATH=${PATH//:"$entry/bin":/:} && PATH=${PATH:1:-1}; done
   set -- "$BASH" "$1" "$layer"
   export "${environment[@]}" JOB_DIR="$attempt/files" RIGRUN_DEVICES="$assigned"
   [[ -z $3 ]] || export VIRTUAL_ENV=$3 PATH=$3/bin:$PATH
+  # As in make, a program with plain arguments needs no shell of its own.
+  # shellcheck disable=SC2086
+  [[ $2 == *[!a-zA-Z0-9\ ./_-]* ]] || ! type -P -- "${2%% *}" >/dev/null || { command $2; exit; }
   exec "$1" -eo pipefail -c "$2" bash
 }

@@ -32,7 +32,8 @@ describe_toolchain() {
   done
   stat -Lc '%n %s %Y' "${files[@]}" /usr/local/Ascend/ascend-toolkit/latest 2>/dev/null
   for variable in $(compgen -e); do
-    [[ ! $variable =~ $passed_on ]] || printf '%s=%q\n' "$variable" "${!variable}"
+    # shellcheck disable=SC2053
+    [[ $variable != $passed_on ]] || printf '%s=%q\n' "$variable" "${!variable}"
   done
   [[ -z $toolchain ]] || "$BASH" -eo pipefail -c "$toolchain"
 }
