@@ -52,14 +52,14 @@ def render(job: Job, attempt: Attempt, inputs: Inputs, needs: Mapping[str, Need]
     script.before("make_tree")
     if job.venv:
         venv = needs[job.venv]
-        script.before("make_layer", venv=venv.work, callers_venvs=_callers_venvs(venv.job))
+        script.before("make_layer", "layer", venv=venv.work, callers_venvs=_callers_venvs(venv.job))
     if job.builds:
         script.before("write_requirements", "requirements", requirements=job.builds.requirements)
     _add_devices(script, job, site, locks)
     if spec.ports:
         script.before("take_ports", "locks", ports=spec.ports, locks=locks)
     if spec.cleanup:
-        script.after("clean_up", cleanup=_after_setup(spec.cleanup, site))
+        script.after("clean_up", "cleanup", cleanup=_after_setup(spec.cleanup, site))
     if spec.secrets:
         script.after("mask_files")
     if spec.cache or not keep:
@@ -78,12 +78,15 @@ class _Script:
 
     def before(self, step: str, *fragments: str, **values: Any) -> None:
         self.values["before"].append(step)
+        self.include(*fragments, **values)
+
+    def after(self, step: str, *fragments: str, **values: Any) -> None:
+        self.values["after"].append(step)
+        self.include(*fragments, **values)
+
+    def include(self, *fragments: str, **values: Any) -> None:
         self.values |= values
         self.fragments += [name if "/" in name else f"execute/{name}.sh" for name in fragments]
-
-    def after(self, step: str, **values: Any) -> None:
-        self.values["after"].append(step)
-        self.values |= values
 
     def text(self) -> str:
         return f'#!/bin/bash\n{compose(*dict.fromkeys(self.fragments), **self.values)}main "$@"\n'

@@ -16,6 +16,7 @@ from rigrun.errors import UserError
 from rigrun.execute.lifecycle import clear_run, open_run
 from rigrun.execute.signals import Interrupted, finish_undisturbed, handling_signals
 from rigrun.execute.site import Site
+from rigrun.report.outputs import OUTPUTS
 from rigrun.results import HostRecord, Problem, Provenance, Run, Selection
 from rigrun.run.checks import check_secrets, survey
 from rigrun.run.closing import close, cut_short, make_launchers
@@ -66,7 +67,7 @@ def _run(request: Request, sleep_until: Callable[[float], None]) -> bool:
     folder.mkdir(parents=True, exist_ok=True)
     folder.chmod(0o700)
     with contextlib.closing(Journal(folder)) as journal:
-        for output in ("report.json", "junit.xml", "report.md", "report.html", "run_stats.json"):
+        for output in reversed(OUTPUTS):
             (folder / output).unlink(missing_ok=True)  # a resumption that is killed must leave no verdict
         journal.record(_planned(this_run, request, plan, sites))
         return _see_through(journal, plan, sites, sleep_until)

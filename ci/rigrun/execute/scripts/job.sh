@@ -52,15 +52,5 @@ make_tree() {
   if [[ $origin ]]; then cp -aT --reflink=auto "$origin" "$work/tree"; else mkdir -p "$work/tree"; fi
 }
 
-# What the job installs lands in its own layer, and the cached venv under that stays as it is.
-make_layer() { layer=$work/layer && remove "$layer" && cp -a "$venv/template" "$layer"; }
-
-clean_up() {
-  local run_ending=$ending run_code=$code
-  cleaning_up=1
-  supervise "$cleanup" 30000 0
-  if has_passed || [[ $run_ending != exit || $run_code != 0 ]]; then ending=$run_ending code=$run_code; else ending=cleanup; fi
-}
-
 # The tree of a job that went wrong stays, to be looked into.
 discard_tree() { ! has_passed || { [[ -z $layer ]] && is_empty "$work/tree"; } || remove "$work"; }
