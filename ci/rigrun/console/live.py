@@ -78,7 +78,8 @@ class LiveProgress(Progress):
 
     def _table(self) -> Table:
         latest = Column("Last output", no_wrap=True, ratio=1, style="dim")
-        table = Table(Column("Job", no_wrap=True), "State", "Time", "Devices", latest, box=None, expand=True)
+        job = Column("Job", no_wrap=True, max_width=self._live.console.width * 2 // 5)
+        table = Table(job, "State", "Time", "Devices", latest, box=None, expand=True)
         for name, (attempt, began) in list(self._running.items())[: max(1, self._live.console.height - 4)]:
             folder = self._folder / attempt.folder
             status = read_status(folder)
@@ -93,16 +94,16 @@ class LiveProgress(Progress):
 
     def _bar(self) -> Table:
         left = self._seconds_left()
-        estimate = "estimating" if left is None else f"about {span(left)} left"
+        estimate = f"about {span(left)} left" if left else "no estimate yet"
         row = Table.grid(padding=(0, 1))
         row.add_row(ProgressBar(self.total, self.done, width=30), f"{self.done}/{self.total} jobs, {estimate}")
         return row
 
-    def _seconds_left(self) -> float | None:
+    def _seconds_left(self) -> float:
         """Supposes that each job takes as long as its finished siblings did, or else as long as the average one."""
         means = {name: sum(times) / len(times) for name, times in self._took.items()}
         if not means:
-            return None
+            return 0.0
         usual, now = sum(means.values()) / len(means), time.monotonic()
         remaining = [
             max(

@@ -9,6 +9,7 @@ from pathlib import Path
 from rigrun.console.text import REHEARSAL, say, short, span
 from rigrun.execute.attempt import Attempt
 from rigrun.plan.job import Job
+from rigrun.report.wording import plural
 from rigrun.results import JobResult, Run
 
 
@@ -51,10 +52,10 @@ class Progress:
 @contextlib.contextmanager
 def open_progress(run: Run, folder: Path, jobs: Sequence[Job]) -> Iterator[Progress]:
     places = ", ".join(f"{host.cluster} ({host.hardware})" for host in run.provenance.hosts)
-    say(f"Run {run.id}: {len(jobs)} jobs of {', '.join(run.suites)} on {places}, in {short(folder)}")
+    say(f"Run {run.id}: {plural(len(jobs), 'job')} of {', '.join(run.suites)} on {places}, in {short(folder)}")
     if run.rehearsal:
         say(REHEARSAL)
-    if not sys.stdout.isatty() or os.environ.get("CI"):
+    if not sys.stdout.isatty() or os.environ.get("CI") or os.environ.get("TERM") == "dumb":
         yield Progress(run, jobs)
         return
     from rigrun.console.live import LiveProgress

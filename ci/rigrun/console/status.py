@@ -32,4 +32,5 @@ def show_status(run: RunStanding) -> None:
     if run.rehearsal:
         say(REHEARSAL)
     if run.state == "killed":
-        say(f"Continue it with `invoke run --resume {shlex.quote(run.folder)}`, or end its jobs with `invoke cancel`.")
+        folder = shlex.quote(run.folder)
+        say(f"Continue it: invoke run --resume {folder}\nOr end its jobs: invoke cancel --run {folder}")

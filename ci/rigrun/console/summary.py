@@ -6,6 +6,7 @@ from pathlib import Path
 from rigrun.console.text import REHEARSAL, say, short, span
 from rigrun.plan.job import Job
 from rigrun.report import Report
+from rigrun.report.wording import caveats, headline, plural
 from rigrun.results import JobResult
 
 _FAILURES_SHOWN = 50
@@ -25,7 +26,7 @@ def show_plan(jobs: Sequence[Job]) -> None:
         ]
         commands = "".join(f"\n    {line}" for line in job.spec.run.splitlines())
         say(f"{job.id}: {', '.join(filter(None, notes))}{commands}")
-    say(f"{len(jobs)} jobs.")
+    say(f"{plural(len(jobs), 'job')}.")
 
 
 def show_summary(report: Report, folder: Path, resume: str) -> None:
@@ -36,15 +37,8 @@ def show_summary(report: Report, folder: Path, resume: str) -> None:
     if len(tried) > _FAILURES_SHOWN:
         say(f"\n{len(tried) - _FAILURES_SHOWN} more jobs went wrong; the report has them all.")
     if len(wrong) > len(tried):
-        say(f"\n{len(wrong) - len(tried)} jobs never started.")
-    totals = report.totals
-    rate = "no rate" if report.success_rate is None else f"success rate {int(report.success_rate * 1000) / 10:g}%"
-    counts = f"{totals.passed} passed, {totals.failed} failed, {totals.errored} errored, {totals.skipped} skipped"
-    say(f"\n{'OK' if report.ok else 'NOT OK'}: {rate} ({counts}, {totals.flaky} flaky)")
-    for reason in () if wrong else report.why_not_ok:
-        say(reason)
-    if report.rehearsal:
-        say(REHEARSAL)
+        say(f"\n{plural(len(wrong) - len(tried), 'job')} never started.")
+    say("\n".join(["", headline(report), *caveats(report), *(() if wrong else report.why_not_ok)]))
     say(f"Report: {short(folder) / 'report.html'}")
     if wrong:
         say(f"Run what did not pass: {resume}")

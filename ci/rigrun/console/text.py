@@ -1,6 +1,6 @@
 """Plain lines that never stop a run, whatever has become of the terminal."""
 
-import contextlib
+import os
 import sys
 from pathlib import Path
 
@@ -8,9 +8,19 @@ REHEARSAL = "REHEARSAL: small stand-in work on a CPU. It says nothing about the 
 
 
 def say(text: str) -> None:
-    with contextlib.suppress(OSError):
+    try:
         sys.stdout.write(text.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding) + "\n")
         sys.stdout.flush()
+    except BrokenPipeError:
+        discard_output()
+    except OSError:
+        pass
+
+
+def discard_output() -> None:
+    """Once its reader has gone, as after `| head`. Python would fail again on leaving, and change the exit status."""
+    with Path(os.devnull).open("wb") as nowhere:
+        os.dup2(nowhere.fileno(), sys.stdout.fileno())
 
 
 def span(seconds: float) -> str:

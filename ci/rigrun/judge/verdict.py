@@ -24,6 +24,7 @@ _NOT_THE_JOB = {
     "disk-full": Problem("disk-full", "its log or its results could not be written"),
 }
 _LOG_LINES = 15
+_CLOCK_SKEW = 120  # seconds by which a file server's clock may lag a node's
 
 
 def reader_of(spec: JobSpec) -> Reader | None:
@@ -37,7 +38,7 @@ def judge(job: Job, ending: Ending, run_folder: Path, result: JobResult) -> JobR
     status, place = ending.status, ending.attempt.folder
     output = Output(log=run_folder / place / "log", files=run_folder / place / "files")
     reading = _read(job.spec, output)
-    junit, test_problem = _judge_tests(job.spec, output.files)
+    junit, test_problem = _judge_tests(job.spec, output.files, status)
     error = Problem(*ending.fault) if ending.fault else _NOT_THE_JOB.get(status.state)
     problem = error or next(_failures(job, status, output, reading, test_problem), None)
     return replace(
@@ -104,8 +105,9 @@ def _read(spec: JobSpec, output: Output) -> Reading:
         return Reading(problem=Problem("no-results", f"its output could not be read: {error!r}"))
 
 
-def _judge_tests(spec: JobSpec, files: Path) -> tuple[list[Path], Problem | None]:
-    if not spec.junit:
+def _judge_tests(spec: JobSpec, files: Path, status: Status) -> tuple[list[Path], Problem | None]:
+    # A script that vanished has not masked its secrets, and `invoke cancel` may not know them.
+    if not spec.junit or (spec.secrets and not status.is_final):
         return [], None
     from rigrun.judge.junit import summarize
 
@@ -120,7 +122,9 @@ def _judge_tests(spec: JobSpec, files: Path) -> tuple[list[Path], Problem | None
     failures = [line for summary in summaries.values() for line in summary.failures]
     bad = sum(summary.failed + summary.errored for summary in summaries.values())
     ran = bad + sum(summary.passed for summary in summaries.values())
+    stale = [file for file in found if file.stat().st_mtime < (status.started or 0) - _CLOCK_SKEW]
     problems = [
+        *(f"{file.name} is stale: it was written before the job began" for file in stale),
         *(f"no file under $JOB_DIR matches '{pattern}'" for pattern, group in matches.items() if not group),
         *(f"{file.name} is unreadable: {read.unreadable}" for file, read in summaries.items() if read.unreadable),
         *([] if ran else ["no test ran: its JUnit has none, or only skipped ones"]),

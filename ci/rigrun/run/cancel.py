@@ -15,7 +15,7 @@ from rigrun.load.cluster import find_cluster, load_clusters
 from rigrun.results import Problem
 from rigrun.run.closing import close, cut_short
 from rigrun.run.folders import is_run_id
-from rigrun.run.journal import Journal, is_live, read_state
+from rigrun.run.journal import FILE, Journal, is_live, read_state
 
 _RUNNER_STOPS_WITHIN = 30.0
 
@@ -25,13 +25,20 @@ def cancel_folder(folder: Path) -> None:
     if is_live(folder):
         if hostname != os.uname().nodename:
             raise UserError(f"the run is live on {hostname}; cancel it there.")
-        with contextlib.suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGTERM)
+        _ask_to_stop(pid, folder)
     with contextlib.closing(Journal(folder, patience=_RUNNER_STOPS_WITHIN)) as journal:
         cut_short(journal, Problem("cancelled", "the run was cancelled"))
         if not journal.state.run.ended:
             show_summary(close(journal), folder, journal.state.planned.request.resume_command(folder))
         say(f"Nothing of run {journal.state.run.id} is running.")
+
+
+def _ask_to_stop(pid: int, folder: Path) -> None:
+    """Another `invoke cancel` also makes a run look live, when the runner's pid may be a stranger's by now."""
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        if any(os.path.realpath(link) == str(folder / FILE) for link in Path(f"/proc/{pid}/fd").iterdir()):
+            os.kill(pid, signal.SIGTERM)
+            os.kill(pid, signal.SIGCONT)  # it may be suspended
 
 
 def cancel_on_cluster(name: str, run_id: str) -> None:

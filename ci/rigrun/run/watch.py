@@ -1,13 +1,15 @@
 """Looks into a run, live or over, and changes nothing."""
 
+import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from rigrun.console.status import JobStanding, RunStanding
+from rigrun.console.text import discard_output
 from rigrun.errors import UserError
-from rigrun.execute.attempt import read_status
+from rigrun.execute.attempt import Attempt, Status, read_status
 from rigrun.plan.job import Job
 from rigrun.plan.select import matching
 from rigrun.run.journal import FILE, State, is_live, read_state
@@ -16,8 +18,10 @@ _FOLLOW_EVERY = 0.1
 
 
 def describe_run(folder: Path) -> RunStanding:
-    state = read_state(folder)
-    condition = "finished" if state.run.ended else "running" if is_live(folder) else "killed"
+    state, live = read_state(folder), is_live(folder)
+    if not live and not state.run.ended:
+        state = read_state(folder)  # it may have finished just now
+    condition = "finished" if state.run.ended else "running" if live else "killed"
     jobs = [_describe_job(folder, state, job) for job in state.planned.jobs]
     return RunStanding(state.run.id, str(folder), condition, state.run.rehearsal, jobs)
 
@@ -30,8 +34,23 @@ def _describe_job(folder: Path, state: State, job: Job) -> JobStanding:
     status = read_status(folder / state.open[job.id].folder)
     if status.is_final:
         return JobStanding(job.suite, job.name, "ended", status.seconds, "not judged yet")
+    if _has_vanished(status):
+        return JobStanding(job.suite, job.name, "lost")
     seconds = time.time() - status.started if status.started and status.state == "running" else 0.0
     return JobStanding(job.suite, job.name, status.state, round(seconds, 1))
+
+
+def _has_vanished(status: Status) -> bool:
+    if status.host != os.uname().nodename:
+        return False
+    try:
+        return not Path(f"/proc/{status.pid}/cmdline").read_bytes()
+    except OSError:
+        return True
+
+
+def _is_going(status: Status) -> bool:
+    return bool(status.pid) and not status.is_final and not _has_vanished(status)
 
 
 def print_logs(folder: Path, pattern: str | None, *, follow: bool) -> None:
@@ -40,17 +59,29 @@ def print_logs(folder: Path, pattern: str | None, *, follow: bool) -> None:
     jobs = matching(state.planned.jobs, pattern or "*", "--job")
     if not follow and not any(job.id in state.latest for job in jobs):
         raise UserError(f"no job that fits '{pattern or '*'}' has started, so there is no log.")
+    try:
+        for block in _blocks(folder, jobs, _states(folder, jobs) if follow else [state]):
+            sys.stdout.buffer.write(block)
+            sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        discard_output()
+
+
+def _blocks(folder: Path, jobs: list[Job], states: Iterable[State]) -> Iterator[bytes]:
     printed: dict[Path, int] = {}
+    followed: dict[str, Attempt] = {}
     current = None
-    for now in _states(folder, jobs) if follow else [state]:
-        for job in (job for job in jobs if job.id in now.latest):
-            log = folder / now.latest[job.id].folder / "log"
-            for block in _news(log, printed):
-                if len(jobs) > 1 and current != log:
-                    sys.stdout.buffer.write(f"\n==> {job.id} <==\n".encode())
-                current = log
-                sys.stdout.buffer.write(block)
-        sys.stdout.buffer.flush()
+    for state in states:
+        for latest in (state.latest[job.id] for job in jobs if job.id in state.latest):
+            # The end of an attempt comes before the start of its retry.
+            for attempt in dict.fromkeys([followed.get(latest.job, latest), latest]):
+                for block in _news(folder / attempt.folder / "log", printed):
+                    if attempt != current and (current or len(jobs) > 1):
+                        again = f" (attempt {attempt.number})" if attempt.number > 1 else ""
+                        yield f"\n==> {attempt.job}{again} <==\n".encode()
+                    current = attempt
+                    yield block
+            followed[latest.job] = latest
 
 
 def _states(folder: Path, jobs: list[Job]) -> Iterator[State]:
@@ -60,7 +91,7 @@ def _states(folder: Path, jobs: list[Job]) -> Iterator[State]:
         if size != (size := (folder / FILE).stat().st_size):
             state = read_state(folder)
         attempts = (state.open[job.id] for job in jobs if job.id in state.open)
-        going = live or any(not read_status(folder / attempt.folder).is_final for attempt in attempts)
+        going = live or any(_is_going(read_status(folder / attempt.folder)) for attempt in attempts)
         yield state
         if not going or all(job.id in state.results for job in jobs):
             return

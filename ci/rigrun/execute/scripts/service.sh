@@ -1,8 +1,11 @@
 # shellcheck shell=bash
 # Stands in for a job's command: starts its service, waits until that is ready, then runs the command beside it.
-in_background() { "$BASH" -eo pipefail -c "$1" bash & }
+
+# Without the trap, what bash starts in the background would ignore SIGINT.
+in_background() { { trap - INT QUIT; exec "$BASH" -eo pipefail -c "$1" bash; } & }
 
 give_up() {
+  timeout 0.5 tail -s 0.02 -f --pid="$copier" /dev/null
   tail -n 20 "$JOB_DIR/../service.log"
   echo "rigrun: $1" | tee "$JOB_DIR/../service.failed"
   exit 1
@@ -18,8 +21,12 @@ await() {
 }
 
 set +e
-in_background "$service" >>"$JOB_DIR/../service.log" 2>&1
+# Through a pipe, because a service that reopens /dev/stderr would truncate a file.
+exec {into_log}> >(trap '' TERM; exec cat >>"$JOB_DIR/../service.log")
+copier=$!
+in_background "$service" >&"$into_log" 2>&1
 service_pid=$!
+exec {into_log}>&-
 until in_background "$ready" >/dev/null 2>&1; await $! "before it was ready" "$ready_within"; do
   sleep 0.2 &
   await $! "before it was ready" "$ready_within"

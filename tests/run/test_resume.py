@@ -1,0 +1,72 @@
+import shutil
+
+from tests.support.devices import note, noted, release, until
+from tests.support.rig import is_running, wait_for
+
+
+def job(name, then="true", **keys):
+    return {name: {"run": f"{note('ran', name)}; {then}", **keys}}
+
+
+def ran(rig):
+    """The jobs that have begun since the last call."""
+    names = sorted(noted(rig, "ran"))
+    (rig.scratch / "ran").unlink()
+    return names
+
+
+def test_only_what_failed_or_changed_runs_again(rig):
+    jobs = job("same") | job("build", "touch made") | job("edited") | job("follows", needs="edited")
+    jobs |= job("test", 'test -e made -a -e "$SCRATCH/go"', **{"from": "build"})
+    rig.suite(jobs)
+    first = rig.run()
+    assert first.status == 1 and len(ran(rig)) == 5
+    release(rig)
+    rig.suite(jobs | job("edited", "echo new"))
+    second = rig.run("--resume", first.folder)
+    assert second.status == 0 and len(second.jobs) == 5
+    assert ran(rig) == ["edited", "follows", "test"]
+    assert "keeps its 'only'" in rig.run("--resume", first.folder, "--only", "same").output
+
+
+def test_a_needed_tree_that_is_gone_is_made_again(rig):
+    rig.suite(
+        job("same") | job("build", "touch made") | job("test", 'test -e made -a -e "$SCRATCH/go"', **{"from": "build"})
+    )
+    first = rig.run()
+    ran(rig)
+    shutil.rmtree(rig.cache)
+    release(rig)
+    assert rig.run("--resume", first.folder).status == 0
+    assert ran(rig) == ["build", "test"]
+
+
+def test_after_a_kill_jobs_are_adopted_unless_they_changed(rig):
+    jobs = job("goes-on", until("go")) | job("ends-alone", until("killed")) | job("next", needs="goes-on")
+    rig.suite(jobs | job("edited", f"{note('pid')}; sleep 300"))
+    first = rig.start("--jobs", 3)
+    noted(rig, "ran", 3)
+    (pid,) = noted(rig, "pid")
+    assert "still going" in rig.run("--resume", first.folder).output
+    first.process.kill()
+    release(rig, "killed")
+    wait_for(lambda: any("exit" in file.read_text() for file in first.folder.glob("jobs/**/status")))
+    ran(rig)
+    rig.suite(jobs | job("edited"))
+    second = rig.start("--resume", first.folder)
+    noted(rig, "ran")
+    assert not is_running(pid)
+    release(rig)
+    run = second.wait()
+    assert run.status == 0 and run.report["totals"]["flaky"] == 0
+    assert ran(rig) == ["edited", "next"]
+
+
+def test_a_killed_resumption_leaves_no_earlier_report(rig):
+    rig.suite(job("j"))
+    first = rig.run()
+    rig.suite(job("j", "sleep 300"))
+    second = rig.start("--resume", first.folder)
+    noted(rig, "ran", 2)
+    second.process.kill()
+    assert not [*first.folder.glob("report.*"), *first.folder.glob("junit.xml")]
