@@ -6,10 +6,14 @@ def test_a_broken_suite_is_listed_and_takes_no_other_down(rig):
     rig.suite({"j": {"run": "true"}}, description="Works well")
     rig.write("suites/broken/suite.yaml", "description: [\n")
     listing = rig.spawn("nox", "-l").wait()
-    assert listing.status == 0 and "Works well" in listing.stdout and "broken" in listing.stdout
+    assert listing.status == 0
+    assert "Works well" in listing.stdout
+    assert "broken" in listing.stdout
     assert rig.run().status == 0
     broken = rig.run(suite="broken")
-    assert broken.status and "broken/suite.yaml:" in broken.output and "Traceback" not in broken.output
+    assert broken.status
+    assert "broken/suite.yaml:" in broken.output
+    assert "Traceback" not in broken.output
 
 
 def test_a_bare_nox_starts_no_suite(rig):

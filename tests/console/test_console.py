@@ -16,8 +16,10 @@ from tests.support.rig import BIN
 def test_the_summary_explains_a_failure_and_its_command_reruns_it_alone(rig, command):
     rig.suite({"j": {"matrix": {"WORD": ["it's $odd", "fine"]}, "run": 'echo "said $WORD"; [[ $WORD == fine ]]'}})
     run = rig.spawn(*command).wait()
-    assert run.status == 1 and "\x1b" not in run.stdout
-    assert "exited with status 1" in run.stdout and "| said it's $odd" in run.stdout
+    assert run.status == 1
+    assert "\x1b" not in run.stdout
+    assert "exited with status 1" in run.stdout
+    assert "| said it's $odd" in run.stdout
     assert (rig.path / re.search(r"log: +(.*)", run.stdout)[1]).read_text() == "said it's $odd\n"
     rerun = shlex.split(re.search(r"rerun: (.*)", run.stdout)[1])
     assert rig.spawn(*rerun, "--out", "again", folder=rig.path / "again").wait().verdicts == {"j[it's $odd]": "exit"}

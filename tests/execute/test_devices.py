@@ -1,4 +1,5 @@
 import socket
+import subprocess
 
 import pytest
 
@@ -28,7 +29,9 @@ def test_more_devices_than_are_visible_is_refused(rig):
     install_devices(rig, "cuda", 8)
     rig.suite({"big": {"devices": 2, "run": "true"}}, accelerator="cuda")
     run = rig.run(env={"CUDA_VISIBLE_DEVICES": "3"})
-    assert run.status and "needs 2 devices" in run.output and not run.folder.exists()
+    assert run.status
+    assert "needs 2 devices" in run.output
+    assert not run.folder.exists()
 
 
 def test_runs_share_a_host_and_a_large_job_is_not_overtaken(rig):
@@ -66,3 +69,20 @@ def test_a_driver_that_dies_during_the_run_errors_the_next_job(rig):
     jobs = {"a": {"run": note("driver-down")}, "b": {"needs": "a", "devices": 1, "run": "true"}}
     rig.suite(jobs, accelerator="cuda")
     assert rig.run().verdicts == {"a": "passed", "b": "no-device"}
+
+
+def test_waiting_for_devices_is_not_running_time_and_can_be_cancelled(rig):
+    install_devices(rig, "cuda", 2)
+    rig.suite({"j": {"exclusive": True, "devices": 1, "run": f"{note('began')}; {until('go')}"}}, accelerator="cuda")
+    rig.suite({"j": {"devices": 1, "timeout": "2s", "run": "true"}}, name="next", accelerator="cuda")
+    holder = rig.start()
+    noted(rig, "began")
+    patient, impatient = rig.start(suite="next"), rig.start(suite="next")
+    for run in (patient, impatient):
+        wait_for(lambda run=run: list(run.folder.glob("jobs/**/status")))
+    impatient.process.terminate()
+    assert impatient.wait(7).verdicts == {"j": "cancelled"}
+    with pytest.raises(subprocess.TimeoutExpired):
+        patient.process.wait(2.2)
+    release(rig)
+    assert (holder.wait().status, patient.wait().status) == (0, 0)

@@ -29,7 +29,7 @@ def test_every_ending_takes_the_children_along_and_cleans_up(rig):
     assert run.verdicts == {name: name for name in endings}
     for name in endings:
         pids = (run.files(name) / "pids").read_text().split()
-        assert len(pids) == 3 and not any(map(is_running, pids)), name
+        assert [is_running(pid) for pid in pids] == [False] * 3, name
         assert (run.files(name) / "cleaned").exists(), name
 
 
@@ -60,7 +60,8 @@ def test_what_shell_scripts_get_up_to(rig):
     assert run.log("stdin") == "no newline"
     assert run.files("latin").with_name("log").read_bytes() == b"\xe9t\xe9"
     assert "cleaned" in run.log("group")
-    assert "SIGKILL" in run.jobs["killed"]["message"] and "7" in run.jobs["both"]["message"]
+    assert "SIGKILL" in run.jobs["killed"]["message"]
+    assert "7" in run.jobs["both"]["message"]
     assert not is_running(*noted(rig, "pid"))
 
 
@@ -88,6 +89,7 @@ def test_services(rig):
     rig.suite(
         {
             "serves": job(serve, connect, f"{connect}; trap -p INT") | {"ports": "PORT"},
+            "slow": job(f"sleep 4; touch up; {FOREVER}", "test -e up") | {"silence": "3s"},
             "fails": job(FOREVER, "true", "exit 3"),
             "dies": job("echo no such model; false", "false"),
             "late": job(FOREVER, FOREVER, timeout="1s"),
@@ -95,8 +97,9 @@ def test_services(rig):
         }
     )
     run = rig.run("--jobs", 5)
-    assert run.verdicts == {"serves": "passed", "fails": "exit", **dict.fromkeys(["dies", "late", "leaves"], "service")}
-    assert run.log("serves") == ""
+    gave_up = dict.fromkeys(["dies", "late", "leaves"], "service")
+    assert run.verdicts == {"serves": "passed", "slow": "passed", "fails": "exit", **gave_up}
+    assert "SIGINT" not in run.log("serves"), "the job must not start with SIGINT ignored"
     assert run.files("serves").with_name("service.log").read_text().startswith("one\ntwo\n")
     assert "no such model" in run.jobs["dies"]["lines"]
     assert "ran" not in run.log("dies") + run.log("late")

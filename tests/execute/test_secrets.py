@@ -45,7 +45,8 @@ def test_secrets_reach_their_job_alone_and_are_kept_nowhere(rig):
     run = started.wait()
     assert run.verdicts == {"j": "tests", "other": "passed"}
     assert run.log("other") == "unset\n"
-    assert "whole *** ***\n" in run.log("j") and "split *** end\n" in run.log("j")
+    assert "whole *** ***\n" in run.log("j")
+    assert "split *** end\n" in run.log("j")
     assert (run.files("j") / "binary").read_bytes() == b"a\0***\0"
     assert (run.files("j") / "binary").stat().st_mode & 0o100
     for part in ("3f9a.77", "c1*d0e", "first9line", "second8line", "6suffix"):

@@ -39,7 +39,8 @@ def test_a_signal_ends_everything_in_time_and_leaves_a_report(rig, started, numb
     started.process.send_signal(number)
     run = started.wait()
     assert time.monotonic() - began < 7
-    assert run.status == 1 and "Traceback" not in run.output
+    assert run.status == 1
+    assert "Traceback" not in run.output
     assert_all_ended(rig, run)
 
 
@@ -50,7 +51,8 @@ def test_cancel_ends_a_run_whose_runner_is_killed_or_suspended(rig, started, num
         cancelled = rig.invoke("cancel", "--run", started.folder, folder=started.folder)
         survived = bystander.poll() is None
         bystander.kill()
-    assert cancelled.status == 0 and survived
+    assert cancelled.status == 0
+    assert survived
     assert_all_ended(rig, cancelled)
 
 

@@ -29,11 +29,15 @@ def test_with_the_hardware_it_rehearses_only_when_asked(rig):
 def test_missing_hardware_is_an_error(rig, options, env):
     rig.clusters(box={"root": str(rig.path / "root"), "accelerator": "rocm"})
     run = rig.run(*options, env=env)
-    assert run.status and "no rocm device" in run.output and not run.folder.exists()
+    assert run.status
+    assert "no rocm device" in run.output
+    assert not run.folder.exists()
 
 
 def test_a_silent_driver_is_an_error(rig):
     install_devices(rig, "rocm", 1)
     release(rig, "driver-down")
     run = rig.run()
-    assert run.status and "does not answer" in run.output and not run.folder.exists()
+    assert run.status
+    assert "does not answer" in run.output
+    assert not run.folder.exists()

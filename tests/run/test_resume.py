@@ -20,11 +20,13 @@ def test_only_what_failed_or_changed_runs_again(rig):
     jobs |= job("test", 'test -e made -a -e "$SCRATCH/go"', **{"from": "build"})
     rig.suite(jobs)
     first = rig.run()
-    assert first.status == 1 and len(ran(rig)) == 5
+    assert first.status == 1
+    assert len(ran(rig)) == 5
     release(rig)
     rig.suite(jobs | job("edited", "echo new"))
     second = rig.run("--resume", first.folder)
-    assert second.status == 0 and len(second.jobs) == 5
+    assert second.status == 0
+    assert len(second.jobs) == 5
     assert ran(rig) == ["edited", "follows", "test"]
     assert "keeps its 'only'" in rig.run("--resume", first.folder, "--only", "same").output
 
@@ -58,7 +60,8 @@ def test_after_a_kill_jobs_are_adopted_unless_they_changed(rig):
     assert not is_running(pid)
     release(rig)
     run = second.wait()
-    assert run.status == 0 and run.report["totals"]["flaky"] == 0
+    assert run.status == 0
+    assert run.report["totals"]["flaky"] == 0
     assert ran(rig) == ["edited", "next"]
 
 
@@ -70,3 +73,16 @@ def test_a_killed_resumption_leaves_no_earlier_report(rig):
     noted(rig, "ran", 2)
     second.process.kill()
     assert not [*first.folder.glob("report.*"), *first.folder.glob("junit.xml")]
+
+
+def test_kills_in_a_flurry_of_jobs_lose_no_result_and_repeat_no_job(rig):
+    rig.suite({"j": {"matrix": {"N": list(range(150))}, "run": note("ran", "$N")}})
+    options = ("--out", "out")
+    for count in (20, 60):
+        started = rig.start(*options)
+        noted(rig, "ran", count)
+        started.process.kill()
+        started.process.wait()
+        options = ("--resume", "out")
+    assert rig.run(*options).report["totals"]["passed"] == 150
+    assert sorted(map(int, ran(rig))) == list(range(150))

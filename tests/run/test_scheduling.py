@@ -30,7 +30,8 @@ def test_jobs_fill_the_limit_and_an_exclusive_one_is_alone(rig):
     events = noted(rig, "events")
     running = [sum(1 if event[0] == "+" else -1 for event in events[: at + 1]) for at in range(len(events))]
     assert max(running) == 3
-    assert running[events.index("+x")] == 1 and events[events.index("+x") + 1] == "-x"
+    assert running[events.index("+x")] == 1
+    assert events[events.index("+x") + 1] == "-x"
 
 
 def test_a_job_sees_only_what_is_documented_in_the_documented_order(rig):
@@ -40,7 +41,8 @@ def test_a_job_sees_only_what_is_documented_in_the_documented_order(rig):
     run = rig.run(env={"STRAY": "1", "SITE_X": "1", "PYTHONPATH": "/nowhere", "TZ": "UTC"})
     seen = dict(line.partition("=")[::2] for line in run.log("j[$(matrix)]").splitlines())
     assert [seen[name] for name in "ABCD"] == ["suite", "cluster", "job", "$(matrix)"]
-    assert {"SITE_X", "TZ"} <= set(seen) and not {"STRAY", "PYTHONPATH", "RIGRUN_CACHE"} & set(seen)
+    assert {"SITE_X", "TZ"} <= set(seen)
+    assert not {"STRAY", "PYTHONPATH", "RIGRUN_CACHE"} & set(seen)
 
 
 def test_the_folder_and_its_provenance(rig):
@@ -57,7 +59,8 @@ def test_the_folder_and_its_provenance(rig):
     assert [host["host"] for host in about["provenance"]["hosts"]] == [socket.gethostname()]
     assert about["started"] <= run.jobs["j"]["started"] <= about["ended"]
     again = rig.run("--out", run.folder)
-    assert again.status and "--resume" in again.output
+    assert again.status
+    assert "--resume" in again.output
     assert run.report["runs"] == [about]
 
 
@@ -73,5 +76,6 @@ def test_finish_runs_after_failures_and_its_own_failure_counts(rig):
     )
     assert (rig.run().folder / "summary.csv").read_text() == "passed,failed"
     run = rig.run("--only", "good")
-    assert run.status == 1 and not run.report["ok"]
+    assert run.status == 1
+    assert not run.report["ok"]
     assert "too few" in run.jobs["finish"]["message"]

@@ -10,7 +10,10 @@ def standing(rig, *options):
 
 
 def test_status_and_logs_of_the_newest_run_while_it_lives(rig):
-    retried = f"""mkdir "$SCRATCH/tried" 2>&- || {{ echo again; exit; }}; echo early; {note("began")}; {until("go")}; echo late; false"""
+    retried = f"""
+        mkdir "$SCRATCH/tried" 2>&- || {{ echo again; exit; }}
+        echo early; {note("began")}; {until("go")}; echo late; false
+    """
     rig.suite(
         {
             "a": {"run": "seq 100000"},
