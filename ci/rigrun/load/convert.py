@@ -1,6 +1,7 @@
 """A document becomes frozen structs. Each mistake is named with its file, line and key."""
 
 import functools
+from collections.abc import Iterable
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin
@@ -43,7 +44,7 @@ def _convert(value: Any, kind: Any, where: Where) -> Any:
     if origin in (Union, UnionType):
         return _convert(value, _pick(value, arguments), where)
     if origin is tuple:
-        return tuple(convert(item, arguments[0], where) for item in (value if isinstance(value, list) else [value]))
+        return tuple(convert(item, arguments[0], where) for item in (value if _is_list(value) else [value]))
     if origin is dict:
         return {
             convert(key, arguments[0], (inner := where.inside(value, key))): convert(item, arguments[1], inner)
@@ -58,9 +59,14 @@ def _convert(value: Any, kind: Any, where: Where) -> Any:
 
 def _pick(value: Any, choices: tuple[Any, ...]) -> Any:
     """The member of a union that has the value's shape."""
-    shape = dict if isinstance(value, dict) else tuple if isinstance(value, list) else None
+    shape = dict if isinstance(value, dict) else tuple if _is_list(value) else None
     kinds = [choice for choice in choices if choice is not NoneType]
     return next((kind for kind in kinds if get_origin(kind) is shape), kinds[0])
+
+
+def _is_list(value: Any) -> bool:
+    """A suite's code may give a tuple, a range or a generator."""
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | dict)
 
 
 def _mapping(value: Any) -> dict[str, Any]:
@@ -68,11 +74,11 @@ def _mapping(value: Any) -> dict[str, Any]:
         return {}
     if not isinstance(value, dict):
         raise ValueError(f"expected a mapping (key: value), not {_describe(value)}.")
-    return value
+    return value if isinstance(value, Mapping) else {_text(key): item for key, item in value.items()}
 
 
 def _text(value: Any) -> str:
-    if isinstance(value, dict | list):
+    if not isinstance(value, str | int | float | Path):
         raise ValueError(f"expected one value, not {_describe(value)}. If it is text, put it in quotes.")
     text = str(value).lower() if isinstance(value, bool) else str(value)
     if "\0" in text:
@@ -83,11 +89,11 @@ def _text(value: Any) -> str:
 def _plain(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
-    return [_plain(item) for item in value] if isinstance(value, list) else _text(value)
+    return [_plain(item) for item in value] if _is_list(value) else _text(value)
 
 
 def _describe(value: Any) -> str:
-    return "a mapping" if isinstance(value, dict) else "a list" if isinstance(value, list) else f"'{value}'"
+    return "a mapping" if isinstance(value, dict) else "a list" if _is_list(value) else f"'{value}'"
 
 
 def _scalar(text: str, kind: Any, where: Where) -> Any:

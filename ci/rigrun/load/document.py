@@ -14,6 +14,12 @@ from rigrun.errors import UserError
 MAX_BYTES = 16 * 2**20
 MAX_VALUES = 2_000_000  # with aliases expanded
 MAX_DEPTH = 50
+_ADVICE = {
+    b"\t": "Indent with spaces, not tabs.",
+    "\N{NO-BREAK SPACE}".encode(): "Replace the no-break space on this line, or the one before, with a plain one.",
+    b"```": "Remove the Markdown fence.",
+}
+_QUOTING_ADVICE = "Check the indentation, and quote text that has ': ' or starts with a sign such as '*'."
 
 
 class Place(NamedTuple):
@@ -51,8 +57,8 @@ def read_document(file: Path) -> Any:
         return _Builder(file, yaml.parse(content, yaml.CSafeLoader)).document()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
-        has_tab = any(b"\t" in text for text in content.splitlines()[line : line + 1])
-        advice = "Indent with spaces, not tabs." if has_tab else "Check the indentation, and quote text that has ': '."
+        nearby = b"".join(content.splitlines()[max(line - 1, 0) : line + 1])
+        advice = next((advice for sign, advice in _ADVICE.items() if sign in nearby), _QUOTING_ADVICE)
         raise UserError(f"{Place(file, line + 1)}: not valid YAML: {error.problem}. {advice}") from None
     except yaml.YAMLError as error:
         raise UserError(f"{file} is not text: {str(error).splitlines()[0]}. Save it as UTF-8.") from None
@@ -86,13 +92,13 @@ class _Builder:
         if depth > MAX_DEPTH:
             raise self.refuse(event, f"nested deeper than the limit of {MAX_DEPTH} levels.")
         before = self.values
-        self.values += 1
+        self.count(event, 1)
         value: Any
         if kind is yaml.ScalarEvent:
             is_null = not event.style and event.value in ("", "~", "null", "Null", "NULL")
             value = Null(event.value) if is_null else event.value
         elif kind is yaml.MappingStartEvent:
-            value = self.mapping(depth + 1)
+            value = self.mapping(depth + 1, in_braces=event.flow_style)
         else:
             value = [self.value(item, depth + 1) for item in self.until(yaml.SequenceEndEvent)]
         if event.anchor:
@@ -103,16 +109,19 @@ class _Builder:
         if event.anchor not in self.anchors:
             raise self.refuse(event, f"'*{event.anchor}' names no anchor above it; if it is text, put it in quotes.")
         value, size = self.anchors[event.anchor]
-        self.values += size
-        if self.values > MAX_VALUES:
-            raise self.refuse(event, f"aliases expand to more than the limit of {MAX_VALUES:,} values.")
+        self.count(event, size)
         return value
+
+    def count(self, event: Any, values: int) -> None:
+        self.values += values
+        if self.values > MAX_VALUES:
+            raise self.refuse(event, f"with aliases expanded, this is more than the limit of {MAX_VALUES:,} values.")
 
     def until(self, end: type) -> Iterator[Any]:
         while type(event := next(self.events)) is not end:
             yield event
 
-    def mapping(self, depth: int) -> Mapping:
+    def mapping(self, depth: int, *, in_braces: bool) -> Mapping:
         mapping = Mapping()
         for event in self.until(yaml.MappingEndEvent):
             key = self.value(event, depth)
@@ -120,7 +129,10 @@ class _Builder:
                 raise self.refuse(event, "a key must be text; put a value that starts with '{' or '[' in quotes.")
             if key in mapping:
                 raise self.refuse(event, f"the key '{key}' is repeated; it is also on line {mapping.places[key].line}.")
-            mapping.put(key, self.value(next(self.events), depth), Place(self.file, event.start_mark.line + 1))
+            value = self.value(next(self.events), depth)
+            if in_braces and isinstance(value, Null) and not value:  # {A: x,y} would set A to x, and y to nothing
+                raise self.refuse(event, f"'{key}' has no value. In braces, write 'key: value', and quote any comma.")
+            mapping.put(key, value, Place(self.file, event.start_mark.line + 1))
         if "<<" in mapping:
             _merge_aliases(mapping)
         return mapping

@@ -43,34 +43,42 @@ def with_jobs(suite: Suite, jobs: Any) -> Suite:
     """The suite with the jobs that its code made, checked like those in its file."""
     where = Where(Place(suite.code or suite.file, 0))
     made = convert(jobs, dict[Name, JobSpec], where.inside(None, "jobs"))
+    if repeated := made.keys() & suite.spec.jobs.keys():
+        raise where.refuse(f"it makes the job '{min(repeated)}', which {suite.file} has already.")
     spec = replace(suite.spec, jobs=suite.spec.jobs | made)
     _check(spec, None, where)
     return replace(suite, spec=spec)
 
 
-def _read_extended(file: Path, extending: tuple[Path, ...]) -> Any:
+def _read_extended(file: Path, extending: tuple[Path, ...]) -> Mapping:
     if file in extending:
         raise UserError(f"{file}: 'extends' forms a cycle: {' -> '.join(map(str, (*extending, file)))}.")
     document = read_document(file)
-    if not isinstance(document, Mapping) or "extends" not in document:
+    if not isinstance(document, Mapping):
+        raise UserError(f"{file}: expected a mapping (key: value), with keys such as 'jobs'.")
+    if "extends" not in document:
         return document
     where = Where(document.places["extends"], ("extends",))
     base = Mapping()
     for other in convert(document.pop("extends"), tuple[Path, ...], where):
+        if not other.is_file():
+            raise where.refuse(f"{other} is not a file.")
         base = _overlay(base, _read_extended(other, (*extending, file)))
     return _overlay(base, document)
 
 
-def _overlay(base: Any, top: Any) -> Any:
+def _overlay(base: Mapping, top: Mapping) -> Mapping:
     """Mappings merge key by key, `null` removes a key of the base, and anything else replaces."""
-    if not (isinstance(base, Mapping) and isinstance(top, Mapping)):
-        return top
     merged = Mapping()
     for key in base | top:
         if key not in top:
             merged.put(key, base[key], base.places[key])
-        elif not (key in base and isinstance(top[key], Null) and top[key]):
-            merged.put(key, _overlay(base.get(key), top[key]), top.places[key])
+        elif isinstance(base.get(key), Mapping) and isinstance(top[key], Mapping):
+            merged.put(key, _overlay(base[key], top[key]), top.places[key])
+        elif not (key in base and isinstance(top[key], Null)):
+            merged.put(key, top[key], top.places[key])
+        elif not top[key]:  # such as `jobs:` above lines that are commented out
+            raise UserError(f"{top.places[key]}: '{key}' has no value. Write null to remove it, or '' for empty text.")
     return merged
 
 

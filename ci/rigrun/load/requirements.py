@@ -1,5 +1,6 @@
 """A requirements file becomes one text of exact pins, which is all that a venv is built from."""
 
+import hashlib
 import json
 import re
 from pathlib import Path
@@ -22,7 +23,7 @@ def read_requirements(file: Path, including: tuple[Path, ...] = ()) -> str:
         raise UserError(f"cannot read the requirements in {file}: {getattr(error, 'strerror', error)}.") from None
     pins, pending = [], ""
     for number, line in enumerate([*text.splitlines(), ""], 1):
-        pending += re.sub(r"(^|\s)#.*", "", line).strip()
+        pending += re.sub(r"(^|\s)#.*", "", line).strip().replace("\t", " ")
         if pending.endswith("\\"):
             pending = pending[:-1] + " "
         elif pending:
@@ -40,5 +41,13 @@ def _pin(line: str, file: Path, number: int, including: tuple[Path, ...]) -> str
             return read_requirements(path, (*including, file))
         return line if "://" in line else f"--find-links {path.as_uri()}"
     if line.endswith(".whl"):
-        return (file.parent / line).resolve().as_uri()
+        return _local_wheel((file.parent / line).resolve(), f"{file}:{number}")
     raise UserError(f"{file}:{number}: '{line}' is not an exact pin. Write it as name==version.")
+
+
+def _local_wheel(wheel: Path, place: str) -> str:
+    """A wheel that is built again keeps its name, so its content is part of the pin."""
+    if not wheel.is_file():
+        raise UserError(f"{place}: there is no wheel at {wheel}.")
+    with wheel.open("rb") as content:
+        return f"{wheel.as_uri()}  # sha256 {hashlib.file_digest(content, 'sha256').hexdigest()}"

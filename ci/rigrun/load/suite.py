@@ -16,6 +16,7 @@ from rigrun.load.values import (
     Name,
     Number,
     PythonVersion,
+    Reason,
     Variable,
 )
 
@@ -84,7 +85,7 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     junit: tuple[InnerPath, ...] = ()
     reader: str | dict[str, Any] | None = None
     metrics: dict[str, Metric] = {}
-    skip: str | None = None
+    skip: Reason | None = None
 
     def __post_init__(self) -> None:
         if self.source and self.parent:

@@ -1,6 +1,7 @@
 """The kinds of value that suites and clusters are written in."""
 
 import math
+import posixpath
 import re
 from typing import Annotated, Literal
 
@@ -72,6 +73,12 @@ def command(text: str) -> str:
 def inner_path(text: str) -> str:
     if not text or text.startswith("/") or ".." in text.split("/"):
         raise ValueError(f"'{text}' must be a relative path with no '..' in it.")
+    return posixpath.normpath(text)
+
+
+def reason(text: str) -> str:
+    if text.strip().lower() in ("", "true", "false", "yes", "no", "on", "off", "0", "1"):
+        raise ValueError(f"expected the reason, in words, not '{text}'. To run the job, remove the key.")
     return text
 
 
@@ -91,6 +98,7 @@ Name = Annotated[str, name]
 Number = Annotated[float, number]
 Positive = Annotated[int, positive]
 PythonVersion = Annotated[str, python_version]
+Reason = Annotated[str, reason]
 Variable = Annotated[str, variable]
 VariablePattern = Annotated[str, variable_pattern]
 Environment = dict[Variable, str]

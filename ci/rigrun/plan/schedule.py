@@ -1,6 +1,7 @@
 """Decides which jobs start next: longest remaining path first, within each cluster's slots and devices."""
 
 import heapq
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -49,7 +50,8 @@ class Schedule:
         ranks: dict[str, tuple[float, int, int, str]] = {}
         for position, job in reversed(list(enumerate(jobs))):
             longest_after = min((ranks[other.id][0] for other in self._dependants.get(job.id, ())), default=0.0)
-            ranks[job.id] = (longest_after - seconds.get(job.id, usual), -job.spec.devices, position, job.id)
+            size = sys.maxsize if job.spec.exclusive else job.spec.devices
+            ranks[job.id] = (longest_after - seconds.get(job.id, usual), -size, position, job.id)
         return ranks
 
     @property

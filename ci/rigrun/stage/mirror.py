@@ -40,6 +40,7 @@ class Mirror:
         return "branch" if self._commit(f"refs/heads/{ref.removeprefix('refs/heads/')}") else "ref"
 
     def _download(self, ref: str, depth: str) -> str | None:
+        (self.path / "shallow.lock").unlink(missing_ok=True)  # left by a killed fetch; we hold the mirror's own lock
         fetch = ("fetch", "--quiet", "--no-tags", f"--refmap={_EVERY_REF[0]}")
         if re.fullmatch(r"\w[^:*\s]*", ref) and not try_git(self.path, *fetch, depth, "--", self.url, ref).status:
             return self._commit("FETCH_HEAD")

@@ -1,5 +1,6 @@
 """A working tree or a plain folder as it is now: its commit, and what differs from that."""
 
+import contextlib
 import hashlib
 import os
 import shutil
@@ -8,6 +9,8 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from rigrun.errors import UserError
+from rigrun.load.cluster import cache_folder
 from rigrun.stage.git import git, records, try_git
 from rigrun.stage.mirror import check_out
 from rigrun.stage.submodules import gitlinks
@@ -35,9 +38,14 @@ class Snapshot(NamedTuple):
         for path in self.changes:
             remove(target / path)
         for path, content in self.changes.items():
-            if content and (self.folder / path).is_symlink() | (self.folder / path).is_file():
+            if content is None and self.commit:
+                with contextlib.suppress(OSError):  # as git does, drop the folders that a deletion leaves empty
+                    os.removedirs((target / path).parent)
+            elif content and path not in self.nested:
                 (target / path).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy2(self.folder / path, target / path, follow_symlinks=False)
+                shutil.copy2(self.folder / path, target / path, follow_symlinks=not content.startswith("link"))
+                if _content(target / path) != content:
+                    raise UserError(f"{self.folder / path} changed while it was being copied. Run again.")
         for path, snapshot in self.nested.items():
             snapshot.copy_to(target / path)
 
@@ -51,31 +59,55 @@ def snapshot(folder: Path) -> Snapshot:
             return plain_snapshot(folder)
         return _with_changes(folder, None, paths, [])
     status = git(folder, "status", "--porcelain", "-z", "--no-renames", "-uall", "--ignore-submodules=dirty")
-    return _with_changes(folder, commit, [entry[3:] for entry in records(status)], gitlinks(folder))
+    changed = [entry[3:] for entry in records(status)]
+    return _with_changes(folder, commit, changed + _unwatched(folder), gitlinks(folder))
+
+
+def _unwatched(folder: Path) -> list[str]:
+    """Files whose edits `git status` was told to overlook, with assume-unchanged or skip-worktree."""
+    flagged = (entry[2:] for entry in records(git(folder, "ls-files", "-v", "-z")) if entry[0] in "hsS")
+    return [path for path in flagged if (folder / path).is_file()]
 
 
 def plain_snapshot(folder: Path, leave: Collection[Path] = ()) -> Snapshot:
-    files = [path for path in _files(folder) if path not in leave]
-    return Snapshot(folder, None, {str(path.relative_to(folder)): _content(path) for path in files}, {})
+    files = _files(folder, folder, {*leave, cache_folder()})
+    return Snapshot(folder, None, {str(path.relative_to(folder)): _content(real) for path, real in files}, {})
 
 
 def _with_changes(folder: Path, commit: str | None, changed: list[str], submodules: Collection[str]) -> Snapshot:
-    paths = [path.rstrip("/") for path in changed if not path.startswith(".rigrun/")]
+    own = (".rigrun/", f"{os.path.relpath(cache_folder(), folder)}/")
+    paths = [path.rstrip("/") for path in changed if not path.startswith(own)]
     nested = {
         path: snapshot(folder / path)
         for path in sorted({*submodules, *paths})
         if (folder / path / ".git").exists() and not (folder / path).is_symlink()
     }
-    changes = {path: f"commit {nested[path].commit}" if path in nested else _content(folder / path) for path in paths}
-    return Snapshot(folder, commit, changes, nested)
+
+    def content(path: str) -> str | None:
+        if path in nested:
+            return f"commit {nested[path].commit}"
+        return None if is_behind_link(folder / path) else _content(folder / path)
+
+    return Snapshot(folder, commit, {path: content(path) for path in paths}, nested)
 
 
-def _files(folder: Path) -> Iterator[Path]:
+def _files(folder: Path, top: Path, leave: Collection[Path]) -> Iterator[tuple[Path, Path]]:
+    """Each file, and where its content is. A relative link out of `top` would break in a copy, so it is followed."""
     for path in folder.iterdir():
-        if path.is_symlink() or not path.is_dir():
-            yield path
-        elif path.name not in _NEVER_COPIED:
-            yield from _files(path)
+        if path in leave or path.name in _NEVER_COPIED:
+            continue
+        real = path.resolve() if _leads_out(path, top) else path
+        if real.is_symlink() or not real.is_dir():
+            yield path, real
+        else:
+            yield from _files(path, top, leave)
+
+
+def _leads_out(path: Path, top: Path) -> bool:
+    if not (path.is_symlink() and path.exists()) or path.readlink().is_absolute():
+        return False
+    real = path.resolve()
+    return not real.is_relative_to(top) and not any(above.resolve().is_relative_to(real) for above in path.parents)
 
 
 def _content(path: Path) -> str | None:
@@ -87,9 +119,13 @@ def _content(path: Path) -> str | None:
         return f"{path.stat().st_mode & stat.S_IXUSR} {hashlib.file_digest(file, 'sha256').hexdigest()}"
 
 
+def is_behind_link(path: Path) -> bool:
+    return os.path.realpath(path.parent) != str(path.parent)
+
+
 def remove(path: Path) -> None:
     """Never follows a link, not even one among the path's parents."""
-    if path.parent.resolve() != path.parent:
+    if is_behind_link(path):
         return
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)

@@ -13,9 +13,9 @@ from rigrun.plan.job import digest
 from rigrun.results import SourceRecord
 from rigrun.stage.git import without_credentials
 from rigrun.stage.mirror import Mirror, check_out
-from rigrun.stage.snapshot import plain_snapshot, remove, snapshot
+from rigrun.stage.snapshot import is_behind_link, plain_snapshot, remove, snapshot
 from rigrun.stage.store import Tree, stored_tree
-from rigrun.stage.submodules import fill_submodules
+from rigrun.stage.submodules import fill_submodules, gitlinks
 
 PREPARE_SECONDS = 6 * 3600
 _CHANGES_RECORDED = 1000
@@ -62,6 +62,8 @@ class Sources:
         return self._trees[suite.name, None]
 
     def tree(self, suite: Suite, name: str) -> Tree:
+        if name not in suite.spec.sources:
+            raise UserError(f"{suite.name} has no source '{name}'. {suggest(name, suite.spec.sources)}")
         if (suite.name, name) not in self._trees:
             try:
                 self._trees[suite.name, name] = self._stage(suite, name, suite.spec.sources[name])
@@ -79,7 +81,7 @@ class Sources:
             if source.submodules and (folder / ".git").exists():
                 fill_submodules(folder, source.url, leave=inserts)
             for path, tree in inserts.items():
-                _insert(tree, folder / path)
+                _insert(tree, folder, path)
             if source.prepare:
                 _prepare(source.prepare, folder, env)
 
@@ -113,8 +115,12 @@ class Sources:
         return commit, lambda folder: check_out(mirror.path, mirror.fetch(commit), folder)
 
 
-def _insert(tree: Tree, place: Path) -> None:
-    if place.parent.resolve() != place.parent:
+def _insert(tree: Tree, folder: Path, path: str) -> None:
+    place = folder / path
+    # After a misspelling, jobs would test the submodule and pass for the source that was to replace it.
+    if (folder / ".git").exists() and (place == folder or not os.path.lexists(place)):
+        raise UserError(f"'replace' names {path}, which is no submodule of it. {suggest(path, gitlinks(folder))}")
+    if is_behind_link(place):
         raise UserError(f"'replace' cannot go through the symbolic link above {place.name}.")
     remove(place)
     shutil.copytree(tree.path, place, symlinks=True)

@@ -17,7 +17,7 @@ class Tree(NamedTuple):
 
 def stored_tree(key: str, fill: Callable[[Path], None]) -> Tree:
     """`fill` gets an empty folder, and is called only if the tree is not there yet."""
-    path = cache_folder() / "trees" / key
+    path = (cache_folder() / "trees").resolve() / key
     if not path.exists():
         with locked(path):
             if not path.exists():

@@ -19,7 +19,8 @@ def gitlinks(repository: Path) -> dict[str, str]:
 def fill_submodules(checkout: Path, url: str, leave: Collection[str] = ()) -> None:
     listed = try_git(checkout, "config", "-z", "--file", ".gitmodules", "--list").text
     settings = dict(entry.partition("\n")[::2] for entry in records(listed))
-    urls = {path: settings.get(key[:-4] + "url") for key, path in settings.items() if key.endswith(".path")}
+    sections = {path: key.removesuffix(".path") for key, path in settings.items() if key.endswith(".path")}
+    urls = {path: settings.get(f"{s}.url") for path, s in sections.items() if settings.get(f"{s}.update") != "none"}
     for path, commit in gitlinks(checkout).items():
         if path in leave or not (stated := urls.get(path)) or not (checkout / path).is_dir():
             continue

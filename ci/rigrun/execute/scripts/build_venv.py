@@ -6,6 +6,7 @@ It runs on the cluster's interpreter, so it uses only the standard library of Py
 from __future__ import annotations
 
 import ast
+import compileall
 import json
 import os
 import re
@@ -29,7 +30,9 @@ UV_FOR_PIP = {
     "default-timeout": "UV_HTTP_TIMEOUT",
 }
 # Valid both as sh and as Python: runs the script with the interpreter beside it, wherever that folder is copied.
-RELOCATABLE = b"#!/bin/sh\n'''exec' \"${0%/*}/python\" \"$0\" \"$@\"\n' '''\n"
+RELOCATABLE = "#!/bin/sh\n'''exec' \"${0%/*}/python\" \"$0\" \"$@\"\n' '''\n"
+
+SH_HEADER = rb"#!/bin/sh\n'''exec' .*python.*\n' '''\n"  # installers write this when the path is long or has spaces
 
 
 def call(*command: str | Path, env: dict[str, str] | None = None) -> None:
@@ -76,49 +79,57 @@ def install(entry: Path, own_python: str, uv: str, uv_version: str, *vendor: str
     for folder in (venv, template):
         call(uv, "venv", "--quiet", "--no-project", "--no-python-downloads", "--python", sys.executable, folder)
 
-    settings = pip_settings(pip_python)
-    env = {UV_FOR_PIP[key]: " ".join(value.split()) for key, value in settings.items() if key in UV_FOR_PIP}
-    env["UV_FIND_LINKS"] = ",".join(settings.get("find-links", "").split())
-    env = {**os.environ, **{name: value for name, value in env.items() if value and not is_uv_set(name)}}
-    options = ["--python", str(venv), "--compile-bytecode", "--index-strategy", "unsafe-best-match"]
-    if settings.get("no-index", "").lower() in ("1", "true", "yes", "on"):
-        options.append("--no-index")
     if vendor:
         (entry / "vendor.txt").write_text("".join(f"{name}=={metadata.version(name)}\n" for name in vendor))
-        # uv splits these options at spaces, so it gets names relative to the entry.
-        options += ["--excludes", "vendor.txt"]
         for folder in (venv, template):
             (folder / "pip.conf").write_text(f"[global]\nconstraint = {(entry / 'vendor.txt').as_uri()}\n")
     if (entry / "requirements.txt").read_text().strip():
-        call(uv, "pip", "install", "--directory", entry, "--requirements", "requirements.txt", *options, env=env)
+        install_requirements(entry, uv, pip_settings(pip_python), has_vendor=bool(vendor))
     shutil.rmtree(entry / "tools", ignore_errors=True)
 
     if not (site_packages(venv) / "pip").exists():
-        shutil.copytree(pip, site_packages(venv) / "pip")
+        # Compiled now, or the first job that calls pip would write into the finished venv.
+        compileall.compile_dir(shutil.copytree(pip, site_packages(venv) / "pip"), quiet=2)
     for name in ("pip", "pip3", "pip{}.{}".format(*sys.version_info)):
-        write_script(venv / "bin" / name, b"import runpy\nrunpy.run_module('pip', run_name='__main__')\n")
+        write_script(venv / "bin" / name, "run_module", "pip")
     sit_on(venv, site.getsitepackages() if vendor else [])
     sit_on(template, [str(site_packages(venv))])
+
+
+def install_requirements(entry: Path, uv: str, settings: dict[str, str], *, has_vendor: bool) -> None:
+    env = {UV_FOR_PIP[key]: " ".join(value.split()) for key, value in settings.items() if key in UV_FOR_PIP}
+    env["UV_FIND_LINKS"] = ",".join(settings.get("find-links", "").split())
+    env = {**os.environ, **{name: value for name, value in env.items() if value and not is_uv_set(name)}}
+    options = ["--python", str(entry / "venv"), "--compile-bytecode", "--index-strategy", "unsafe-best-match"]
+    if settings.get("no-index", "").lower() in ("1", "true", "yes", "on"):
+        options.append("--no-index")
+    # uv splits these options at spaces, so it gets names relative to the entry.
+    files = ["--requirements", "requirements.txt", *(["--excludes", "vendor.txt"] if has_vendor else [])]
+    call(uv, "pip", "install", "--directory", entry, *files, *options, env=env)
 
 
 def is_uv_set(name: str) -> bool:
     return name.startswith("UV_") and name in os.environ
 
 
-def write_script(path: Path, body: bytes) -> None:
+def write_script(path: Path, runner: str, target: str) -> None:
     path.unlink(missing_ok=True)
-    path.write_bytes(RELOCATABLE + body)
+    path.write_text(f"{RELOCATABLE}import runpy\nrunpy.{runner}({target!a}, run_name='__main__')\n")
     path.chmod(0o755)
 
 
-def python_body(program: Path) -> bytes | None:
-    """A Python script's text after the lines that choose its interpreter."""
+def is_python_script(program: Path) -> bool:
     if not program.is_file() or not os.access(program, os.R_OK):
-        return None
+        return False
     with program.open("rb") as file:
-        header = re.match(rb"#!/bin/sh\n'''exec' .*python.*\n' '''\n|#!.*python.*\n", file.read(4096))
-        file.seek(header.end() if header else 0)
-        return file.read() if header else None
+        return bool(re.match(SH_HEADER + rb"|#!.*python.*\n", file.read(4096)))
+
+
+def use_plain_header(script: Path) -> None:
+    """To Python the sh header is a second docstring, after which `from __future__` is an error."""
+    text = script.read_bytes()
+    if not script.is_symlink() and (header := re.match(SH_HEADER, text)):
+        script.write_bytes(b"#!/usr/bin/env python\n" + text[header.end() :])
 
 
 def seal(entry: Path, *vendor: str) -> None:
@@ -128,15 +139,16 @@ def seal(entry: Path, *vendor: str) -> None:
         sys.exit(f"rigrun: the venv's set-up replaced the cluster's own {', '.join(replaced)}")
     for program in sorted((venv / "bin").iterdir()):
         if not (template / "bin" / program.name).exists():
-            if body := python_body(program):
-                write_script(template / "bin" / program.name, body)
+            if is_python_script(program):
+                use_plain_header(program)
+                write_script(template / "bin" / program.name, "run_path", str(program))
             else:
                 (template / "bin" / program.name).symlink_to(program)
     # The vendor's torchrun, too, must start the layer's interpreter, or it would not see the venv.
     for program in Path(sysconfig.get_path("scripts")).glob("*") if vendor else ():
-        if not (template / "bin" / program.name).exists() and (body := python_body(program)):
-            write_script(template / "bin" / program.name, body)
-    for activation in [*template.glob("bin/*activate*"), template / ".lock"]:
+        if not (template / "bin" / program.name).exists() and is_python_script(program):
+            write_script(template / "bin" / program.name, "run_path", str(program))
+    for activation in [*template.glob("bin/activate*"), template / "bin/deactivate.bat", template / ".lock"]:
         activation.unlink(missing_ok=True)
     packages = {"python": sys.version.split()[0], **versions(site.getsitepackages() if vendor else []), **installed}
     Path(os.environ["JOB_DIR"], "packages.json").write_text(json.dumps(packages, indent=1, sort_keys=True))

@@ -1,0 +1,58 @@
+import pytest
+
+from tests.support.repos import commit
+
+
+@pytest.fixture(autouse=True)
+def cache_with_spaces(rig):
+    rig.env["RIGRUN_CACHE"] = str(rig.path / "my [own] cache")
+
+
+def test_a_build_is_reused_until_an_input_changes(rig):
+    def is_cached(pin, flag="-O2", token="first-secret"):
+        build = {"source": "app", "cache": True, "secrets": "TOKEN", "ports": "PORT", "env": {"FLAG": flag}}
+        jobs = {
+            "build": build | {"run": 'cat a "$SUITE_DIR/b" >made; cp made "$JOB_DIR"'},
+            "test": {"from": "build", "run": 'cmp made "$FILES_BUILD/made"; cat made; echo spoiled >>made'},
+        }
+        rig.suite(jobs, sources={"app": {"url": "../../app", "commit": pin}})
+        outcome = rig.run(env={"TOKEN": token})
+        assert outcome.status == 0, outcome.output
+        assert outcome.log("test") == (rig.path / "app/a").read_text() + (rig.path / "suites/s/b").read_text()
+        assert not outcome.jobs["test"]["cached"]
+        return outcome.jobs["build"]["cached"]
+
+    rig.write("suites/s/b", "b")
+    pin = commit(rig.path / "app", {"a": "a"})
+    assert not is_cached(pin)
+    assert is_cached(pin, token="second-secret")
+    assert not is_cached(pin, "-O3")
+    rig.write("suites/s/b", "edited")
+    assert not is_cached(pin)
+    assert not is_cached(commit(rig.path / "app", {"a": "edited"}))
+
+
+def test_a_failed_build_starts_again_from_a_clean_tree(rig):
+    rig.suite({"build": {"cache": True, "run": 'test ! -e half; touch half; test -e "$SCRATCH/fixed"'}})
+    assert rig.run().verdicts == {"build": "exit"}
+    (rig.scratch / "fixed").touch()
+    outcome = rig.run()
+    assert outcome.verdicts == {"build": "passed"}
+    assert not outcome.jobs["build"]["cached"]
+
+
+def test_a_build_stays_where_it_was_made_and_follows_its_needs_and_toolchain(rig):
+    def rebuilt(flag, toolchain):
+        rig.clusters(local={"toolchain": f"echo {toolchain}"})
+        rig.suite(
+            {
+                "lib": {"cache": True, "env": {"FLAG": flag}, "run": "pwd >where"},
+                "app": {"cache": True, "needs": "lib", "run": 'test "$(cat "$TREE_LIB/where")" = "$TREE_LIB"'},
+            }
+        )
+        outcome = rig.run()
+        assert outcome.status == 0, outcome.output
+        return [name for name, job in outcome.jobs.items() if not job["cached"]]
+
+    both = ["lib", "app"]
+    assert [rebuilt("a", "12"), rebuilt("a", "12"), rebuilt("b", "12"), rebuilt("b", "13")] == [both, [], both, both]
