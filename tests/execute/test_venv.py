@@ -70,7 +70,8 @@ def test_pip_in_a_job_changes_nothing_for_others(rig, wheels):
     def state():
         return {file: file.lstat().st_mtime_ns for file in rig.cache.glob("builds/*/venv/**/*")}
 
-    suite(rig, {"a": f"pip install -q small==2.0; {SHOW}; small", "b": SHOW})
+    install = '. "$VIRTUAL_ENV/bin/activate"; pip install -q small==2.0'
+    suite(rig, {"a": f"{install}; {SHOW}; small", "b": SHOW})
     assert list(passed(rig.run(nox=["--install-only"])).jobs) == ["venv"]
     before = state()
     outcome = passed(rig.run("--jobs", "1"))

@@ -58,6 +58,11 @@ def test_a_mistake_is_named_with_its_place(load, text, message):
         load(text)
 
 
+def test_a_variable_that_no_program_could_take_is_refused(load):
+    with pytest.raises(UserError, match="limit of 100,000 bytes"):
+        load(f"env: {{A: {'x' * 100_001}}}")
+
+
 def test_values_keep_their_spelling(load):
     words = ["3.10", "ON", "no", "010", "0x10", "1e3", "1_000", "1:30", "2024-01-02", "null", "~"]
     env = "".join(f"  V{index}: {word}\n" for index, word in enumerate(words))

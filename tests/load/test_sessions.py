@@ -8,8 +8,10 @@ from tests.support.repos import commit
 def test_a_broken_suite_leaves_the_others(rig):
     rig.suite({"a": {"run": "true"}}, description="Works")
     rig.write("suites/broken/suite.yaml", "jobs: [")
+    rig.write("suites/heir/suite.yaml", "extends: ../s/suite.yaml")
     listed = rig.spawn("nox", "-l").wait().stdout
     assert "s -> Works" in listed
+    assert "heir -> Works" in listed
     assert "broken -> BROKEN" in listed
     assert rig.run().status == 0
 

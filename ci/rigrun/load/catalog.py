@@ -44,6 +44,10 @@ def rehearsal_file(name: str) -> Path | None:
 def describe(file: Path) -> str:
     try:
         document = read_document(file)
+        if isinstance(document, dict) and "description" in document:
+            return str(document["description"])
+        from rigrun.load.loader import load_suite  # slower, but finds an inherited one
+
+        return load_suite(file.parent.name, file).spec.description
     except UserError as error:
         return f"BROKEN: {error}"
-    return str(document.get("description", "")) if isinstance(document, dict) else "BROKEN: not a mapping"

@@ -17,6 +17,7 @@ from rigrun.load.values import (
     Number,
     PythonVersion,
     Reason,
+    Value,
     Variable,
 )
 
@@ -72,7 +73,7 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     venv: str | None = None
     env: Environment = {}
     secrets: tuple[Variable, ...] = ()
-    matrix: dict[Variable, tuple[str, ...]] | tuple[Environment, ...] | None = None
+    matrix: dict[Variable, tuple[Value, ...]] | tuple[Environment, ...] | None = None
     devices: Count = 0
     exclusive: bool = False
     ports: tuple[Variable, ...] = ()

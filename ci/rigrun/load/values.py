@@ -62,12 +62,17 @@ def name(text: str) -> str:
     return text
 
 
+def value(text: str) -> str:
+    """Linux starts no program that has a much longer argument or variable."""
+    if len(text.encode(errors="replace")) > 100_000:
+        raise ValueError("this is longer than the limit of 100,000 bytes; move it to a file under $SUITE_DIR.")
+    return text
+
+
 def command(text: str) -> str:
     if not text.strip():
         raise ValueError("the command is empty, so it could only pass.")
-    if len(text.encode()) > 100_000:
-        raise ValueError("the command is longer than the limit of 100,000 bytes; move it to a file under $SUITE_DIR.")
-    return text
+    return value(text)
 
 
 def inner_path(text: str) -> str:
@@ -99,6 +104,7 @@ Number = Annotated[float, number]
 Positive = Annotated[int, positive]
 PythonVersion = Annotated[str, python_version]
 Reason = Annotated[str, reason]
+Value = Annotated[str, value]
 Variable = Annotated[str, variable]
 VariablePattern = Annotated[str, variable_pattern]
-Environment = dict[Variable, str]
+Environment = dict[Variable, Value]

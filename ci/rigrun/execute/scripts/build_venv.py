@@ -76,8 +76,9 @@ def install(entry: Path, own_python: str, uv: str, uv_version: str, *vendor: str
     if not uv:
         call(pip_python, "-m", "pip", "install", "--quiet", "--target", entry / "tools", f"uv=={uv_version}")
         uv = str(entry / "tools/bin/uv")
-    for folder in (venv, template):
-        call(uv, "venv", "--quiet", "--no-project", "--no-python-downloads", "--python", sys.executable, folder)
+    make_venv = (uv, "venv", "--quiet", "--no-project", "--no-python-downloads", "--python", sys.executable)
+    call(*make_venv, venv)
+    call(*make_venv, "--relocatable", template)
 
     if vendor:
         (entry / "vendor.txt").write_text("".join(f"{name}=={metadata.version(name)}\n" for name in vendor))
@@ -148,8 +149,9 @@ def seal(entry: Path, *vendor: str) -> None:
     for program in Path(sysconfig.get_path("scripts")).glob("*") if vendor else ():
         if not (template / "bin" / program.name).exists() and is_python_script(program):
             write_script(template / "bin" / program.name, "run_path", str(program))
-    for activation in [*template.glob("bin/activate*"), template / "bin/deactivate.bat", template / ".lock"]:
-        activation.unlink(missing_ok=True)
+    # Every job copies the template, and runs in bash.
+    for unused in [*template.glob("bin/*activate.*"), template / "bin/activate_this.py", template / ".lock"]:
+        unused.unlink(missing_ok=True)
     packages = {"python": sys.version.split()[0], **versions(site.getsitepackages() if vendor else []), **installed}
     Path(os.environ["JOB_DIR"], "packages.json").write_text(json.dumps(packages, indent=1, sort_keys=True))
 
