@@ -2,19 +2,52 @@
 
 import os
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from rigrun.errors import UserError, suggest
 from rigrun.load.convert import Where, convert
 from rigrun.load.document import Place, read_document
-from rigrun.load.values import Accelerator, Command, Count, Environment, Name, Positive, VariablePattern
+from rigrun.load.suite import Resources
+from rigrun.load.values import (
+    Accelerator,
+    Command,
+    Count,
+    Destination,
+    Duration,
+    Environment,
+    Name,
+    Positive,
+    VariablePattern,
+)
 
 LOCAL = "local"
 
 
+class Slurm(Resources, frozen=True, kw_only=True, omit_defaults=True):
+    gres: str = "gpu"
+    min_devices: Count = 0
+    max_queued: Positive = 200
+    queue_timeout: Duration = 6 * 3600.0
+    grace: Duration = 60.0
+    retries: Count = 2
+
+
+class Containers(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    engine: Literal["docker", "podman", "enroot"]
+    options: tuple[str, ...] = ()
+    run_options: tuple[str, ...] = ()
+    mounts: tuple[str, ...] = ()
+
+
 class Cluster(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    host: Destination | None = None
+    ssh_config: str | None = None
     root: str | None = None
+    slurm: Slurm | None = None
+    containers: Containers | None = None
     accelerator: Accelerator | None = None
     hardware: str | None = None
     devices: Count | None = None
@@ -24,6 +57,14 @@ class Cluster(Struct, frozen=True, kw_only=True, omit_defaults=True):
     pass_env: tuple[VariablePattern, ...] = ()
     setup: Command | None = None
     toolchain: Command | None = None
+
+    def __post_init__(self) -> None:
+        if (self.host or self.slurm) and not self.root:
+            raise ValueError("a cluster with a 'host' or with 'slurm' needs a 'root' that all its nodes share.")
+        if self.root and not self.root.isprintable():
+            raise ValueError("'root' must be printable.")
+        if self.containers and self.containers.engine == "enroot" and not self.slurm:
+            raise ValueError("enroot is reached through Slurm's pyxis plugin, so the cluster needs 'slurm'.")
 
 
 def clusters_file() -> Path:
@@ -35,7 +76,18 @@ def load_clusters() -> dict[str, Cluster]:
     file = clusters_file()
     if not file.exists() and not os.environ.get("RIGRUN_CLUSTERS"):
         return {LOCAL: Cluster()}
-    return {LOCAL: Cluster()} | convert(read_document(file), dict[Name, Cluster], Where(Place(file, 0)))
+    clusters = convert(read_document(file), dict[Name, Cluster], Where(Place(file, 0)))
+    return {LOCAL: Cluster()} | {name: _anchored(cluster, file.parent) for name, cluster in clusters.items()}
+
+
+def _anchored(cluster: Cluster, folder: Path) -> Cluster:
+    """Paths of this machine count from the clusters file, or else, for ssh's, from the current folder."""
+    if cluster.ssh_config:
+        config = Path(cluster.ssh_config).expanduser()
+        cluster = replace(cluster, ssh_config=str(folder / config if (folder / config).exists() else config.resolve()))
+    if cluster.root and not cluster.host:
+        cluster = replace(cluster, root=str((folder / Path(cluster.root).expanduser()).resolve()))
+    return cluster
 
 
 def find_cluster(name: str, clusters: dict[str, Cluster]) -> Cluster:

@@ -12,9 +12,11 @@ from rigrun.load.values import (
     Count,
     Duration,
     Environment,
+    Image,
     InnerPath,
     Name,
     Number,
+    Positive,
     PythonVersion,
     Reason,
     Value,
@@ -64,6 +66,18 @@ class Metric(Struct, frozen=True, kw_only=True, omit_defaults=True):
             raise ValueError("'min' is above 'max', so no value could pass.")
 
 
+class Resources(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What is asked of Slurm. A job's values replace its cluster's, and its flags follow the cluster's."""
+
+    partition: str | None = None
+    account: str | None = None
+    qos: str | None = None
+    nodes: Positive | None = None
+    cpus: Positive | None = None
+    memory: str | None = None
+    flags: tuple[str, ...] = ()
+
+
 class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     run: Command
     source: str | None = None
@@ -76,6 +90,12 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     matrix: dict[Variable, tuple[Value, ...]] | tuple[Environment, ...] | None = None
     devices: Count = 0
     exclusive: bool = False
+    slurm: Resources | None = None
+    login: bool = False
+    image: Image | None = None
+    workdir: str | None = None
+    paths: tuple[Variable, ...] = ()
+    tools: tuple[str, ...] = ()
     ports: tuple[Variable, ...] = ()
     timeout: Duration | None = None
     silence: Duration | None = None
@@ -93,6 +113,10 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
             raise ValueError("a job starts in one tree: give 'source' or 'from'. 'uses' reaches other sources.")
         if self.cache and (self.junit or self.reader):
             raise ValueError("results of tests and benchmarks are never cached: move the build to a job of its own.")
+        if self.login and (self.devices or self.slurm):
+            raise ValueError("a job on the login node has no allocation, so it takes neither 'devices' nor 'slurm'.")
+        if self.workdir and not (self.image and self.workdir.startswith("/")):
+            raise ValueError("'workdir' is the absolute path of the job's tree inside its 'image'.")
         if self.metrics and not self.reader:
             raise ValueError("'metrics' needs a 'reader' to find them, such as 'reader: json'.")
         if isinstance(self.reader, dict) and not isinstance(self.reader.get("name"), str):

@@ -87,6 +87,18 @@ def reason(text: str) -> str:
     return text
 
 
+def destination(text: str) -> str:
+    if not re.fullmatch(r"(\w[\w.+-]*@)?\w[\w.-]*", text):
+        raise ValueError(f"'{text}' is not an ssh destination such as user@host. Put ports and keys in an ssh_config.")
+    return text
+
+
+def image(text: str) -> str:
+    if not re.fullmatch(r"[\w/][\w./:@#+-]*", text):
+        raise ValueError(f"'{text}' is not the name of a container image.")
+    return text
+
+
 def python_version(text: str) -> str:
     if not re.fullmatch(r"3(\.\d+){0,2}", text):
         raise ValueError(f"'{text}' is not a Python version such as 3.11.")
@@ -97,7 +109,9 @@ Accelerator = Literal["rocm", "cuda", "mlu", "npu"]
 Command = Annotated[str, command]
 Commit = Annotated[str, commit]
 Count = Annotated[int, count]
+Destination = Annotated[str, destination]
 Duration = Annotated[float, duration]
+Image = Annotated[str, image]
 InnerPath = Annotated[str, inner_path]
 Name = Annotated[str, name]
 Number = Annotated[float, number]

@@ -113,7 +113,7 @@ class _Expansion:
 
     def venv_of(self, spec: JobSpec) -> str | None:
         python = self.suite.spec.venvs.get(spec.venv or "", self.suite.spec.python)
-        if python is None or spec.venv == NO_VENV:
+        if python is None or spec.venv == NO_VENV or spec.image:
             return None
         name = f"venv[{spec.venv}]" if spec.venv else "venv"
         if name not in self.venvs:

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from rigrun.errors import UserError, suggest
-from rigrun.hosts.host import Host
+from rigrun.hosts.host import Host, open_host
 from rigrun.hosts.probe import Facts, probe
 from rigrun.judge.verdict import reader_of
 from rigrun.load.catalog import rehearsal_file, suite_file
@@ -35,7 +35,7 @@ class Plan(Struct, frozen=True, kw_only=True):
 
 def make_plan(request: Request, earlier: tuple[SourceRecord, ...] = ()) -> Plan:
     name = request.cluster or LOCAL
-    host = Host(name, find_cluster(name, load_clusters()))
+    host = open_host(name, find_cluster(name, load_clusters()))
     facts = functools.cache(probe)
     sources = Sources(request.sources, host.cluster.env, earlier)
     suites = [_choose_suite(suite, request, host, facts) for suite in request.suites]

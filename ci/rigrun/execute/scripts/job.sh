@@ -4,6 +4,8 @@ main() {
   attempt=${1-} cancelled='' cleaning_up='' assigned='' layer='' code=''
   [[ $attempt ]] || run_by_hand
   shopt -s nullglob dotglob extglob
+  # A submission that was repeated, because its answer was lost, ends here.
+  set -C && : >"$attempt/status" && set +C || exit 75
   trap 'cancelled=1' TERM INT HUP
   exec </dev/null >>"$attempt/log" 2>&1
   ulimit -S -x "${tag}0" || finish setup
@@ -39,7 +41,10 @@ run_by_hand() {
   attempt=$(mktemp -d) && mkdir "$attempt/files" && : >"$attempt/log" || exit
   tag=9$RANDOM$$ stop_file='' work=${entry:-$attempt}
   echo "This attempt's log and files are in $attempt" >&2
-  tail -n +1 -s 0.05 -f --pid=$$ "$attempt/log" &
+  exec 6> >(read -r)
+  tail -n +1 -s 0.05 -f --pid=$! "$attempt/log" 6>&- &
+  # shellcheck disable=SC2064
+  trap "exec 6>&-; wait $!" EXIT
 }
 
 is_empty() { set -- "$1"/* && (($# == 0)); }

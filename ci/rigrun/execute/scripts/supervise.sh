@@ -22,9 +22,11 @@ supervise() {
 # Waits up to $1 seconds for the output to end (status 1). It comes through a pipe, because a job that reopens
 # /dev/stderr would truncate a file. The first byte starts a copier, and from then on we hear only its complaints.
 listen() {
-  local byte pipe=$output
+  local byte status pipe=$output
   heard=
-  IFS= read -r -d '' -n 1 -t "$1" -u "$pipe" byte || return
+  LC_ALL=C IFS= read -r -d '' -n 1 -t "$1" -u "$pipe" byte
+  status=$?
+  [[ $byte || $status == 0 ]] || return "$status"
   heard=1
   [[ -z $copier ]] || { unwritten=1; return 0; }
   exec {output}< <(trap '' TERM INT HUP; copy_output "$byte" <&"$pipe" 2>&1 >>"$attempt/log") {pipe}<&-
