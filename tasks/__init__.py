@@ -5,9 +5,10 @@ from invoke.program import Program
 
 from rigrun import __version__
 
+from .lab import lab
 from .report import report
 from .run import run
 from .watch import cancel, logs, status
 
-namespace = Collection(run, status, logs, cancel, report)
+namespace = Collection(run, status, logs, cancel, lab, report)
 program = Program(name="rigrun", version=__version__, namespace=namespace)

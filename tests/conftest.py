@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import settings
 
+from tests.support.lab import image, lab, lab_rig, own_lab  # noqa: F401
 from tests.support.rig import Rig
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)

@@ -1,0 +1,151 @@
+"""Brings a lab up and takes it down."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from rigrun.errors import UserError
+from rigrun.hosts.process import Completed, run_program
+from rigrun.lab import daemons, machine, podman
+from rigrun.lab.configure import NODES, configure
+from rigrun.stage.store import locked
+
+SERVICES = ("munged", "sshd", "slurmctld", *NODES)
+_PREFIX = "rigrun-lab-"
+_START_SECONDS = 60
+
+
+class Lab:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.expanduser().resolve()
+        self.clusters_file = self.folder / "clusters.yaml"
+        self.exports = {"RIGRUN_CLUSTERS": str(self.clusters_file), "SLURM_CONF": str(self.folder / "slurm.conf")}
+
+    @property
+    def run(self) -> Path:
+        """Holds sockets, whose paths must be short, and all else that lasts only while the lab is up."""
+        return (self.folder / "run").resolve()
+
+    @property
+    def exists(self) -> bool:
+        return (self.folder / "rigrun-lab.lock").is_file()
+
+    def daemon(self, service: str) -> daemons.Daemon | None:
+        return daemons.recorded(self.folder / "daemons" / service)
+
+    def running(self) -> dict[str, int]:
+        """The pid of each service that lives."""
+        known = {service: self.daemon(service) for service in SERVICES}
+        return {service: daemon.process.pid for service, daemon in known.items() if daemon and daemon.process.is_alive}
+
+    def up(self, extra: str = "") -> None:
+        """Does nothing if it is up. `extra` is more lines of slurm.conf."""
+        machine.search_path()
+        self._claim_folder()
+        with locked(self.folder / "rigrun-lab"):
+            if len(self.running()) == len(SERVICES):
+                return
+            self._tear_down()
+            try:
+                self._bring_up(extra)
+            except BaseException:
+                self._tear_down()
+                raise
+
+    def down(self) -> None:
+        """Roots, logs and images stay in the folder."""
+        if self.exists:
+            with locked(self.folder / "rigrun-lab"):
+                self._tear_down()
+
+    def start(self, *services: str) -> None:
+        for service in services:
+            program, *arguments = self._command(service)
+            daemons.start(
+                [machine.find_program(program) or program, *arguments],
+                self._environment(),
+                log=self._log(service),
+                record=self.folder / "daemons" / service,
+            )
+
+    def stop(self, *services: str) -> None:
+        """With all that they started."""
+        if left := daemons.stop([daemon for service in services if (daemon := self.daemon(service))]):
+            raise UserError(f"these processes of the lab cannot be ended: {' '.join(str(pid) for pid, _ in left)}.")
+
+    def call(self, *command: str | Path, timeout: float = 60) -> Completed:
+        """Runs one of Slurm's commands, or ssh, against the lab alone."""
+        return run_program(command, env=self._environment(), cwd=self.folder / "home", timeout=timeout)
+
+    def await_slurm(self) -> None:
+        def nodes_are_up() -> bool:
+            states = self.call("sinfo", "--noheader", "--Node", "--partition=all", "--format=%t").text.split()
+            return sum(state in ("idle", "mix", "alloc", "comp") for state in states) == len(NODES)
+
+        self._await_controller()
+        self._await(NODES, nodes_are_up)
+
+    def _await_controller(self) -> None:
+        self._await(("slurmctld",), lambda: "UP" in self.call("scontrol", "ping").text)
+
+    def _claim_folder(self) -> None:
+        try:
+            self.folder.mkdir(0o700, parents=True, exist_ok=True)
+            if any(self.folder.iterdir()) and not self.exists:
+                raise UserError(f"{self.folder} holds other files. Give --dir a new or an empty folder.")
+            (self.folder / "rigrun-lab.lock").touch()
+        except OSError as error:
+            raise UserError(f"cannot keep a lab in {self.folder}: {error.strerror}.") from None
+
+    def _bring_up(self, extra: str) -> None:
+        for name in ("daemons", "logs", "home"):
+            (self.folder / name).mkdir(exist_ok=True)
+        # Its mode, 0700, keeps other users from munge, and so from running jobs as this one.
+        (self.folder / "run").symlink_to(tempfile.mkdtemp(prefix=_PREFIX, dir="/tmp"))
+        configure(self.folder, self.run, extra)
+        if os.getuid() == 0:
+            Path("/run/sshd").mkdir(0o755, exist_ok=True)  # root's sshd confines its children to this empty folder
+        for service in SERVICES:
+            self._log(service).write_bytes(b"")
+        self.start("munged", "sshd")
+        self._await(("munged",), (self.run / "munged.pid").exists)
+        self.start("slurmctld")
+        self._await_controller()
+        self.start(*NODES)
+        self._await(("sshd",), lambda: not self.call("ssh", "-F", self.folder / "ssh_config", "lab", "true").status)
+        self.await_slurm()
+
+    def _tear_down(self) -> None:
+        self.stop(*SERVICES)
+        if (self.folder / "run").is_symlink():
+            if self.run.name.startswith(_PREFIX):
+                podman.tear_down(self.folder / "containers", self.run)
+                shutil.rmtree(self.run, ignore_errors=True)
+            (self.folder / "run").unlink()
+
+    def _await(self, services: tuple[str, ...], is_ready: Callable[[], object]) -> None:
+        def dead() -> list[str]:
+            return [service for service in services if service not in self.running()]
+
+        if not daemons.wait_until(lambda: dead() or is_ready(), _START_SECONDS) or dead():
+            log = self._log((dead() or services)[0])
+            raise UserError(
+                f"the lab's {log.stem} did not start: {Completed(1, b'', log.read_bytes()).complaint} ({log})"
+            )
+
+    def _command(self, service: str) -> list[str]:
+        run = self.run
+        if service == "munged":  # --force, as it would have its socket open to all users
+            files = [f"--{kind}-file={run}/munged.{kind}" for kind in ("key", "pid", "seed")]
+            return ["munged", "--foreground", "--force", "--origin=127.0.0.1", f"--socket={run}/munge.sock", *files]
+        if service == "sshd":
+            return ["sshd", "-D", "-e", "-f", f"{run}/lab/sshd_config"]
+        return ["slurmd", "-D", "-N", service] if service in NODES else ["slurmctld", "-D"]
+
+    def _environment(self) -> dict[str, str]:
+        return {"PATH": machine.search_path(), "SLURM_CONF": f"{self.run}/lab/slurm.conf"}
+
+    def _log(self, service: str) -> Path:
+        return self.folder / "logs" / f"{service}.log"
