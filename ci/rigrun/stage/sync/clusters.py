@@ -1,0 +1,95 @@
+"""`invoke sync`: the same trees to several clusters at once."""
+
+import functools
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import as_completed
+from pathlib import Path
+from typing import NotRequired, TypedDict
+
+from rigrun.errors import UserError, suggest
+from rigrun.hosts.host import Host, open_host
+from rigrun.load.cluster import find_cluster, load_clusters
+from rigrun.results import SourceRecord
+from rigrun.stage.git import try_git
+from rigrun.stage.sync.background import in_background
+from rigrun.stage.sync.parcel import Parcel, working_parcel
+from rigrun.stage.sync.transfer import Shelf, Tell, send, send_tree
+
+
+class Places(TypedDict):
+    path: str
+    sources: NotRequired[dict[str, str]]
+
+
+Sender = Callable[[Host, Tell], Places]
+
+
+def open_hosts(names: Sequence[str]) -> list[Host]:
+    clusters = load_clusters()
+    if not (names := names or os.environ.get("RIGRUN_CLUSTER", "").split()):
+        raise UserError(f"name a cluster with --cluster. {suggest('', clusters)}")
+    return [open_host(name, find_cluster(name, clusters)) for name in dict.fromkeys(names)]
+
+
+def sync_all(hosts: Sequence[Host], sender: Sender, tell: Tell) -> Iterator[tuple[str, Places | UserError]]:
+    """Each cluster's outcome, as it comes."""
+
+    def sync_one(host: Host) -> tuple[str, Places | UserError]:
+        try:
+            return host.name, sender(host, lambda news: tell(f"{host.name}: {news}"))
+        except UserError as error:
+            return host.name, error
+
+    for future in as_completed([in_background(functools.partial(sync_one, host)) for host in hosts]):
+        yield future.result()
+
+
+def folder_sender(path: str | None, hosts: Sequence[Host]) -> Sender:
+    """Without a path, the repository that holds the current folder, or else that folder."""
+    folder = Path(path or try_git(Path.cwd(), "rev-parse", "--show-toplevel").text[:-1] or ".").expanduser().resolve()
+    if not folder.is_dir():
+        raise UserError(f"--path: {path} is not a folder.")
+    greetings = {host.name: in_background(functools.partial(host.ask, ":")) for host in hosts}  # connects meanwhile
+    parcel = _scan(folder)
+    for host in hosts:
+        trees = Path(host.root, "trees")
+        if not host.cluster.host and trees.is_relative_to(folder):
+            if bytes(trees.relative_to(folder)) in parcel.manifest.entries:
+                raise UserError(f"the root of cluster '{host.name}' lies in {folder}. Move it, or have git ignore it.")
+
+    def sender(host: Host, tell: Tell) -> Places:
+        greetings[host.name].result()
+        return {"path": str(send(Shelf(host, host.root, parcel.key), lambda: parcel, tell).path)}
+
+    return sender
+
+
+def _scan(folder: Path) -> Parcel:
+    try:
+        return working_parcel(folder)
+    except OSError as error:
+        raise UserError(f"cannot read {error.filename}: {error.strerror}.") from None
+
+
+def suite_sender(name: str, source_options: Sequence[str], hosts: Sequence[Host]) -> Sender:
+    """`path` is the suite's files. `prepare` sees the cluster's variables, so each cluster has its own sources."""
+    from rigrun.load.catalog import suite_file
+    from rigrun.load.loader import load_suite
+    from rigrun.stage.sources import Sources, check_overrides, parse_overrides
+
+    suite, overrides = load_suite(name, suite_file(name)), parse_overrides(source_options)
+    check_overrides(overrides, [suite])
+    trees = {}
+    earlier: list[SourceRecord] = []
+    for host in hosts:
+        sources = Sources(overrides, host.cluster.env, earlier)
+        trees[host.name] = sources.files(suite), {source: sources.tree(suite, source) for source in suite.spec.sources}
+        earlier = sources.records
+
+    def sender(host: Host, tell: Tell) -> Places:
+        files, by_name = trees[host.name]
+        paths = {source: str(send_tree(host, host.root, tree, tell).path) for source, tree in by_name.items()}
+        return {"path": str(send_tree(host, host.root, files, tell).path), "sources": paths}
+
+    return sender
