@@ -50,17 +50,17 @@ class Snapshot(NamedTuple):
             snapshot.copy_to(target / path)
 
 
-def snapshot(folder: Path) -> Snapshot:
+def snapshot(folder: Path, *, follow_links: bool = True) -> Snapshot:
     """Of a repository: tracked and unignored files, in submodules too."""
     commit = (folder / ".git").exists() and try_git(folder, "rev-parse", "-q", "--verify", "HEAD").text.strip()
     if not commit:
         listed = try_git(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
         if not (paths := records(listed.text)):
-            return plain_snapshot(folder)
-        return _with_changes(folder, None, paths, [])
+            return plain_snapshot(folder, follow_links=follow_links)
+        return _with_changes(folder, None, paths, [], follow_links)
     status = git(folder, "status", "--porcelain", "-z", "--no-renames", "-uall", "--ignore-submodules=dirty")
     changed = [entry[3:] for entry in records(status)]
-    return _with_changes(folder, commit, changed + _unwatched(folder), gitlinks(folder))
+    return _with_changes(folder, commit, changed + _unwatched(folder), gitlinks(folder), follow_links)
 
 
 def _unwatched(folder: Path) -> list[str]:
@@ -69,16 +69,18 @@ def _unwatched(folder: Path) -> list[str]:
     return [path for path in flagged if (folder / path).is_file()]
 
 
-def plain_snapshot(folder: Path, leave: Collection[Path] = ()) -> Snapshot:
-    files = _files(folder, folder, {*leave, cache_folder()})
+def plain_snapshot(folder: Path, leave: Collection[Path] = (), *, follow_links: bool = True) -> Snapshot:
+    files = _files(folder, folder if follow_links else None, {*leave, cache_folder()})
     return Snapshot(folder, None, {str(path.relative_to(folder)): _content(real) for path, real in files}, {})
 
 
-def _with_changes(folder: Path, commit: str | None, changed: list[str], submodules: Collection[str]) -> Snapshot:
+def _with_changes(
+    folder: Path, commit: str | None, changed: list[str], submodules: Collection[str], follow_links: bool
+) -> Snapshot:
     own = (".rigrun/", f"{os.path.relpath(cache_folder(), folder)}/")
     paths = [path.rstrip("/") for path in changed if not path.startswith(own)]
     nested = {
-        path: snapshot(folder / path)
+        path: snapshot(folder / path, follow_links=follow_links)
         for path in sorted({*submodules, *paths})
         if (folder / path / ".git").exists() and not (folder / path).is_symlink()
     }
@@ -91,12 +93,12 @@ def _with_changes(folder: Path, commit: str | None, changed: list[str], submodul
     return Snapshot(folder, commit, {path: content(path) for path in paths}, nested)
 
 
-def _files(folder: Path, top: Path, leave: Collection[Path]) -> Iterator[tuple[Path, Path]]:
+def _files(folder: Path, top: Path | None, leave: Collection[Path]) -> Iterator[tuple[Path, Path]]:
     """Each file, and where its content is. A relative link out of `top` would break in a copy, so it is followed."""
     for path in folder.iterdir():
         if path in leave or path.name in _NEVER_COPIED:
             continue
-        real = path.resolve() if _leads_out(path, top) else path
+        real = path.resolve() if top and _leads_out(path, top) else path
         if real.is_symlink() or not real.is_dir():
             yield path, real
         else:
@@ -111,12 +113,27 @@ def _leads_out(path: Path, top: Path) -> bool:
 
 
 def _content(path: Path) -> str | None:
-    if path.is_symlink():
-        return f"link {os.fsencode(path.readlink()).hex()}"
-    if not path.is_file():
+    """Its kind and its blob."""
+    try:
+        found = path.lstat()
+    except (FileNotFoundError, NotADirectoryError):
         return None
-    with path.open("rb") as file:
-        return f"{path.stat().st_mode & stat.S_IXUSR} {hashlib.file_digest(file, 'sha256').hexdigest()}"
+    kind = "link" if stat.S_ISLNK(found.st_mode) else found.st_mode & stat.S_IXUSR
+    return f"{kind} {blob}" if (blob := blob_id(path, found)) else None
+
+
+def blob_id(path: bytes | Path, found: os.stat_result) -> str | None:
+    """git's name for the content of a file or a link."""
+    name = hashlib.sha1(b"blob %d\0" % found.st_size)
+    if stat.S_ISLNK(found.st_mode):
+        name.update(os.fsencode(os.readlink(path)))
+    elif stat.S_ISREG(found.st_mode):
+        with open(path, "rb", buffering=0) as file:
+            while chunk := file.read(2**16):
+                name.update(chunk)
+    else:
+        return None
+    return name.hexdigest()
 
 
 def is_behind_link(path: Path) -> bool:

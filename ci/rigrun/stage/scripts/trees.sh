@@ -33,7 +33,8 @@ begin() {
   work=$(mktemp -d "$key.partial.XXXXXX")
   ((${#files[@]} == 0)) || mapfile -t -n 500 files < <(ls -t -- "${files[@]}" 2>/dev/null)
   for file in "${files[@]}"; do
-    [[ -d ${file%%.*} ]] && read -r -a samples <"$file" || continue
+    [[ -d ${file%%.*} ]] || continue
+    read -r -a samples <"$file" || continue
     score=0
     for sample in "${samples[@]}"; do [[ $sketch != *"$sample"* ]] || ((++score)); done
     ((score <= best)) || best=$score base=${file%.sketch}

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import stat
 import time
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import NamedTuple
 import msgspec
 
 from rigrun.errors import UserError
-from rigrun.stage.snapshot import Snapshot, snapshot
+from rigrun.stage.snapshot import Snapshot, blob_id, snapshot
 from rigrun.stage.store import Tree
 from rigrun.stage.sync.manifest import Entry, Manifest, Repository
 from rigrun.stage.sync.repository import committed, only_commit, plain_config
@@ -107,20 +106,6 @@ def _add_folder(manifest: Manifest, folder: Path, prefix: bytes) -> None:
 def _entry(path: bytes, found: os.stat_result) -> Entry:
     blob = blob_id(path, found)
     return (found.st_mode, found.st_size, blob.encode()) if blob else (found.st_mode, 0, b"")
-
-
-def blob_id(path: bytes | Path, found: os.stat_result) -> str | None:
-    """git's name for the content of a file or a link."""
-    name = hashlib.sha1(b"blob %d\0" % found.st_size)
-    if stat.S_ISLNK(found.st_mode):
-        name.update(os.fsencode(os.readlink(path)))
-    elif stat.S_ISREG(found.st_mode):
-        with open(path, "rb", buffering=0) as file:
-            while chunk := file.read(2**16):
-                name.update(chunk)
-    else:
-        return None
-    return name.hexdigest()
 
 
 def _with_parents(folders: set[bytes]) -> set[bytes]:

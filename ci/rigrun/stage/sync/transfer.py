@@ -86,7 +86,9 @@ def _attempt(
             manifest.write_bytes(msgspec.msgpack.encode(change.manifest))
             for path, objects in change.objects.items():
                 dot_git = Path(os.fsdecode(path))
-                write_repository(parcel.folder / dot_git.parent, change.manifest.repositories[path], objects, made / dot_git)
+                write_repository(
+                    parcel.folder / dot_git.parent, change.manifest.repositories[path], objects, made / dot_git
+                )
             extras = [manifest, *(file for path in change.objects for file in _with_contents(made / os.fsdecode(path)))]
             listed = _listed(parcel.folder, change.sent) + _listed(made, [bytes(f.relative_to(made)) for f in extras])
             linking.result()
