@@ -6,11 +6,12 @@ from invoke.program import Program
 from rigrun import __version__
 
 from .clean import clean
+from .doctor import doctor
 from .lab import lab
 from .report import report
 from .run import run
 from .sync import sync
 from .watch import cancel, logs, status
 
-namespace = Collection(run, status, logs, cancel, sync, clean, lab, report)
+namespace = Collection(run, status, logs, cancel, doctor, sync, clean, lab, report)
 program = Program(name="rigrun", version=__version__, namespace=namespace)

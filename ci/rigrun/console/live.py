@@ -13,7 +13,7 @@ from rich.text import Text
 
 from rigrun.console.progress import Progress
 from rigrun.console.text import span
-from rigrun.execute.attempt import Attempt, read_status
+from rigrun.execute.attempt import Attempt, read_status, why_queued
 from rigrun.judge.logs import tail
 from rigrun.plan.job import Job
 from rigrun.results import JobResult, Run
@@ -85,7 +85,7 @@ class LiveProgress(Progress):
             status = read_status(folder)
             cells = (
                 self.label(self._left[name]),
-                status.state,
+                f"queued: {why}" if (why := why_queued(folder)) else status.state,
                 span(time.monotonic() - began),
                 ",".join(status.devices),
             )

@@ -5,6 +5,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from rigrun.plan.job import digest
+from rigrun.results import Problem
 
 _UNFINISHED = ("waiting", "running")
 
@@ -15,6 +16,7 @@ class Attempt(Struct, frozen=True, kw_only=True):
     tag: str  # marks its processes
     key: str  # changes when the job does
     folder: str  # relative to the run's
+    on_slurm: bool = False
 
 
 def run_tag(run_id: str) -> str:
@@ -75,5 +77,20 @@ def parse_status(text: str) -> Status:
 class Ending(Struct, frozen=True, kw_only=True):
     attempt: Attempt
     status: Status
-    fault: tuple[str, str] | None = None  # the launcher's reason and sentence, which overrule the status
+    fault: Problem | None = None  # what the launcher saw, which overrules the status
     retries: int = 0  # that the cluster grants for a fault of its own
+
+
+def note_queued(folder: Path, reason: str) -> None:
+    """Leaves Slurm's reason for a wait where `invoke status` finds it."""
+    if reason:
+        (folder / "queued").write_text(reason)
+    else:
+        (folder / "queued").unlink(missing_ok=True)
+
+
+def why_queued(folder: Path) -> str | None:
+    try:
+        return (folder / "queued").read_text()
+    except OSError:
+        return None

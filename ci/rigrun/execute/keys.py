@@ -21,6 +21,10 @@ class Inputs(Struct, frozen=True, kw_only=True):
     python: Interpreter | None = None
     salt: str = ""  # changed to force a rebuild
 
+    @property
+    def trees(self) -> list[Tree]:
+        return [tree for tree in (self.source, self.files, *self.uses.values()) if tree]
+
 
 def job_key(job: Job, inputs: Inputs, site: Site, keys: Mapping[str, str]) -> str:
     spec = job.spec
@@ -28,6 +32,8 @@ def job_key(job: Job, inputs: Inputs, site: Site, keys: Mapping[str, str]) -> st
     making = [
         _LAYOUT,
         spec.commands,
+        spec.image,
+        spec.workdir,
         job.env if spec.run else None,  # a venv with no set-up commands is the same in any environment
         job.builds,
         {name: tree.key for name, tree in trees.items() if tree},

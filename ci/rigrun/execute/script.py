@@ -2,126 +2,78 @@
 
 import math
 import os
-import re
 import sys
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
-from rigrun.execute.attempt import Attempt
-from rigrun.execute.keys import Inputs
-from rigrun.execute.site import Site
-from rigrun.hosts.environment import INHERITED, INSTALLER_SETTINGS, VISIBLE_DEVICES, as_glob
-from rigrun.hosts.shell import compose, fragment
-from rigrun.plan.job import Job, Venv, digest
-
-
-class Need(NamedTuple):
-    """A job that has passed, and where it left its work and files."""
-
-    job: Job
-    work: str
-    files: str
-
-
-def inherited_by(job: Job, site: Site) -> tuple[str, ...]:
-    installer = INSTALLER_SETTINGS if job.venv or job.builds else ()
-    return (*INHERITED, *installer, *site.host.cluster.pass_env)
-
-
-def render(job: Job, attempt: Attempt, inputs: Inputs, needs: Mapping[str, Need], site: Site, *, keep: bool) -> str:
-    """`keep` says that another job needs this one's tree."""
-    spec, work = job.spec, site.work(job, attempt.key)
-    origin = f"{needs[job.parent].work}/tree" if job.parent else inputs.source and inputs.source.path
-    script = _Script(
-        tag=attempt.tag,
-        stop_file=f"{site.folder}/stop",
-        work=work,
-        entry=work if spec.cache else None,
-        origin=origin,
-        inherited=as_glob(inherited_by(job, site)),
-        environment=[f"{name}={value}" for name, value in _environment(job, inputs, needs).items()],
-        run=_after_setup(_command(job, inputs, work), site),
-        timeout=_hundredths(job.timeout),
-        silence=_hundredths(spec.silence or 0),
-    )
-    locks = os.environ.get("RIGRUN_LOCKS") or "/tmp/rigrun-locks"
-    if spec.secrets:
-        script.before("read_secrets", "secrets", secrets=spec.secrets, secrets_file=secrets_file(site, attempt))
-    if spec.cache:
-        script.before("claim_entry", "locks", "cache", locks=locks)
-    script.before("make_tree")
-    if job.venv:
-        venv = needs[job.venv]
-        script.before("make_layer", "layer", venv=venv.work, callers_venvs=_callers_venvs(venv.job))
-    if job.builds:
-        script.before("write_requirements", "requirements", requirements=job.builds.requirements)
-    _add_devices(script, job, site, locks)
-    if spec.ports:
-        script.before("take_ports", "locks", ports=spec.ports, locks=locks)
-    if spec.cleanup:
-        script.after("clean_up", "cleanup", cleanup=_after_setup(spec.cleanup, site))
-    if spec.secrets:
-        script.after("mask_files")
-    if spec.cache or not keep:
-        script.after("seal_entry" if spec.cache else "discard_tree")
-    return script.text()
-
-
-def secrets_file(site: Site, attempt: Attempt) -> str:
-    return f"{site.folder}/secrets/{attempt.tag}"
+from rigrun.execute.command import after_setup, main_command, read_only_paths, variables
+from rigrun.execute.launch import Launch
+from rigrun.hosts.environment import VISIBLE_DEVICES, as_glob
+from rigrun.hosts.shell import compose
+from rigrun.plan.job import Job, digest
 
 
 class _Script:
+    """`job.sh` runs the `before` steps, then the command, then the `after` steps."""
+
     def __init__(self, **values: Any) -> None:
         self.values: dict[str, Any] = values | {"before": [], "after": []}
         self.fragments = ["execute/processes.sh", "execute/supervise.sh", "execute/job.sh"]
 
     def before(self, step: str, *fragments: str, **values: Any) -> None:
         self.values["before"].append(step)
-        self.include(*fragments, **values)
+        self._include(fragments, values)
 
     def after(self, step: str, *fragments: str, **values: Any) -> None:
         self.values["after"].append(step)
-        self.include(*fragments, **values)
+        self._include(fragments, values)
 
-    def include(self, *fragments: str, **values: Any) -> None:
+    def _include(self, fragments: tuple[str, ...], values: dict[str, Any]) -> None:
         self.values |= values
         self.fragments += [name if "/" in name else f"execute/{name}.sh" for name in fragments]
+        if "locks" in fragments:
+            self.values["locks"] = os.environ.get("RIGRUN_LOCKS") or "/tmp/rigrun-locks"
 
     def text(self) -> str:
         return f'#!/bin/bash\n{compose(*dict.fromkeys(self.fragments), **self.values)}main "$@"\n'
 
 
-def _add_devices(script: _Script, job: Job, site: Site, locks: str) -> None:
-    if held := len(site.devices) if job.spec.exclusive else job.spec.devices:
-        script.before(
-            "take_devices",
-            "locks",
-            locks=locks,
-            devices=job.spec.devices,
-            devices_held=held,
-            device_pool=site.devices,
-            device_kind=site.kind or "device",
-            device_variable=VISIBLE_DEVICES.get(site.kind or ""),
-            device_queue=f"queue-{digest([site.kind, site.devices])}",
-        )
-    if job.spec.devices and site.checked:
-        script.before("check_devices", "hosts/accelerators.sh", "device_check", device_kind=site.kind)
+def render(launch: Launch) -> str:
+    job, source = launch.job, launch.inputs.source
+    script = _Script(
+        tag=launch.attempt.tag,
+        stop_file=f"{launch.site.run.folder}/stop",
+        work=launch.work,
+        entry=launch.work if job.spec.cache else None,
+        origin=f"{launch.needs[job.parent].work}/tree" if job.parent else source and source.path,
+        inherited=as_glob((*launch.inherited, *launch.slurm_devices)),
+        environment=[f"{name}={value}" for name, value in variables(launch).items()],
+        run=main_command(launch),
+        timeout=math.ceil(job.timeout * 100),
+        silence=math.ceil((job.spec.silence or 0) * 100),
+    )
+    _prepare(script, launch)
+    _take_devices(script, launch)
+    if job.spec.image:
+        _contain(script, launch)
+    _finish(script, launch)
+    return script.text()
 
 
-def _environment(job: Job, inputs: Inputs, needs: Mapping[str, Need]) -> dict[str, str]:
-    environment = dict(job.env)
-    if inputs.files:
-        environment["SUITE_DIR"] = str(inputs.files.path)
-    for name, tree in inputs.uses.items():
-        environment[_variable("SOURCE", name)] = str(tree.path)
-    instances: dict[str, list[Need]] = {}
-    for need in needs.values():
-        instances.setdefault(need.job.declared_name, []).append(need)
-    for name, (need, *others) in instances.items():
-        if not others:
-            environment |= {_variable("TREE", name): f"{need.work}/tree", _variable("FILES", name): need.files}
-    return environment if job.spec.devices else environment | dict.fromkeys(VISIBLE_DEVICES.values(), "")
+def _prepare(script: _Script, launch: Launch) -> None:
+    job, spec = launch.job, launch.job.spec
+    if spec.secrets:
+        file = f"{launch.site.run.folder}/secrets/{launch.attempt.tag}"
+        script.before("read_secrets", "secrets", secrets=spec.secrets, secrets_file=file)
+    if spec.cache:
+        script.before("claim_entry", "locks", "cache")
+    script.before("make_tree")
+    if job.venv:
+        venv = launch.needs[job.venv]
+        script.before("make_layer", "layer", venv=venv.work, callers_venvs=_callers_venvs(venv.job))
+    if job.builds:
+        script.before("write_requirements", "requirements", requirements=job.builds.requirements)
+    if spec.ports:
+        script.before("take_ports", "locks", ports=spec.ports)
 
 
 def _callers_venvs(venv_job: Job) -> list[str]:
@@ -132,40 +84,54 @@ def _callers_venvs(venv_job: Job) -> list[str]:
     return sorted(set(filter(None, [own, os.environ.get("VIRTUAL_ENV")])))
 
 
-def _variable(prefix: str, name: str) -> str:
-    return f"{prefix}_{re.sub('[^A-Z0-9]', '_', name.upper())}"
+def _take_devices(script: _Script, launch: Launch) -> None:
+    spec, site = launch.job.spec, launch.site
+    variable = VISIBLE_DEVICES.get(site.kind or "")
+    if launch.slurm_devices:
+        script.before("note_devices", "slurm_devices", device_variable=variable or VISIBLE_DEVICES["cuda"])
+    elif held := len(site.devices) if spec.exclusive else spec.devices if site.devices else 0:
+        script.before(
+            "take_devices",
+            "locks",
+            devices=spec.devices,
+            devices_held=held,
+            device_pool=site.devices,
+            device_kind=site.kind,
+            device_variable=variable,
+            device_queue=f"queue-{digest([site.kind, site.devices])}",
+        )
+    if spec.devices and site.checked:
+        script.before("check_devices", "hosts/accelerators.sh", "device_check", device_kind=site.kind)
 
 
-def _command(job: Job, inputs: Inputs, work: str) -> str:
-    if job.builds and inputs.python:
-        return _venv_command(job.builds, job.spec.run, inputs.python.path, work)
-    if service := job.spec.service:
-        within = math.ceil(service.timeout)
-        return compose("execute/service.sh", service=service.run, run=job.spec.run, ready=service.ready, ready_within=within)
-    return job.spec.run
-
-
-def _venv_command(venv: Venv, setup: str, python: str, entry: str) -> str:
-    import uv
-
-    return compose(
-        "execute/venv.sh",
-        entry=entry,
-        python=python,
-        own_python=sys.executable,
-        uv=uv.find_uv_bin(),
-        uv_version=None,
-        builder=fragment("execute/build_venv.py"),
-        vendor=venv.vendor,
-        setup=setup,
+def _contain(script: _Script, launch: Launch) -> None:
+    cluster, spec = launch.site.host.cluster, launch.job.spec
+    containers = cluster.containers
+    assert containers, "the checks refuse an image where there is no engine"
+    script.before(
+        "wake_engine",
+        "container_devices",
+        "container",
+        image=spec.image,
+        workdir=spec.workdir,
+        engine=containers.command,
+        run_options=containers.run_options,
+        mounts=[*containers.mounts, *(f"{path}:{path}:ro" for path in dict.fromkeys(read_only_paths(launch).values()))],
+        passed_on=as_glob((*cluster.pass_env, "SLURM_*")),
+        device_kind=launch.site.kind if launch.site.checked else None,
     )
+    script.after("remove_container")
 
 
-def _after_setup(command: str, site: Site) -> str:
-    if not site.host.cluster.setup:
-        return command
-    return compose("execute/site_setup.sh", site_setup=site.host.cluster.setup) + command
-
-
-def _hundredths(seconds: float) -> int:
-    return math.ceil(seconds * 100)
+def _finish(script: _Script, launch: Launch) -> None:
+    spec = launch.job.spec
+    if spec.cleanup:
+        script.after("clean_up", "cleanup", cleanup=after_setup(launch, spec.cleanup))
+    if spec.cleanup and spec.image:
+        script.after("remove_container")
+    if spec.login and launch.site.host.cluster.slurm:
+        script.after("cancel_submitted", "slurm_jobs")
+    if spec.secrets:
+        script.after("mask_files")
+    if spec.cache or not launch.keep:
+        script.after("seal_entry" if spec.cache else "discard_tree")

@@ -19,11 +19,6 @@ class Host:
         self.cluster = cluster
         self.root = cluster.root or str(cache_folder())  # as written; `Facts.root` is absolute
 
-    @property
-    def runs_in_place(self) -> bool:
-        """Whether jobs see the launching machine's files, so that nothing need travel."""
-        return not (self.cluster.host or self.cluster.slurm)
-
     def run(self, script: str, *, timeout: float | None = 120) -> Completed:
         """The script travels on standard input, where `ps` cannot see it. In braces, it runs whole or not at all."""
         done = self._shell(os.fsencode(f"{{\necho {_START}{script}\n}} </dev/null\n"), timeout)

@@ -1,9 +1,11 @@
 """Asks a host what it has: devices, a toolchain, interpreters."""
 
 import itertools
+import math
 import re
 import sys
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -15,15 +17,54 @@ from rigrun.hosts.shell import compose, fragment
 from rigrun.plan.job import Venv
 
 
+class Partition(Struct, frozen=True, kw_only=True):
+    name: str
+    is_default: bool
+    is_up: bool
+    seconds: int | None  # the longest that a job may ask for
+    gres: tuple[str, ...]  # of its kinds of node, such as gpu:a100:8
+
+    def devices(self, gres: str) -> int:
+        """The most that one node has."""
+        counts = (entry.rpartition(":")[2] for entry in self.gres if entry.startswith(f"{gres}:"))
+        return max((int(count) for count in counts if count.isdigit()), default=0)
+
+
+def _partitions(rows: list[list[str]]) -> dict[str, Partition]:
+    """sinfo prints a row for each kind of node in a partition."""
+    found: dict[str, Partition] = {}
+    for marked, limit, availability, gres in rows:
+        name = marked.removesuffix("*")
+        offered = [entry for entry in re.sub(r"\([^)]*\)", "", gres).split(",") if entry]
+        clock = re.fullmatch(r"(?:(\d+)-)?(?:(\d+):)?(\d+):(\d+)", limit)
+        seconds = clock and sum(int(n) * unit for n, unit in zip(clock.groups("0"), (86400, 3600, 60, 1), strict=True))
+        found[name] = Partition(
+            name=name,
+            is_default=marked != name,
+            is_up=availability == "up",
+            seconds=seconds,
+            gres=tuple(dict.fromkeys([*(found[name].gres if name in found else ()), *offered])),
+        )
+    return found
+
+
 class Facts(Struct, frozen=True, kw_only=True):
     root: str
     hostname: str
     system: str
     cpus: int
+    free_bytes: int
+    partitions: dict[str, Partition]
     toolchain: str
     devices: dict[str, list[str]]  # by kind: each device's name
     silent: dict[str, str]  # by kind: why a device that seems to be there cannot be used
     visible: dict[str, str]  # the caller's *_VISIBLE_DEVICES
+
+    def partition(self, name: str | None) -> Partition | None:
+        """Without a name, the default one. Of a list such as `a,b`, the first."""
+        if name:
+            return self.partitions.get(name.partition(",")[0])
+        return next((partition for partition in self.partitions.values() if partition.is_default), None)
 
     def hardware(self, kind: str | None) -> str:
         """`NVIDIA H100 80GB HBM3` is `h100`."""
@@ -56,6 +97,7 @@ def probe(host: Host) -> Facts:
         root=host.root,
         kinds=[cluster.accelerator] if cluster.accelerator else list(VISIBLE_DEVICES),
         visible_variables=[*VISIBLE_DEVICES.values(), "HIP_VISIBLE_DEVICES"],
+        has_slurm=bool(cluster.slurm),
         passed_on=as_glob(cluster.pass_env),
         setup=cluster.setup,
         toolchain=cluster.toolchain,
@@ -71,11 +113,21 @@ def probe(host: Host) -> Facts:
         hostname=said["host"][0][0],
         system=said["system"][0][0],
         cpus=int(said["cpus"][0][0]),
+        free_bytes=math.prod(map(int, said["free"][0])),
+        partitions=_partitions(said["partition"]),
         toolchain=said["toolchain"][0][0],
         devices=devices,
         silent={line[0]: line[1] for line in said["silent"]},
         visible={line[0]: line[1] for line in said["visible"]},
     )
+
+
+def missing(host: Host, *, paths: Sequence[str] = (), tools: Sequence[str] = ()) -> set[str]:
+    wanted = [*paths, *tools]
+    if not wanted:
+        return set()
+    script = compose("hosts/missing.sh", paths=paths, tools=tools, setup=host.cluster.setup)
+    return {wanted[int(line[0])] for line in host.ask(script)}
 
 
 class Interpreter(NamedTuple):
@@ -85,10 +137,11 @@ class Interpreter(NamedTuple):
 
 def find_python(host: Host, venv: Venv) -> Interpreter:
     # rigrun's own interpreter is the quickest to find, but vendor packages belong to the one on PATH.
-    own = None if venv.vendor else getattr(sys, "_base_executable", sys.executable)
+    own = None if venv.vendor or not host.cluster.runs_in_place else getattr(sys, "_base_executable", sys.executable)
     script = compose(
         "hosts/find_python.sh",
-        candidates=filter(None, [host.cluster.python, own]),
+        stated=host.cluster.python,
+        candidates=filter(None, [own]),
         version=venv.version,
         vendor=venv.vendor,
         describe=fragment("hosts/describe_python.py"),

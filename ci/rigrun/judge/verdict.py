@@ -23,6 +23,7 @@ _NOT_THE_JOB = {
     "no-device": Problem("no-device", "the driver does not answer where the job was to run"),
     "disk-full": Problem("disk-full", "its log or its results could not be written"),
 }
+_OVERRAN = ("timeout", "out-of-memory")  # limits that Slurm enforced: still the job's own failure
 _LOG_LINES = 15
 _CLOCK_SKEW = 120  # seconds by which a file server's clock may lag a node's
 
@@ -39,11 +40,11 @@ def judge(job: Job, ending: Ending, run_folder: Path, result: JobResult) -> JobR
     output = Output(log=run_folder / place / "log", files=run_folder / place / "files")
     reading = _read(job.spec, output)
     junit, test_problem = _judge_tests(job.spec, output.files, status)
-    error = Problem(*ending.fault) if ending.fault else _NOT_THE_JOB.get(status.state)
+    error = ending.fault or _NOT_THE_JOB.get(status.state)
     problem = error or next(_failures(job, status, output, reading, test_problem), None)
     return replace(
         result,
-        status="errored" if error else "failed" if problem else "passed",
+        status="errored" if error and error.reason not in _OVERRAN else "failed" if problem else "passed",
         reason=problem and problem.reason,
         message=problem.message if problem else "",
         lines=(problem.lines or tail(output.log, _LOG_LINES)) if problem else (),

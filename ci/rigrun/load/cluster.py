@@ -41,6 +41,11 @@ class Containers(Struct, frozen=True, kw_only=True, omit_defaults=True):
     run_options: tuple[str, ...] = ()
     mounts: tuple[str, ...] = ()
 
+    @property
+    def command(self) -> tuple[str, ...]:
+        """Empty for enroot, which Slurm calls."""
+        return () if self.engine == "enroot" else (self.engine, *self.options)
+
 
 class Cluster(Struct, frozen=True, kw_only=True, omit_defaults=True):
     host: Destination | None = None
@@ -58,8 +63,13 @@ class Cluster(Struct, frozen=True, kw_only=True, omit_defaults=True):
     setup: Command | None = None
     toolchain: Command | None = None
 
+    @property
+    def runs_in_place(self) -> bool:
+        """Whether jobs see the launching machine's files, so that nothing need travel."""
+        return not (self.host or self.slurm)
+
     def __post_init__(self) -> None:
-        if (self.host or self.slurm) and not self.root:
+        if not self.runs_in_place and not self.root:
             raise ValueError("a cluster with a 'host' or with 'slurm' needs a 'root' that all its nodes share.")
         if self.root and not self.root.isprintable():
             raise ValueError("'root' must be printable.")
@@ -88,6 +98,10 @@ def _anchored(cluster: Cluster, folder: Path) -> Cluster:
     if cluster.root and not cluster.host:
         cluster = replace(cluster, root=str((folder / Path(cluster.root).expanduser()).resolve()))
     return cluster
+
+
+def default_cluster() -> str | None:
+    return os.environ.get("RIGRUN_CLUSTER") or None
 
 
 def find_cluster(name: str, clusters: dict[str, Cluster]) -> Cluster:

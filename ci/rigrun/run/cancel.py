@@ -8,12 +8,12 @@ from pathlib import Path
 from rigrun.console.summary import show_summary
 from rigrun.console.text import say
 from rigrun.errors import UserError
-from rigrun.execute.lifecycle import stop_run
-from rigrun.hosts.host import Host
+from rigrun.execute.lifecycle import RunOnHost
+from rigrun.hosts.host import open_host
 from rigrun.hosts.probe import probe
 from rigrun.load.cluster import find_cluster, load_clusters
 from rigrun.results import Problem
-from rigrun.run.closing import close, cut_short
+from rigrun.run.closing import close, cut_short, places_of
 from rigrun.run.folders import is_run_id
 from rigrun.run.journal import FILE, Journal, is_live, read_state
 
@@ -27,9 +27,11 @@ def cancel_folder(folder: Path) -> None:
             raise UserError(f"the run is live on {hostname}; cancel it there.")
         _ask_to_stop(pid, folder)
     with contextlib.closing(Journal(folder, patience=_RUNNER_STOPS_WITHIN)) as journal:
-        cut_short(journal, Problem("cancelled", "the run was cancelled"))
+        unstopped = cut_short(journal, places_of(journal.state), Problem("cancelled", "the run was cancelled"))
         if not journal.state.run.ended:
             show_summary(close(journal), folder, journal.state.planned.request.resume_command(folder))
+        if unstopped:
+            raise UserError("\n".join(unstopped))
         say(f"Nothing of run {journal.state.run.id} is running.")
 
 
@@ -45,6 +47,6 @@ def cancel_on_cluster(name: str, run_id: str) -> None:
     """For a run whose folder is gone."""
     if not is_run_id(run_id):
         raise UserError(f"'{run_id}' is neither a run's folder nor an id such as 20270102-110203-a1b2c3.")
-    host = Host(name, find_cluster(name, load_clusters()))
-    stop_run(host, probe(host).root, run_id)
+    host = open_host(name, find_cluster(name, load_clusters()))
+    RunOnHost(host, probe(host).root, run_id).stop()
     say(f"Nothing of run {run_id} is running on '{name}'.")

@@ -1,68 +1,125 @@
-"""Finds in seconds what would otherwise fail an hour in, and settles what each cluster offers the run."""
+"""Finds in seconds what would otherwise fail an hour in. Each check says what it saw, or raises what is wrong."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 
-from rigrun.errors import UserError
+from rigrun.errors import UserError, suggest
 from rigrun.execute.site import Site
-from rigrun.hosts.host import Host
-from rigrun.hosts.probe import Facts
-from rigrun.load.cluster import LOCAL
-from rigrun.load.suite import Suite
+from rigrun.execute.slurm import devices_of, resources_of
+from rigrun.hosts.probe import Partition, missing
 from rigrun.plan.job import Job
 
 _SHORTEST_SECRET = 4
+_LEAST_FREE = 16 * 2**20
 
 
-def check_secrets(jobs: Iterable[Job]) -> None:
-    needed_by = {name: job.id for job in jobs if not job.skip for name in job.spec.secrets}
+def check_secrets(jobs: Sequence[Job]) -> str:
+    needed_by = {name: job.id for job in jobs for name in job.spec.secrets}
     for name, job in needed_by.items():
         if not os.environ.get(name, "").strip():
             raise UserError(f"{job} needs the secret {name}, which is not set. Export it in the environment.")
         if len(os.environ[name].strip()) < _SHORTEST_SECRET:
             raise UserError(f"the secret {name} is too short to mask: it needs {_SHORTEST_SECRET} characters or more.")
+    return ", ".join(needed_by)
 
 
-def survey(host: Host, facts: Facts, suites: list[Suite], jobs: list[Job], run_id: str) -> Site:
-    cluster = host.cluster
-    kind = _device_kind(host, suites) or next(iter(facts.devices), None)
-    detects = host.name == LOCAL and cluster.devices is None
-    checked = bool(cluster.accelerator) or detects
+def _tools(site: Site, jobs: Sequence[Job]) -> str:
+    host, cluster = site.host, site.host.cluster
+    imaged = next((job for job in jobs if job.spec.image), None)
+    if imaged and not cluster.containers:
+        raise UserError(f"{imaged.id} has an image, but cluster '{host.name}' has no 'containers' engine.")
+    tools = [
+        *([] if host.cluster.runs_in_place else ["rsync", "setsid", "flock"]),
+        *(["sbatch", "squeue", "scancel"] if cluster.slurm else []),
+        # Under Slurm, only the compute nodes need the engine.
+        *(cluster.containers.command[:1] if cluster.containers and not cluster.slurm and (imaged or not jobs) else []),
+        *sorted({tool for job in jobs for tool in job.spec.tools}),
+    ]
+    if lacking := missing(host, tools=tools):
+        raise UserError(f"cluster '{host.name}' has no {', '.join(sorted(lacking))} on its PATH.")
+    return ", ".join(tools)
+
+
+def _space(site: Site, _jobs: Sequence[Job]) -> str:
+    facts = site.facts
+    if facts.free_bytes < _LEAST_FREE:
+        raise UserError(f"the disk of {facts.root} on cluster '{site.host.name}' is full. Try `invoke clean`.")
+    return f"{facts.root} is writable, with {facts.free_bytes / 2**30:.1f} GiB free"
+
+
+def _slurm(site: Site, jobs: Sequence[Job]) -> str:
+    slurm = site.host.cluster.slurm
+    if not slurm:
+        return ""
+    if not site.facts.partitions:
+        raise UserError(f"Slurm on cluster '{site.host.name}' does not answer: sinfo lists no partition.")
+    usual = _partition(site, slurm.partition)
+    if site.host.cluster.accelerator and not jobs:
+        _check_gres(site, usual, "its 'accelerator'", 1)
+    for job in (job for job in jobs if not job.spec.login):
+        partition = _partition(site, resources_of(job, slurm).partition)
+        if job.spec.timeout and partition.seconds and job.spec.timeout > partition.seconds:
+            limit = f"the {partition.seconds // 60} minutes that partition {partition.name} allows"
+            raise UserError(f"{job.id} has a timeout above {limit}. Lower it, or choose another partition.")
+        _check_gres(site, partition, job.id, devices_of(job, slurm))
+    limit = f"{usual.seconds // 60} minutes" if usual.seconds else "no time limit"
+    return f"partition {usual.name}: {limit}, up to {usual.devices(slurm.gres)} {slurm.gres} a node"
+
+
+def _partition(site: Site, name: str | None) -> Partition:
+    partition = site.facts.partition(name)
+    if not partition:
+        wanted = f"partition '{name}'" if name else "default partition"
+        raise UserError(f"cluster '{site.host.name}' has no {wanted}. {suggest(name or '', site.facts.partitions)}")
+    if not partition.is_up:
+        raise UserError(f"partition {partition.name} of cluster '{site.host.name}' is not up.")
+    return partition
+
+
+def _check_gres(site: Site, partition: Partition, who: str, count: int) -> None:
+    gres = site.host.cluster.slurm.gres if site.host.cluster.slurm else ""
+    if count > partition.devices(gres):
+        offer = ", ".join(partition.gres) or "no GRES"
+        raise UserError(f"{who} needs {gres}:{count}, but the nodes of partition {partition.name} offer {offer}.")
+
+
+def _devices(site: Site, jobs: Sequence[Job]) -> str:
+    host, facts, kind = site.host, site.facts, site.kind
+    if host.cluster.slurm:
+        return ""
     present = len(facts.devices.get(kind or "", ()))
-    wanted = any(suite.spec.accelerator or (cluster.accelerator and not suite.rehearsal) for suite in suites)
-    if checked and wanted and kind and present < (cluster.devices or 1):
-        raise UserError(_missing_hardware(host, facts, kind, present))
-    devices = facts.visible_devices(kind, present if cluster.devices is None else cluster.devices)
-    for job in jobs:
-        if job.spec.devices > len(devices) and not job.skip:
-            raise UserError(f"{job.id} needs {job.spec.devices} devices, but '{host.name}' offers {len(devices)}.")
-    return Site(
-        host=host,
-        facts=facts,
-        run_id=run_id,
-        hardware=cluster.hardware or (facts.hardware(kind) if present or detects else host.name),
-        kind=kind,
-        devices=tuple(devices),
-        checked=checked and kind is not None,
-    )
-
-
-def _device_kind(host: Host, suites: list[Suite]) -> str | None:
-    kind = host.cluster.accelerator
-    for suite in suites:
-        if kind and suite.spec.accelerator not in (None, kind):
-            raise UserError(
-                f"{suite.name} needs {suite.spec.accelerator} devices, but this run has {kind} on '{host.name}'."
-            )
-        kind = kind or suite.spec.accelerator
-    return kind
-
-
-def _missing_hardware(host: Host, facts: Facts, kind: str, present: int) -> str:
-    if present:
-        return (
-            f"cluster '{host.name}' should have {host.cluster.devices} {kind} devices, but its driver lists {present}."
+    if site.checked and kind and present < (host.cluster.devices or 1):
+        if present:
+            raise UserError(f"'{host.name}' should have {host.cluster.devices} {kind} devices, but has {present}.")
+        if kind in facts.silent:
+            silent = f"the {kind} driver on {facts.hostname} does not answer: {facts.silent[kind]}"
+            raise UserError(f"{silent}. Repair it, or --rehearse.")
+        raise UserError(
+            f"{facts.hostname} has no {kind} device. Name a cluster that has with --cluster, or --rehearse."
         )
-    if kind in facts.silent:
-        return f"the {kind} driver on {facts.hostname} does not answer: {facts.silent[kind]}. Repair it, or --rehearse."
-    return f"{facts.hostname} has no {kind} device. Name a cluster that has with --cluster, or try --rehearse."
+    for job in jobs:
+        if job.spec.devices > len(site.devices):
+            raise UserError(f"{job.id} needs {job.spec.devices} devices, but '{host.name}' offers {len(site.devices)}.")
+    return f"{len(site.devices)} ({site.hardware})"
+
+
+def _paths(site: Site, jobs: Sequence[Job]) -> str:
+    paths = {}
+    for job in jobs:
+        for variable in job.spec.paths:
+            if not job.env.get(variable):
+                raise UserError(f"{job.id} needs the path {variable}. Set it in the 'env' of '{site.host.name}'.")
+            paths[job.env[variable]] = variable
+    if lacking := missing(site.host, paths=list(paths)):
+        listed = ", ".join(f"{path} ({paths[path]})" for path in sorted(lacking))
+        raise UserError(f"cluster '{site.host.name}' does not have {listed}.")
+    return ", ".join(dict.fromkeys(paths.values()))
+
+
+CHECKS: dict[str, Callable[[Site, Sequence[Job]], str]] = {
+    "tools": _tools,
+    "root": _space,
+    "slurm": _slurm,
+    "devices": _devices,
+    "paths": _paths,
+}

@@ -2,15 +2,18 @@
 
 import contextlib
 import time
+from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
+from rigrun.console.text import say
 from rigrun.errors import UserError
-from rigrun.execute.launcher import Launcher
-from rigrun.execute.local import LocalLauncher
-from rigrun.hosts.host import Host
+from rigrun.execute.attempt import Ending
+from rigrun.execute.launchers import make_launcher
+from rigrun.execute.lifecycle import RunOnHost
+from rigrun.hosts.host import open_host
 from rigrun.load.code import find_function
 from rigrun.report import Report, write_run_report
 from rigrun.results import JobResult, Problem, Run
@@ -18,22 +21,30 @@ from rigrun.run.driver import judge_ending
 from rigrun.run.journal import Closed, Journal, Judged, State
 
 
-def make_launchers(journal: Journal) -> dict[str, Launcher]:
-    state = journal.state
+def places_of(state: State) -> dict[str, RunOnHost]:
     return {
-        name: LocalLauncher(Host(name, destination.cluster), destination.root, state.run.id, journal.folder)
+        name: RunOnHost(open_host(name, destination.cluster), destination.root, state.run.id)
         for name, destination in state.planned.destinations.items()
     }
 
 
-def cut_short(journal: Journal, why: Problem) -> None:
-    """Stops every job, keeps the verdict of any that ended by itself, and gives the others `why`."""
+def cut_short(journal: Journal, places: Mapping[str, RunOnHost], why: Problem) -> list[str]:
+    """Stops every job, keeps the verdict of any that ended by itself, and gives the others `why`.
+
+    Returns what could not be stopped.
+    """
+    from concurrent.futures import ThreadPoolExecutor
+
     state = journal.state
-    endings = [
-        ending
-        for name, launcher in make_launchers(journal).items()
-        for ending in launcher.stop([open_ for open_ in state.open.values() if state.jobs[open_.job].cluster == name])
-    ]
+    unstopped = []
+
+    def stop(name: str) -> list[Ending]:
+        unstopped.extend(try_to_stop(places[name]))
+        going = [(state.jobs[job], attempt) for job, attempt in state.open.items() if state.jobs[job].cluster == name]
+        return make_launcher(places[name], journal.folder, say).collect(going)
+
+    with ThreadPoolExecutor(len(places)) as pool:
+        endings = [ending for endings in pool.map(stop, places) for ending in endings]
     for ending in endings:
         result = judge_ending(journal, ending)
         if result.reason in ("cancelled", "lost"):
@@ -43,6 +54,15 @@ def cut_short(journal: Journal, why: Problem) -> None:
         if job.id not in state.results:
             result = replace(state.blank_result(job), reason=why.reason, message=why.message)
             journal.record(Judged(job=job.id, result=result))
+    return unstopped
+
+
+def try_to_stop(place: RunOnHost) -> list[str]:
+    try:
+        place.stop()
+    except UserError as error:
+        return [f"{error}. When it answers again: invoke cancel --cluster {place.host.name} --run {place.id}"]
+    return []
 
 
 def close(journal: Journal) -> Report:

@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from rigrun.console.progress import Progress
 from rigrun.execute.attempt import Attempt, Ending, attempt_tag
-from rigrun.execute.launcher import Launch, Launcher
-from rigrun.execute.script import Need, inherited_by, render
+from rigrun.execute.launch import Launch, Need
+from rigrun.execute.launchers.protocol import Launcher
+from rigrun.execute.lifecycle import LEASE_SLACK
 from rigrun.execute.site import Site
 from rigrun.judge.masking import mask_files
 from rigrun.judge.verdict import judge
@@ -46,6 +47,7 @@ class Driver:
         self._progress = progress
         self._began = time.time()
         self._adopted: set[str] = set()
+        self._leases: dict[str, float] = {}
         planned = self._state.planned
         self._needed = {need for job in planned.jobs for need in job.needs}
         for job in planned.jobs:
@@ -73,14 +75,13 @@ class Driver:
     def _adopt(self, attempt: Attempt) -> None:
         """An attempt from before the resumption carries on, unless its job has changed since."""
         job = self._state.jobs[attempt.job]
-        launcher = self._launchers[job.cluster]
         if attempt.key == self._staging.keys.get(job.id) and all(need in self._state.results for need in job.needs):
             self._schedule.adopt(job)
             self._adopted.add(attempt.tag)
-            launcher.adopt(attempt)
+            self._launchers[job.cluster].adopt(job, attempt)
             self._progress.started(job, attempt, adopted=True)
         else:
-            launcher.abandon(attempt)
+            self._sites[job.cluster].run.stop_attempt(attempt)
             self._journal.record(Judged(job=job.id, result=self._state.blank_result(job), again=True))
 
     def _start(self, job: Job) -> None:
@@ -89,24 +90,35 @@ class Driver:
         attempt = Attempt(
             job=job.id,
             number=number,
-            tag=attempt_tag(site.run_id, state.launches),
+            tag=attempt_tag(site.run.id, state.launches),
             key=self._staging.keys[job.id],
             folder=f"jobs/{job.folder}/{number}",
+            on_slurm=bool(site.host.cluster.slurm) and self._needs_allocation(job),
         )
-        needs = {need: self._need(state.jobs[need]) for need in job.needs}
-        keep = job.id in self._needed or job.spec.cache
         launch = Launch(
             job=job,
             attempt=attempt,
-            script=render(job, attempt, self._staging.inputs[job.id], needs, site, keep=keep),
-            work=site.work(job, attempt.key),
-            keep=keep,
-            inherited=inherited_by(job, site),
+            site=site,
+            inputs=self._staging.inputs[job.id],
+            needs={need: self._need(state.jobs[need]) for need in job.needs},
+            keep=job.id in self._needed or job.spec.cache,
             secrets={name: os.environ[name] for name in job.spec.secrets},
         )
+        self._extend_lease(job, site)
         self._journal.record(Launched(attempt=attempt))
         self._launchers[job.cluster].start(launch)
         self._progress.started(job, attempt)
+
+    def _needs_allocation(self, job: Job) -> bool:
+        """A plain venv is built on the login node, which is the likelier to reach a package index."""
+        return not (job.spec.login or job.id in self._staging.built or (job.builds and not job.spec.run))
+
+    def _extend_lease(self, job: Job, site: Site) -> None:
+        slurm = site.host.cluster.slurm
+        seconds = job.timeout + (slurm.queue_timeout if slurm else 0)
+        if time.time() + seconds > self._leases.get(job.cluster, self._began) + LEASE_SLACK * 0.75:
+            site.run.renew(seconds)
+            self._leases[job.cluster] = time.time() + seconds
 
     def _need(self, job: Job) -> Need:
         attempt = self._state.latest[job.id]
@@ -130,7 +142,7 @@ class Driver:
         ended_before_resuming = not result.started or result.started + result.seconds < self._began
         if ending.attempt.tag in self._adopted and (ended_before_resuming or result.reason == "lost"):
             return True
-        if result.reason == "cancelled":
+        if result.reason in ("cancelled", "queue-timeout", "submit"):
             return False
         allowed = max(job.spec.retries, ending.retries) if result.status == "errored" else job.spec.retries
         return self._state.retried[job.id, result.status] < allowed
@@ -141,4 +153,6 @@ class Driver:
 
 
 def _capacity(site: Site, limit: int | None) -> Capacity:
+    if slurm := site.host.cluster.slurm:
+        return Capacity(site.host.cluster.jobs or slurm.max_queued, None)
     return Capacity(site.host.cluster.jobs or limit or max(site.facts.cpus, len(site.devices)), len(site.devices))

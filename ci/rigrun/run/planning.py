@@ -32,6 +32,13 @@ class Plan(Struct, frozen=True, kw_only=True):
     facts: Callable[[Host], Facts]  # asks each host once
     sources: Sources
 
+    def jobs_on(self, cluster: str) -> list[Job]:
+        return [job for job in self.jobs if job.cluster == cluster and not job.skip]
+
+    def suites_on(self, cluster: str) -> list[Suite]:
+        used = {job.suite for job in self.jobs if job.cluster == cluster}
+        return [suite for name, suite in self.suites.items() if name in used]
+
 
 def make_plan(request: Request, earlier: tuple[SourceRecord, ...] = ()) -> Plan:
     name = request.cluster or LOCAL
@@ -64,7 +71,7 @@ def _choose_suite(name: str, request: Request, host: Host, facts: Callable[[Host
 def _lacks(kind: str | None, host: Host, facts: Callable[[Host], Facts]) -> bool:
     """A device whose driver is silent, or that the clusters file promises, is not lacking but broken."""
     cluster = host.cluster
-    if kind is None or cluster.accelerator == kind or (cluster.devices and not cluster.accelerator):
+    if kind is None or cluster.slurm or cluster.accelerator == kind or (cluster.devices and not cluster.accelerator):
         return False
     return kind not in facts(host).devices and kind not in facts(host).silent
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from rigrun.errors import UserError
 from rigrun.execute.site import Site
-from rigrun.hosts.shell import compose
+from rigrun.hosts.probe import missing
 from rigrun.plan.job import Job
 from rigrun.run.journal import State
 from rigrun.run.request import Request
@@ -45,6 +45,6 @@ def _without_tree(jobs: list[Job], keys: Mapping[str, str], sites: Mapping[str, 
             for job in jobs
             if job.cluster == name
         }
-        missing = {int(line[0]) for line in site.host.ask(compose("hosts/missing.sh", paths=paths.values()))}
-        gone |= {job for index, job in enumerate(paths) if index in missing}
+        absent = missing(site.host, paths=list(paths.values()))
+        gone |= {job for job, path in paths.items() if path in absent}
     return gone

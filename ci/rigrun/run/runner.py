@@ -12,14 +12,16 @@ from msgspec.structs import replace
 from rigrun import __version__
 from rigrun.console.progress import Progress, open_progress
 from rigrun.console.summary import show_plan, show_summary
+from rigrun.console.text import say
 from rigrun.errors import UserError
-from rigrun.execute.lifecycle import clear_run, open_run
+from rigrun.execute.launchers import make_launcher
 from rigrun.execute.signals import Interrupted, finish_undisturbed, handling_signals
 from rigrun.execute.site import Site
+from rigrun.load.cluster import default_cluster
 from rigrun.report.outputs import OUTPUTS
 from rigrun.results import HostRecord, Problem, Provenance, Run, Selection
-from rigrun.run.checks import check_secrets, survey
-from rigrun.run.closing import close, cut_short, make_launchers
+from rigrun.run.checks import CHECKS, check_secrets
+from rigrun.run.closing import close, cut_short, try_to_stop
 from rigrun.run.driver import Driver
 from rigrun.run.folders import check_unused, default_folder, new_run_id
 from rigrun.run.journal import Destination, Journal, Planned, Staged, read_state
@@ -27,6 +29,7 @@ from rigrun.run.planning import Plan, as_json, make_plan
 from rigrun.run.request import Request
 from rigrun.run.resume import resumed_request, still_passed
 from rigrun.run.staging import stage
+from rigrun.run.survey import survey
 
 
 def run(request: Request) -> bool:
@@ -47,7 +50,7 @@ def _run(request: Request, sleep_until: Callable[[float], None]) -> bool:
         earlier = read_state(folder)
         request, this_run = resumed_request(request, earlier), earlier.run
     else:
-        request = replace(request, cluster=request.cluster or os.environ.get("RIGRUN_CLUSTER") or None)
+        request = replace(request, cluster=request.cluster or default_cluster())
         this_run = Run(id=new_run_id(), suites=request.suites, rehearsal=False, started=time.time())
         folder = Path(request.out).resolve() if request.out else default_folder(this_run.id)
     plan = make_plan(request, this_run.provenance.sources)
@@ -59,13 +62,10 @@ def _run(request: Request, sleep_until: Callable[[float], None]) -> bool:
         return True
     if not request.resume:
         check_unused(folder)
-    check_secrets(plan.jobs)
-    sites = {
-        name: survey(host, plan.facts(host), list(plan.suites.values()), plan.jobs, this_run.id)
-        for name, host in plan.hosts.items()
-    }
+    sites = _checked_sites(plan, this_run.id)
     folder.mkdir(parents=True, exist_ok=True)
     folder.chmod(0o700)
+    (folder / ".gitignore").write_text("*\n")  # or `--source NAME=.` would take the run for part of the source
     with contextlib.closing(Journal(folder)) as journal:
         for output in reversed(OUTPUTS):
             (folder / output).unlink(missing_ok=True)  # a resumption that is killed must leave no verdict
@@ -73,24 +73,40 @@ def _run(request: Request, sleep_until: Callable[[float], None]) -> bool:
         return _see_through(journal, plan, sites, sleep_until)
 
 
+def _checked_sites(plan: Plan, run_id: str) -> dict[str, Site]:
+    check_secrets([job for job in plan.jobs if not job.skip])
+    sites = {name: survey(host, plan.facts(host), plan.suites_on(name), run_id) for name, host in plan.hosts.items()}
+    for name, site in sites.items():
+        for check in CHECKS.values():
+            check(site, plan.jobs_on(name))
+    return sites
+
+
 def _see_through(journal: Journal, plan: Plan, sites: dict[str, Site], sleep_until: Callable[[float], None]) -> bool:
     """However the work ends, its jobs are stopped and the report is written."""
+    places = {name: site.run for name, site in sites.items()}
     try:
         with open_progress(journal.state.run, journal.folder, plan.jobs) as progress:
             _work(journal, plan, sites, progress, sleep_until)
             finish_undisturbed()
+        # A submission whose answer was lost may have left a twin.
+        unstopped = [why for at in places.values() if not at.host.cluster.runs_in_place for why in try_to_stop(at)]
     except BaseException as error:
         finish_undisturbed()
         journal.reload()
-        cut_short(journal, _why_stopped(error))
+        unstopped = cut_short(journal, places, _why_stopped(error))
         if not isinstance(error, Interrupted):
+            for why in unstopped:
+                say(why)
             close(journal)
             raise
     report = close(journal)
     show_summary(report, journal.folder, journal.state.planned.request.resume_command(journal.folder))
-    if report.ok:
-        for site in sites.values():
-            clear_run(site.host, site.facts.root, site.run_id)
+    if unstopped:
+        say("\n".join(unstopped))
+    else:
+        for place in places.values():
+            place.close(keep_trees=not report.ok)
     return report.ok
 
 
@@ -98,13 +114,14 @@ def _work(
     journal: Journal, plan: Plan, sites: dict[str, Site], progress: Progress, sleep_until: Callable[[float], None]
 ) -> None:
     state = journal.state
-    for site in sites.values():
-        open_run(site.host, site.facts.root, site.run_id)
+    for site in sites.values() if state.launches and not state.open else ():
+        site.run.stop()  # in case a cluster was out of reach when the run was cancelled
     staging = stage(plan, sites, rebuild_venvs=state.planned.request.rebuild_venvs)
     provenance = replace(state.run.provenance, sources=tuple(plan.sources.records))
     journal.record(Staged(provenance=provenance, kept=still_passed(plan.jobs, state, staging.keys, sites)))
     progress.resumed(state.results)
-    Driver(journal, staging, sites, make_launchers(journal), progress).run(sleep_until)
+    launchers = {name: make_launcher(site.run, journal.folder, progress.show) for name, site in sites.items()}
+    Driver(journal, staging, sites, launchers, progress).run(sleep_until)
 
 
 def _why_stopped(error: BaseException) -> Problem:

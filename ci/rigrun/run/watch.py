@@ -9,7 +9,7 @@ from pathlib import Path
 from rigrun.console.status import JobStanding, RunStanding
 from rigrun.console.text import discard_output
 from rigrun.errors import UserError
-from rigrun.execute.attempt import Attempt, Status, read_status
+from rigrun.execute.attempt import Attempt, Status, read_status, why_queued
 from rigrun.plan.job import Job
 from rigrun.plan.select import matching
 from rigrun.run.journal import FILE, State, is_live, read_state
@@ -32,12 +32,19 @@ def _describe_job(folder: Path, state: State, job: Job) -> JobStanding:
     if job.id not in state.open:
         return JobStanding(job.suite, job.name, "pending")
     status = read_status(folder / state.open[job.id].folder)
+    if reason := why_queued(folder / state.open[job.id].folder):
+        return JobStanding(job.suite, job.name, "queued", reason=reason)
     if status.is_final:
         return JobStanding(job.suite, job.name, "ended", status.seconds, "not judged yet")
-    if _has_vanished(status):
+    if _is_here(state, job) and _has_vanished(status):
         return JobStanding(job.suite, job.name, "lost")
     seconds = time.time() - status.started if status.started and status.state == "running" else 0.0
     return JobStanding(job.suite, job.name, status.state, round(seconds, 1))
+
+
+def _is_here(state: State, job: Job) -> bool:
+    """Otherwise the run's folder holds only a copy of its status, as fresh as the runner's last visit."""
+    return state.planned.destinations[job.cluster].cluster.runs_in_place
 
 
 def _has_vanished(status: Status) -> bool:
@@ -90,7 +97,7 @@ def _states(folder: Path, jobs: list[Job]) -> Iterator[State]:
         live = is_live(folder)
         if size != (size := (folder / FILE).stat().st_size):
             state = read_state(folder)
-        attempts = (state.open[job.id] for job in jobs if job.id in state.open)
+        attempts = (state.open[job.id] for job in jobs if job.id in state.open and _is_here(state, job))
         going = live or any(_is_going(read_status(folder / attempt.folder)) for attempt in attempts)
         yield state
         if not going or all(job.id in state.results for job in jobs):

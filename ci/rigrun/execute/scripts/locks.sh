@@ -17,7 +17,7 @@ take_devices() {
     taken=() descriptors=()
     for device in "${device_pool[@]}"; do
       ((${#taken[@]} < devices_held)) || break
-      hold "$device_kind-$device" -n && taken+=("$device") descriptors+=("$held")
+      hold "${device_kind:-device}-$device" -n && taken+=("$device") descriptors+=("$held")
     done
     if ((${#taken[@]} == devices_held)); then
       printf -v assigned '%s,' "${taken[@]:0:devices}"

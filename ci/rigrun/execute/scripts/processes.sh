@@ -12,7 +12,7 @@ find_tagged() {
     pid=${pid#/proc/} text=
     [[ -e /proc/$pid ]] || continue
     read -r -d '' text <"/proc/$pid/limits"
-    [[ $text == *"file locks            "$pattern" "* ]] || continue
+    [[ $text == *'file locks            '$pattern' '* ]] || continue
     read -r -d '' text <"/proc/$pid/status"
     [[ $text == *State:?Z* && $text == *Threads:?1$'\n'* ]] || found+=("$pid")
   done 2>/dev/null

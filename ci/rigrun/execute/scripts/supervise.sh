@@ -83,6 +83,10 @@ enter_job() {
   # shellcheck disable=SC2053
   for entry in ${RIGRUN_DROP-$(compgen -e)}; do [[ -z $RIGRUN_DROP && $entry == $inherited ]] || export -n "${entry?}"; done
   for entry in "${callers_venvs[@]}"; do PATH=:$PATH: && PATH=${PATH//:"$entry/bin":/:} && PATH=${PATH:1:-1}; done
+  become_job "$1"
+}
+
+become_job() {
   set -- "$BASH" "$1" "$layer"
   export "${environment[@]}" JOB_DIR="$attempt/files" RIGRUN_DEVICES="$assigned"
   [[ -z $3 ]] || export VIRTUAL_ENV=$3 PATH=$3/bin:$PATH

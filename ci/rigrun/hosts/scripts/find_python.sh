@@ -1,7 +1,6 @@
 # shellcheck shell=bash
 # Describes the first interpreter that fits. Takes: stated (the cluster's `python`), candidates, version, vendor, describe, setup.
 eval "$setup" >&2
-stated=${stated-}
 [[ $stated != \~/* ]] || stated=$HOME${stated:1}
 [[ -z $stated ]] || type -P "$stated" >/dev/null || { echo "its 'python', $stated, is not a program" >&2; exit 1; }
 shopt -s nullglob

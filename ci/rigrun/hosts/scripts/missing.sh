@@ -1,3 +1,5 @@
 # shellcheck shell=bash
-# Prints the index of each of `paths` that does not exist.
+# Prints each of `paths` that does not exist, and each of `tools` that a job would not find. Takes: setup.
 for index in "${!paths[@]}"; do [[ -e ${paths[index]} ]] || echo "$index"; done
+((${#tools[@]} == 0)) || eval "$setup" >&2
+for index in "${!tools[@]}"; do type -P "${tools[index]}" >/dev/null || echo $((${#paths[@]} + index)); done

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Describes a host, as tab-separated lines. Takes: root, kinds, visible_variables, passed_on, setup, toolchain.
+# Describes a host, as tab-separated lines. Takes: root, kinds, visible_variables, has_slurm, passed_on, setup, toolchain.
 declare -A tools=([cuda]=nvidia-smi [rocm]=rocm-smi [mlu]=cnmon [npu]=npu-smi)
 # PCI vendor and class: a device shows here even when its driver is missing.
 declare -A on_the_bus=([cuda]='0x10de 0x030[02]' [rocm]='0x1002 0x12' [mlu]='0xcabc 0x' [npu]='0x19e5 0x12')
@@ -48,6 +48,11 @@ say root "$PWD"
 say host "$HOSTNAME"
 say system "$(uname -srm)"
 say cpus "$(OMP_NUM_THREADS='' nproc)"
-describe_devices
+say free "$(stat -f -c $'%a\t%S' .)"
+if [[ $has_slurm ]]; then
+  (unset "${!SINFO_@}"; timeout 30 sinfo --noheader --all --format=$'partition\t%P\t%l\t%a\t%G' 2>/dev/null)
+else
+  describe_devices
+fi
 fingerprint=$(set -o pipefail; describe_toolchain | sha256sum) || { echo "its 'toolchain' failed" >&2; exit 1; }
 say toolchain "$fingerprint $MACHTYPE"

@@ -1,6 +1,7 @@
 """Starts jobs as processes of this machine. They write straight into the run's folder."""
 
 import contextlib
+import functools
 import os
 import shutil
 import signal
@@ -9,10 +10,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rigrun.execute.attempt import Attempt, Ending, read_status
-from rigrun.execute.launcher import Launch
-from rigrun.execute.lifecycle import stop_attempt, stop_run
+from rigrun.execute.launch import Launch
+from rigrun.execute.lifecycle import RunOnHost
+from rigrun.execute.script import render
 from rigrun.hosts.environment import inherit
-from rigrun.hosts.host import Host
+from rigrun.plan.job import Job
 
 _ADOPTED_POLL = 0.1
 _NO_STREAMS = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in (0, 1, 2)]
@@ -20,29 +22,24 @@ _DEFAULT_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUI
 
 
 class LocalLauncher:
-    def __init__(self, host: Host, root: str, run_id: str, folder: Path) -> None:
+    def __init__(self, run: RunOnHost, folder: Path) -> None:
         self.folder = folder
-        self._host = host
-        self._root = root
-        self._run_id = run_id
+        self._run = run
         self._bash = shutil.which("bash") or "/bin/bash"
         self._children: dict[int, Launch] = {}
         self._spare_trees: list[str] = []
         self._adopted: list[Attempt] = []
-        self._environments: dict[tuple[str, ...], dict[str, str]] = {}
 
     def start(self, launch: Launch) -> None:
         folder = f"{self.folder}/{launch.attempt.folder}"
         os.makedirs(f"{folder}/files")  # noqa: PTH103
         self._provide_tree(launch)
         with os.fdopen(os.open(f"{folder}/job.sh", os.O_WRONLY | os.O_CREAT, 0o755), "wb") as file:
-            file.write(os.fsencode(launch.script))
-        if launch.inherited not in self._environments:
-            self._environments[launch.inherited] = _environment(launch.inherited)
+            file.write(os.fsencode(render(launch)))
         pid = os.posix_spawn(
             self._bash,
             ["bash", f"{folder}/job.sh", folder],
-            self._environments[launch.inherited] | launch.secrets,
+            _environment(launch.inherited) | launch.secrets,
             file_actions=_NO_STREAMS,
             setsid=True,
             setsigdef=_DEFAULT_SIGNALS,
@@ -57,11 +54,8 @@ class LocalLauncher:
             else:
                 os.makedirs(f"{launch.work}/tree")  # noqa: PTH103
 
-    def adopt(self, attempt: Attempt) -> None:
+    def adopt(self, job: Job, attempt: Attempt) -> None:
         self._adopted.append(attempt)
-
-    def abandon(self, attempt: Attempt) -> None:
-        stop_attempt(self._host, attempt)
 
     def next_poll(self) -> float:
         """A child's end wakes the loop by itself."""
@@ -72,15 +66,16 @@ class LocalLauncher:
         gone = [attempt for attempt in self._adopted if not self._is_alive(attempt)]
         self._adopted = [attempt for attempt in self._adopted if attempt not in gone]
         endings = [self._ending(attempt) for attempt in (*(launch.attempt for launch in ended), *gone)]
-        self._spare_trees += [launch.work for launch, ending in zip(ended, endings, strict=False) if _left_nothing(launch, ending)]
+        self._spare_trees += [
+            launch.work for launch, ending in zip(ended, endings, strict=False) if _left_nothing(launch, ending)
+        ]
         for ending in endings:
             if not ending.status.is_final:
-                self.abandon(ending.attempt)
+                self._run.stop_attempt(ending.attempt)
         return endings
 
-    def stop(self, attempts: Sequence[Attempt]) -> list[Ending]:
-        stop_run(self._host, self._root, self._run_id)
-        return [self._ending(attempt) for attempt in attempts]
+    def collect(self, stopped: Sequence[tuple[Job, Attempt]]) -> list[Ending]:
+        return [self._ending(attempt) for _, attempt in stopped]
 
     def _ending(self, attempt: Attempt) -> Ending:
         return Ending(attempt=attempt, status=read_status(self.folder / attempt.folder))
@@ -98,6 +93,7 @@ def _left_nothing(launch: Launch, ending: Ending) -> bool:
     return not launch.keep and ending.status.state == "exit" and ending.status.code == 0
 
 
+@functools.cache
 def _environment(inherited: tuple[str, ...]) -> dict[str, str]:
     """The script itself starts faster in the C locale, which it does not pass on to the job."""
     environment = inherit(inherited)

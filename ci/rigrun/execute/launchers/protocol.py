@@ -4,20 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
-from msgspec import Struct
-
 from rigrun.execute.attempt import Attempt, Ending
+from rigrun.execute.launch import Launch
 from rigrun.plan.job import Job
-
-
-class Launch(Struct, frozen=True, kw_only=True):
-    job: Job
-    attempt: Attempt
-    script: str
-    work: str
-    keep: bool  # its tree outlives it
-    inherited: tuple[str, ...]
-    secrets: dict[str, str]
 
 
 class Launcher(Protocol):
@@ -25,11 +14,8 @@ class Launcher(Protocol):
 
     def start(self, launch: Launch) -> None: ...
 
-    def adopt(self, attempt: Attempt) -> None:
+    def adopt(self, job: Job, attempt: Attempt) -> None:
         """Watches an attempt that an earlier runner started."""
-
-    def abandon(self, attempt: Attempt) -> None:
-        """Ends such an attempt instead."""
 
     def next_poll(self) -> float:
         """When `poll` is next worth calling, by `time.monotonic`."""
@@ -37,5 +23,5 @@ class Launcher(Protocol):
     def poll(self) -> list[Ending]:
         """The attempts that have ended since the last call. Their logs and files are in the run's folder."""
 
-    def stop(self, attempts: Sequence[Attempt]) -> list[Ending]:
-        """Ends all that the run started on the cluster, and says how these attempts ended."""
+    def collect(self, stopped: Sequence[tuple[Job, Attempt]]) -> list[Ending]:
+        """How these attempts ended, now that their run has been stopped. It does not wait."""

@@ -1,0 +1,77 @@
+"""The shell text that a job runs, and the variables that it is given."""
+
+import math
+import re
+import sys
+
+from rigrun.execute.launch import Launch, Need
+from rigrun.hosts.environment import VISIBLE_DEVICES
+from rigrun.hosts.shell import compose, fragment
+from rigrun.plan.job import Venv
+
+
+def main_command(launch: Launch) -> str:
+    spec, python = launch.job.spec, launch.inputs.python
+    command = spec.run
+    if launch.job.builds and python:
+        command = _build_venv(launch, launch.job.builds, python.path)
+    elif service := spec.service:
+        within = math.ceil(service.timeout)
+        command = compose(
+            "execute/service.sh", service=service.run, run=command, ready=service.ready, ready_within=within
+        )
+    return after_setup(launch, command)
+
+
+def after_setup(launch: Launch, command: str) -> str:
+    """The cluster's set-up is for its hosts, and means nothing inside an image."""
+    setup = launch.site.host.cluster.setup
+    if not setup or launch.job.spec.image:
+        return command
+    return compose("execute/site_setup.sh", site_setup=setup) + command
+
+
+def _build_venv(launch: Launch, venv: Venv, python: str) -> str:
+    import uv
+
+    is_here = not launch.site.host.cluster.host
+    return compose(
+        "execute/venv.sh",
+        entry=launch.work,
+        python=python,
+        own_python=sys.executable if is_here else None,
+        uv=uv.find_uv_bin() if is_here else None,
+        uv_version=None if launch.site.host.cluster.runs_in_place else _uv_version(),
+        builder=fragment("execute/build_venv.py"),
+        vendor=venv.vendor,
+        setup=launch.job.spec.run,
+    )
+
+
+def _uv_version() -> str:
+    from importlib import metadata
+
+    return metadata.version("uv")
+
+
+def variables(launch: Launch) -> dict[str, str]:
+    sees_devices = launch.job.spec.devices or launch.slurm_devices
+    hidden = {} if sees_devices else dict.fromkeys(VISIBLE_DEVICES.values(), "")
+    return launch.job.env | read_only_paths(launch) | hidden
+
+
+def read_only_paths(launch: Launch) -> dict[str, str]:
+    paths = {_variable("SOURCE", name): str(tree.path) for name, tree in launch.inputs.uses.items()}
+    if launch.inputs.files:
+        paths["SUITE_DIR"] = str(launch.inputs.files.path)
+    instances: dict[str, list[Need]] = {}
+    for need in launch.needs.values():
+        instances.setdefault(need.job.declared_name, []).append(need)
+    for name, (need, *others) in instances.items():
+        if not others:
+            paths |= {_variable("TREE", name): f"{need.work}/tree", _variable("FILES", name): need.files}
+    return paths
+
+
+def _variable(prefix: str, name: str) -> str:
+    return f"{prefix}_{re.sub('[^A-Z0-9]', '_', name.upper())}"

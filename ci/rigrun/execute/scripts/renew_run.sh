@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+echo "$lease" >"$folder/lease.new" && mv "$folder/lease.new" "$folder/lease"

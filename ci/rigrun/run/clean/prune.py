@@ -1,0 +1,81 @@
+"""Cleans each cluster's roots, and says what went and what had to stay."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from rigrun.console.text import say
+from rigrun.errors import UserError
+from rigrun.hosts.host import Host, open_host
+from rigrun.load.cluster import LOCAL, cache_folder, find_cluster, load_clusters
+from rigrun.run.clean.choose import Limits, beyond_limits, by_worth, in_use
+from rigrun.run.clean.root import Contents, Lease, Root
+from rigrun.run.folders import RUNS
+from rigrun.run.journal import FILE, is_live, read_state
+
+
+def clean(names: Sequence[str], limits: Limits, *, dry_run: bool) -> list[str]:
+    """Returns what went wrong. One root's failure does not stop the others."""
+    clusters = load_clusters()
+    hosts = [open_host(name, find_cluster(name, clusters)) for name in dict.fromkeys(names)]
+    in_place = [Host(name, cluster) for name, cluster in clusters.items() if cluster.runs_in_place]
+    problems = []
+    for root in (root for host in hosts for root in _roots(host)):
+        try:
+            contents = root.survey()
+            is_cache = not root.host.cluster.host and root.path == str(cache_folder())
+            others = _leases(in_place) if is_cache else []  # their runs read the cache's trees where they lie
+            busy = in_use(contents, others, limits) | dict(_unfinished_runs(contents))
+            problems += _prune(root, contents, busy, limits, dry_run=dry_run)
+        except UserError as error:
+            problems.append(str(error))
+    return problems
+
+
+def _roots(host: Host) -> list[Root]:
+    here = [str(RUNS.parent.resolve()), str(cache_folder())] if host.name == LOCAL and not host.cluster.host else []
+    return [Root(host, path) for path in dict.fromkeys([*here, host.root])]
+
+
+def _leases(hosts: Iterable[Host]) -> list[Lease]:
+    return [lease for host in hosts for lease in Root(host, host.root).survey().leases]
+
+
+def _unfinished_runs(contents: Contents) -> Iterator[tuple[str, str]]:
+    """A run's journal is the record by which its jobs can be adopted or cancelled."""
+    for entry in contents.entries:
+        if entry.lock.endswith(FILE):
+            folder = Path(contents.path, entry.name)
+            try:
+                if is_live(folder):
+                    yield entry.name, "it is live"
+                elif (folder / FILE).stat().st_size and read_state(folder).open:
+                    yield entry.name, "it may have jobs running; resume or cancel it"
+            except (OSError, UserError):
+                yield entry.name, "its journal cannot be read from here"
+
+
+def _prune(root: Root, contents: Contents, busy: Mapping[str, str], limits: Limits, *, dry_run: bool) -> list[str]:
+    entries = by_worth(contents.entries, busy)
+    sizes = root.measure(entries)
+    beyond = beyond_limits(entries, sizes, contents.now, limits)[::-1]
+    stayed = {} if dry_run else root.remove([entry for entry in beyond if entry.name not in busy])
+    reasons = {name: "it came into use" if why == "busy" else "it cannot be moved" for name, why in stayed.items()}
+    reasons |= busy
+    verb = "would remove" if dry_run else "removed"
+    say(f"{root.host.name}: {contents.path}")
+    for entry in beyond:
+        if entry.name in reasons:
+            say(f"  kept {entry.name}: {reasons[entry.name]}")
+        else:
+            days = (contents.now - entry.last_use) / 86400
+            say(f"  {verb} {entry.name} ({_amount(sizes[entry.name])}, last used {days:.1f} days ago)")
+    gone = [sizes[entry.name] for entry in beyond if entry.name not in reasons]
+    left = sum(sizes.values()) - sum(gone)
+    over = ", which is above --max-size but in use" if left > limits.size else ""
+    say(f"  {verb} {len(gone)} of {len(entries)} ({_amount(sum(gone))}), leaving {_amount(left)}{over}")
+    return [f"cluster '{root.host.name}': {why.strip()}" for why in stayed.values() if why != "busy"]
+
+
+def _amount(size: int) -> str:
+    power = min(max(size.bit_length() - 1, 10) // 10, 4)
+    return f"{size / 1024**power:.1f}{' KMGT'[power]}"

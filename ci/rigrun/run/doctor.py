@@ -1,0 +1,56 @@
+"""Makes a run's checks without the run, and shows every finding instead of the first fault."""
+
+import functools
+from collections.abc import Callable, Sequence
+
+from rigrun.console.text import say
+from rigrun.errors import UserError
+from rigrun.execute.site import Site
+from rigrun.hosts.host import Host, open_host
+from rigrun.hosts.probe import find_python, probe
+from rigrun.load.cluster import LOCAL, find_cluster, load_clusters
+from rigrun.load.suite import Suite
+from rigrun.plan.job import Job
+from rigrun.run.checks import CHECKS, check_secrets
+from rigrun.run.planning import make_plan
+from rigrun.run.request import Request
+from rigrun.run.survey import survey
+
+
+def examine(request: Request) -> bool:
+    """True if nothing is wrong."""
+    if not request.suites:
+        name = request.cluster or LOCAL
+        return _examine(open_host(name, find_cluster(name, load_clusters())), [], [])
+    plan = make_plan(request)
+    findings = [_examine(host, plan.suites_on(name), plan.jobs_on(name)) for name, host in plan.hosts.items()]
+    return all(findings)
+
+
+def _examine(host: Host, suites: list[Suite], jobs: list[Job]) -> bool:
+    say(f"{host.name}{' (rehearsal)' if any(suite.rehearsal for suite in suites) else ''}")
+    sites: list[Site] = []
+
+    def reach() -> str:
+        sites.append(survey(host, probe(host), suites, ""))
+        return f"{sites[0].facts.hostname}, {sites[0].facts.system}"
+
+    findings = [_show("secrets", lambda: check_secrets(jobs)), _show("ssh" if host.cluster.host else "host", reach)]
+    for site in sites:
+        checks = CHECKS | {"python": _pythons}
+        findings += [_show(title, functools.partial(check, site, jobs)) for title, check in checks.items()]
+    return all(findings)
+
+
+def _pythons(site: Site, jobs: Sequence[Job]) -> str:
+    return ", ".join({find_python(site.host, job.builds).path for job in jobs if job.builds})
+
+
+def _show(title: str, check: Callable[[], str]) -> bool:
+    try:
+        if seen := check():
+            say(f"  ok    {title:8} {seen}")
+    except UserError as error:
+        say(f"  FAIL  {title:8} {error}")
+        return False
+    return True
