@@ -1,6 +1,6 @@
 description: Tiny models of Primus' families, trained on the CPU by megatron-core and TorchTitan
 code: ../../common/primus/suite.py
-python: {version: "3.11", requirements: requirements.txt}
+python: {requirements: requirements.txt}
 env:
   OMP_NUM_THREADS: 1 # jobs run side by side
   TORCHDYNAMO_DISABLE: 1 # compiling would take longer than training
