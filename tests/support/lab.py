@@ -1,5 +1,6 @@
 """Real Slurm, sshd and podman for tests. docs/lab.md lists the clusters and partitions."""
 
+import os
 import signal
 import subprocess
 import tarfile
@@ -24,7 +25,11 @@ class Lab(control.Lab):
 
     @property
     def clusters(self):
-        return yaml.safe_load(self.clusters_file.read_text())
+        entries = yaml.safe_load(self.clusters_file.read_text())
+        for entry in entries.values():
+            if "containers" in entry:
+                entry["containers"]["run_options"].append("--pull=never")  # no test asks a registry
+        return entries
 
     def output(self, *command):
         done = self.call(*map(str, command))
@@ -93,6 +98,7 @@ class LabRig(Rig):
         self.lab = lab
         self.entries = {name: entry | {"root": str(self.root(name))} for name, entry in lab.clusters.items()}
         self.env |= lab.env | {"RIGRUN_CLUSTERS": str(self.clusters(**self.entries))}
+        self.env["PATH"] = f"{self.path / 'bin'}:{lab.env.get('PATH', os.environ['PATH'])}"
 
     def root(self, name):
         return self.path / "roots" / name

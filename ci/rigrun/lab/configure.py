@@ -2,7 +2,6 @@
 
 import os
 import pwd
-import socket
 from pathlib import Path
 from string import Template
 
@@ -26,23 +25,20 @@ _CLUSTERS: dict[str, dict[str, object]] = {
 
 def configure(folder: Path, run: Path, extra: str) -> None:
     """`run` has a short and plain path. Daemons reach `folder` by a link in it, so that its name may be anything."""
-    address = machine.loopback_address()
-    if not address:
-        raise UserError(
-            f"Slurm listens on the address of this machine's name, '{socket.gethostname()}', which is not on loopback."
-        )
+    host, address = machine.private_address(run / "bin")
     (run / "lab").symlink_to(folder)
     (run / "state").mkdir()
+    (run / "devices").mkdir()  # apart, as slurmd changes the mode of its own paths, through links too
     for number in range(8):
-        (run / f"gpu{number}").symlink_to(os.devnull)
+        (run / f"devices/gpu{number}").symlink_to(os.devnull)
     _make_keys(run)
     listeners = ("ssh", "controller", *NODES)
     values = {
         **{f"{name}_port": port for name, port in zip(listeners, machine.free_ports(len(listeners)), strict=True)},
-        "host": socket.gethostname().partition(".")[0],
+        "host": host,
         "address": address,
         "user": pwd.getpwuid(os.getuid()).pw_name,
-        "path": machine.search_path(),
+        "path": f"{run}/bin:{machine.search_path()}",
     }
     for template in _TEMPLATES.iterdir():
         text = Template(template.read_text()).substitute(values, folder=run / "lab", run=run, extra=extra)

@@ -4,6 +4,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from rigrun.errors import UserError
@@ -13,7 +14,7 @@ from rigrun.lab.configure import NODES, configure
 from rigrun.stage.store import locked
 
 SERVICES = ("munged", "sshd", "slurmctld", *NODES)
-_PREFIX = "rigrun-lab-"
+_MARKER = "rigrun-lab.lock"
 _START_SECONDS = 60
 
 
@@ -21,7 +22,11 @@ class Lab:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.expanduser().resolve()
         self.clusters_file = self.folder / "clusters.yaml"
-        self.exports = {"RIGRUN_CLUSTERS": str(self.clusters_file), "SLURM_CONF": str(self.folder / "slurm.conf")}
+
+    @property
+    def exports(self) -> dict[str, str]:
+        wrappers = {"PATH": f"{self.run}/bin:{os.environ['PATH']}"} if (self.run / "bin").exists() else {}
+        return {"RIGRUN_CLUSTERS": str(self.clusters_file), "SLURM_CONF": str(self.folder / "slurm.conf"), **wrappers}
 
     @property
     def run(self) -> Path:
@@ -30,7 +35,7 @@ class Lab:
 
     @property
     def exists(self) -> bool:
-        return (self.folder / "rigrun-lab.lock").is_file()
+        return (self.folder / _MARKER).is_file()
 
     def daemon(self, service: str) -> daemons.Daemon | None:
         return daemons.recorded(self.folder / "daemons" / service)
@@ -44,10 +49,10 @@ class Lab:
         """Does nothing if it is up. `extra` is more lines of slurm.conf."""
         machine.search_path()
         self._claim_folder()
-        with locked(self.folder / "rigrun-lab"):
+        with self._locked():
             if len(self.running()) == len(SERVICES):
                 return
-            self._tear_down()
+            self._tear_down()  # what a crash or a reboot left
             try:
                 self._bring_up(extra)
             except BaseException:
@@ -57,18 +62,13 @@ class Lab:
     def down(self) -> None:
         """Roots, logs and images stay in the folder."""
         if self.exists:
-            with locked(self.folder / "rigrun-lab"):
+            with self._locked():
                 self._tear_down()
 
     def start(self, *services: str) -> None:
         for service in services:
-            program, *arguments = self._command(service)
-            daemons.start(
-                [machine.find_program(program) or program, *arguments],
-                self._environment(),
-                log=self._log(service),
-                record=self.folder / "daemons" / service,
-            )
+            record = self.folder / "daemons" / service
+            daemons.start(self._command(service), self._environment(), log=self._log(service), record=record)
 
     def stop(self, *services: str) -> None:
         """With all that they started."""
@@ -87,6 +87,9 @@ class Lab:
         self._await_controller()
         self._await(NODES, nodes_are_up)
 
+    def _locked(self) -> AbstractContextManager[None]:
+        return locked(self.folder / _MARKER.removesuffix(".lock"))
+
     def _await_controller(self) -> None:
         self._await(("slurmctld",), lambda: "UP" in self.call("scontrol", "ping").text)
 
@@ -95,7 +98,7 @@ class Lab:
             self.folder.mkdir(0o700, parents=True, exist_ok=True)
             if any(self.folder.iterdir()) and not self.exists:
                 raise UserError(f"{self.folder} holds other files. Give --dir a new or an empty folder.")
-            (self.folder / "rigrun-lab.lock").touch()
+            (self.folder / _MARKER).touch()
         except OSError as error:
             raise UserError(f"cannot keep a lab in {self.folder}: {error.strerror}.") from None
 
@@ -103,7 +106,7 @@ class Lab:
         for name in ("daemons", "logs", "home"):
             (self.folder / name).mkdir(exist_ok=True)
         # Its mode, 0700, keeps other users from munge, and so from running jobs as this one.
-        (self.folder / "run").symlink_to(tempfile.mkdtemp(prefix=_PREFIX, dir="/tmp"))
+        (self.folder / "run").symlink_to(tempfile.mkdtemp(prefix=machine.RUN_PREFIX, dir="/tmp"))
         configure(self.folder, self.run, extra)
         if os.getuid() == 0:
             Path("/run/sshd").mkdir(0o755, exist_ok=True)  # root's sshd confines its children to this empty folder
@@ -120,7 +123,7 @@ class Lab:
     def _tear_down(self) -> None:
         self.stop(*SERVICES)
         if (self.folder / "run").is_symlink():
-            if self.run.name.startswith(_PREFIX):
+            if self.run.name.startswith(machine.RUN_PREFIX):
                 podman.tear_down(self.folder / "containers", self.run)
                 shutil.rmtree(self.run, ignore_errors=True)
             (self.folder / "run").unlink()
@@ -141,11 +144,11 @@ class Lab:
             files = [f"--{kind}-file={run}/munged.{kind}" for kind in ("key", "pid", "seed")]
             return ["munged", "--foreground", "--force", "--origin=127.0.0.1", f"--socket={run}/munge.sock", *files]
         if service == "sshd":
-            return ["sshd", "-D", "-e", "-f", f"{run}/lab/sshd_config"]
+            return [str(machine.find_program("sshd")), "-D", "-e", "-f", f"{run}/lab/sshd_config"]
         return ["slurmd", "-D", "-N", service] if service in NODES else ["slurmctld", "-D"]
 
     def _environment(self) -> dict[str, str]:
-        return {"PATH": machine.search_path(), "SLURM_CONF": f"{self.run}/lab/slurm.conf"}
+        return {"PATH": f"{self.run}/bin:{machine.search_path()}", "SLURM_CONF": f"{self.run}/lab/slurm.conf"}
 
     def _log(self, service: str) -> Path:
         return self.folder / "logs" / f"{service}.log"

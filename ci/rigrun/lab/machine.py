@@ -8,6 +8,8 @@ import sys
 from pathlib import Path
 
 from rigrun.errors import UserError
+from rigrun.hosts.process import run_program
+from rigrun.hosts.shell import compose
 
 PACKAGES = {
     "slurmctld": "slurmctld",
@@ -18,11 +20,14 @@ PACKAGES = {
     "ssh": "openssh-client",
     "rsync": "rsync",
 }
+RUN_PREFIX = "rigrun-lab-"
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
 
 
 def find_program(name: str) -> str | None:
-    return shutil.which(name, path=f"{os.environ.get('PATH', '')}:{_SYSTEM_PATH}")
+    """Never a lab's wrapper, which goes with its lab."""
+    folders = [folder for folder in os.get_exec_path() if RUN_PREFIX not in folder]
+    return shutil.which(name, path=":".join([*folders, _SYSTEM_PATH]))
 
 
 def search_path() -> str:
@@ -43,11 +48,25 @@ def free_ports(count: int) -> list[int]:
         return [listener.getsockname()[1] for listener in listeners]
 
 
-def loopback_address() -> str | None:
-    """Slurm listens either everywhere or on the address of the host's name. This is that address, if it is private."""
+def private_address(wrappers: Path) -> tuple[str, str]:
+    """A name for this machine, and its address on loopback.
+
+    Slurm listens either everywhere or on the address of the machine's name. If that is not on loopback, each of
+    Slurm's programs that listens gets a wrapper that shows it another name.
+    """
+    name = socket.gethostname()
     with contextlib.suppress(OSError):
-        found = socket.getaddrinfo(socket.gethostname(), None, socket.AF_INET, socket.SOCK_STREAM)
-        addresses = [str(entry[4][0]) for entry in found]
+        addresses = socket.gethostbyname_ex(name)[2]
         if all(address.startswith("127.") for address in addresses):
-            return addresses[0]
-    return None
+            return name.partition(".")[0], addresses[0]
+    wrappers.mkdir()
+    for listener in ("slurmctld", "slurmd", "srun", "salloc", "sattach"):
+        script = compose("lab/as_localhost.sh", program=find_program(listener))
+        (wrappers / listener).write_text(f"#!/bin/bash\n{script}")
+        (wrappers / listener).chmod(0o755)
+    if (done := run_program([wrappers / "slurmd", "-V"])).status:
+        raise UserError(
+            f"Slurm would listen on the address of this machine's name, '{name}', which is not on loopback, and the lab"
+            f" cannot give it another name ({done.complaint}). Map '{name}' to 127.0.0.1 in /etc/hosts."
+        )
+    return "localhost", "127.0.0.1"

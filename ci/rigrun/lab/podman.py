@@ -1,5 +1,6 @@
 """Podman with its containers in the lab's folder, apart from the user's own."""
 
+import os
 import resource
 import shutil
 from pathlib import Path
@@ -16,11 +17,18 @@ def describe(storage: Path, run: Path) -> Containers | None:
         return None
     options = [f"--root={storage}", f"--runroot={run}/containers", f"--tmpdir={run}/podman"]
     options += ["--cgroup-manager=cgroupfs", "--events-backend=none"]
+    if (own := _users_storage()).joinpath("overlay-images/images.json").exists():
+        options += ["--storage-driver=overlay", f"--storage-opt=overlay.imagestore={own}"]  # read-only
     if runc := find_program("runc"):  # crun refuses hybrid control groups
         options.append(f"--runtime={runc}")
     # Podman's default limits may be above this machine's, and a network of its own would alter the firewall.
     limits = [f"--ulimit={name}={_limit(kind)}:{_limit(kind)}" for name, kind in _LIMITS.items()]
     return Containers(engine="podman", options=tuple(options), run_options=(*limits, "--network=host"))
+
+
+def _users_storage() -> Path:
+    data = os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share"
+    return Path(data if os.getuid() else "/var/lib", "containers/storage")
 
 
 def _limit(kind: int) -> int:
@@ -31,4 +39,6 @@ def _limit(kind: int) -> int:
 def tear_down(storage: Path, run: Path) -> None:
     if (run / "podman").exists() and (containers := describe(storage, run)):
         run_program(["podman", *containers.options, "rm", "--all", "--force", "--time=0"], timeout=60)
+        if (run / "podman/pause.pid").exists():  # ends the process that holds a plain user's namespace
+            run_program(["podman", *containers.options, "system", "migrate"], timeout=60)
     shutil.rmtree(storage / "libpod", ignore_errors=True)  # it remembers `run`, which is new each time
