@@ -18,6 +18,7 @@ survey() {
   for ((at = 0; at < ${#paths[@]}; at += 500)); do
     stat --printf 'path\t%F\t%u\t%.9Y\t%n\0' -- "${paths[@]:at:500}" 2>/dev/null # some may have gone by now
   done
+  # shellcheck disable=SC2231
   for path in {trees,mirrors}/$key*.lock; do
     # The lock of an entry that has gone is not worth a process.
     [[ -e ${path%.lock} || -e ${path%.lock}.partial ]] && is_locked "$path" && say locked "$path"
