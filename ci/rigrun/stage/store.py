@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import os
 import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -26,6 +27,8 @@ def stored_tree(key: str, fill: Callable[[Path], None]) -> Tree:
                 partial.mkdir()
                 fill(partial)
                 partial.rename(path)
+    with contextlib.suppress(OSError):  # `invoke clean` goes by the last use; a read-only cache is never cleaned
+        os.utime(path)
     return Tree(key, path)
 
 
