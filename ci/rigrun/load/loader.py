@@ -84,7 +84,7 @@ def _overlay(base: Mapping, top: Mapping) -> Mapping:
 
 def _locate(source: Source, place: Place) -> Source:
     """A url that is a local path counts from the file that states it."""
-    if re.match(r"[^/]+:", source.url):
+    if not source.url or re.match(r"[^/]+:", source.url):
         return source
     return replace(source, url=str((place.file.parent / Path(source.url).expanduser()).resolve()))
 
@@ -104,6 +104,7 @@ def _check(spec: SuiteSpec, document: Any, where: Where) -> None:
 
     for name, source in spec.sources.items():
         refer(source.replace.values(), "source", spec.sources, "sources", name, "replace")
+        refer([source.like], "source", [key for key, it in spec.sources.items() if not it.like], "sources", name, "like")
     refer([spec.python.source] if spec.python else [], "source", spec.sources, "python", "source")
     for name, venv in spec.venvs.items():
         refer([venv.source], "source", spec.sources, "venvs", name, "source")
@@ -117,3 +118,18 @@ def _check(spec: SuiteSpec, document: Any, where: Where) -> None:
         raise where.inside(document, "jobs", "venv").refuse("this name is taken by the job that builds the venv.")
     forbid_cycles({name: list(source.replace.values()) for name, source in spec.sources.items()}, "sources")
     forbid_cycles({name: [*job.needs, *filter(None, [job.parent])] for name, job in spec.jobs.items()}, "jobs")
+    refer([spec.coverage.source] if spec.coverage else [], "source", spec.sources, "coverage", "source")
+    _check_coverage(spec, document, where)
+
+
+def _check_coverage(spec: SuiteSpec, document: Any, where: Where) -> None:
+    for name in (name for name, job in spec.jobs.items() if job.coverage):
+        first, here = spec.jobs[name], where.inside(document, "jobs", name, "coverage")
+        while first.parent:
+            first = spec.jobs[first.parent]
+        if not spec.coverage:
+            raise here.refuse("this needs a top-level 'coverage' block, which names the source to measure.")
+        if first.source != spec.coverage.source:
+            raise here.refuse(f"the job must start in the source '{spec.coverage.source}', or 'from' one that did.")
+    if spec.coverage and "coverage" in spec.jobs:
+        raise where.inside(document, "jobs", "coverage").refuse("this name is taken by the coverage gate.")

@@ -16,6 +16,7 @@ from rigrun.load.values import (
     InnerPath,
     Name,
     Number,
+    Percent,
     Positive,
     PythonVersion,
     Reason,
@@ -28,7 +29,9 @@ NO_VENV = "none"
 
 
 class Source(Struct, frozen=True, kw_only=True):
-    url: str
+    url: str = ""
+    path: Path | None = None
+    like: str | None = None
     commit: Commit | None = None
     branch: str | None = None
     submodules: bool = False
@@ -36,7 +39,11 @@ class Source(Struct, frozen=True, kw_only=True):
     prepare: Command | None = None
 
     def __post_init__(self) -> None:
-        if (self.commit is None) == (self.branch is None):
+        if sum(map(bool, (self.url, self.path, self.like))) != 1:
+            raise ValueError("give one of 'url' (a repository), 'path' (a plain folder) and 'like' (another source).")
+        if not self.url and (self.commit or self.branch):
+            raise ValueError("'commit' and 'branch' go with a 'url'.")
+        if self.url and (self.commit is None) == (self.branch is None):
             raise ValueError("give either a 'commit' (40 hex digits) or a 'branch' to follow.")
 
 
@@ -78,6 +85,18 @@ class Resources(Struct, frozen=True, kw_only=True, omit_defaults=True):
     flags: tuple[str, ...] = ()
 
 
+class Coverage(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    source: str = ""
+    include: tuple[InnerPath, ...] = ()
+    exclude: tuple[InnerPath, ...] = ()
+    min_total: Percent = 0.0
+    min_changed: Percent = 0.0
+    whole_file: bool = False
+    setup: Command | None = None
+    gcovr: tuple[Value, ...] = ()
+    upload: tuple[str, ...] = ()
+
+
 class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     run: Command
     source: str | None = None
@@ -106,12 +125,13 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     junit: tuple[InnerPath, ...] = ()
     reader: str | dict[str, Any] | None = None
     metrics: dict[str, Metric] = {}
+    coverage: bool = False
     skip: Reason | None = None
 
     def __post_init__(self) -> None:
         if self.source and self.parent:
             raise ValueError("a job starts in one tree: give 'source' or 'from'. 'uses' reaches other sources.")
-        if self.cache and (self.junit or self.reader):
+        if self.cache and (self.junit or self.reader or self.coverage):
             raise ValueError("results of tests and benchmarks are never cached: move the build to a job of its own.")
         if self.login and (self.devices or self.slurm):
             raise ValueError("a job on the login node has no allocation, so it takes neither 'devices' nor 'slurm'.")
@@ -136,6 +156,7 @@ class SuiteSpec(Struct, frozen=True, kw_only=True):
     venvs: dict[Name, Python] = {}
     env: Environment = {}
     jobs: dict[Name, JobSpec] = {}
+    coverage: Coverage | None = None
     files: Path | None = None
     code: Path | None = None
 

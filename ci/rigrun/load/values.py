@@ -37,6 +37,14 @@ def number(text: str) -> float:
     return float(text)
 
 
+def percent(text: str) -> float:
+    if not re.fullmatch(r"\d{1,3}(\.\d+)? ?%?", text) or (share := float(text.rstrip("%"))) > 100:
+        raise ValueError(f"expected a percentage from 0 to 100, such as 80, not '{text}'.")
+    if 0 < share < 1 and not text.endswith("%"):
+        raise ValueError(f"this is a percentage: for {text} of the lines write {share * 100:g}, or else {text}%.")
+    return share
+
+
 def commit(text: str) -> str:
     if not re.fullmatch(r"[0-9a-fA-F]{40}", text):
         raise ValueError(f"'{text}' is not a full commit hash of 40 hex digits. To follow a branch, use 'branch'.")
@@ -115,6 +123,7 @@ Image = Annotated[str, image]
 InnerPath = Annotated[str, inner_path]
 Name = Annotated[str, name]
 Number = Annotated[float, number]
+Percent = Annotated[float, percent]
 Positive = Annotated[int, positive]
 PythonVersion = Annotated[str, python_version]
 Reason = Annotated[str, reason]
