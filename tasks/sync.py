@@ -48,7 +48,9 @@ def sync(
             print(f"{name}: {outcome['path']}{sources}", flush=True)
     if json:
         print(dumps(landed, sort_keys=True))
-    return len(landed) == len(hosts)
+    if failed := [host.name for host in hosts if host.name not in landed]:
+        _tell(f"rigrun: the sync failed on {', '.join(failed)}.")
+    return not failed
 
 
 def _tell(line: str) -> None:

@@ -187,6 +187,12 @@ def test_a_cached_tree_travels_whole_and_is_then_found_in_one_round_trip(site, a
     assert (site.scripts, sent.path.stat().st_mtime > 0) == (1, True)
 
 
+def test_a_root_that_is_the_cache_is_left_alone(site):
+    commit(tree := site.trees / ("a" * 20), FILES)
+    assert send_tree(site, site.root, Tree(tree.name, tree)).path == tree
+    assert list(site.trees.iterdir()) == [tree]
+
+
 _PATHS = st.lists(st.sampled_from(["a", "b", "c\n"]), min_size=1, max_size=3).map("/".join)
 _TREES = st.dictionaries(_PATHS, st.sampled_from(["one", "two", "executable", "link"]), max_size=6)
 
@@ -238,6 +244,15 @@ def test_a_damaged_tree_is_replaced(site, app, damage):
     assert contents(site.sync(app)) == contents(tree) == contents(app)
 
 
+def test_nothing_is_written_through_a_link_in_a_damaged_base(site, app, tmp_path):
+    base = site.sync(app)
+    outside = (base / "src").rename(tmp_path / "outside")
+    (base / "src").symlink_to(outside)
+    before = contents(outside)
+    commit(app, {"src/1.c": "int changed;\n", "src/2.c": None})
+    assert (contents(site.sync(app)), contents(outside)) == (contents(app), before)
+
+
 def test_the_first_of_two_syncs_to_land_stays(site, app):
     landed = []
     site.hooks["land"] = lambda: landed.append(Site(Path(site.root)).sync(app).stat().st_ino)
@@ -274,7 +289,7 @@ def test_a_killed_sync_lands_nothing_and_the_next_one_works(rig, app):
 def test_the_host_needs_only_coreutils_and_rsync(site, app, tmp_path, monkeypatch):
     tools = tmp_path / "tools"
     tools.mkdir()
-    for name in "cp cut ln ls md5sum mkdir mktemp mv rm touch tr".split():
+    for name in ("cp", "cut", "du", "ln", "ls", "md5sum", "mkdir", "mktemp", "mv", "rm", "rsync", "tail", "touch"):
         (tools / name).symlink_to(need_program(name))
     run = site.run
     monkeypatch.setattr(site, "run", lambda script, **options: run(f"PATH={tools}\n{script}", **options))

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import re
 import shutil
 import stat
 from collections.abc import Collection, Iterator
@@ -65,7 +66,7 @@ def snapshot(folder: Path, *, follow_links: bool = True) -> Snapshot:
 
 def _unwatched(folder: Path) -> list[str]:
     """Files whose edits `git status` was told to overlook, with assume-unchanged or skip-worktree."""
-    flagged = (entry[2:] for entry in records(git(folder, "ls-files", "-v", "-z")) if entry[0] in "hsS")
+    flagged = re.findall(r"\0[hsS] ([^\0]+)", "\0" + git(folder, "ls-files", "-v", "-z"))
     return [path for path in flagged if (folder / path).is_file()]
 
 
@@ -122,13 +123,13 @@ def _content(path: Path) -> str | None:
     return f"{kind} {blob}" if (blob := blob_id(path, found)) else None
 
 
-def blob_id(path: bytes | Path, found: os.stat_result) -> str | None:
+def blob_id(path: Path, found: os.stat_result) -> str | None:
     """git's name for the content of a file or a link."""
     name = hashlib.sha1(b"blob %d\0" % found.st_size)
     if stat.S_ISLNK(found.st_mode):
-        name.update(os.fsencode(os.readlink(path)))
+        name.update(bytes(path.readlink()))
     elif stat.S_ISREG(found.st_mode):
-        with open(path, "rb", buffering=0) as file:
+        with path.open("rb", buffering=0) as file:
             while chunk := file.read(2**16):
                 name.update(chunk)
     else:

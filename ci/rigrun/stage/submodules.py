@@ -12,8 +12,8 @@ from rigrun.stage.mirror import Mirror, check_out
 
 def gitlinks(repository: Path) -> dict[str, str]:
     """Each submodule's path, and its commit."""
-    entries = (entry.split("\t", 1) for entry in records(git(repository, "ls-files", "--stage", "-z")))
-    return {path: fields.split()[1] for fields, path in entries if fields.startswith("160000")}
+    entries = re.findall(r"\x00160000 (\w+) \d\t([^\0]+)", "\0" + git(repository, "ls-files", "--stage", "-z"))
+    return {path: commit for commit, path in entries}
 
 
 def fill_submodules(checkout: Path, url: str, leave: Collection[str] = ()) -> None:

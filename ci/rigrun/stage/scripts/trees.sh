@@ -6,14 +6,25 @@
 #   KEY.partial.*        a sync under way, or interrupted
 #   KEY.damaged.*        a tree that was replaced, and that a job may still be reading
 set -eo pipefail
-shopt -s nullglob
-export LC_ALL=C
+shopt -s nullglob dotglob
+export LC_ALL=C TZ=UTC0
+
+checksum() { md5sum | cut -c 1-12; }
+
+# Each folder's size and latest change, to the nanosecond. The top folder's own time says when it was last used.
+times_of() (
+  cd "./$1" || return
+  for name in *; do printf './%s\0' "$name"; done | du -blS --time --time-style=+%s.%N --files0-from=- | checksum
+)
+
+# Each file's name, mode, size and time, to the second.
+files_of() { rsync -r --list-only "./$1/" | tail -n +2 | checksum; }
 
 # Changes with any write, chmod, new file or deletion, but not with a new hard link.
 seal_of() {
-  local sum
-  sum=$(cd "./$1" && ls -lRAnb --block-size=1 --time-style=+%s.%N | tr -s ' ' | cut -d ' ' -f 1,5- | md5sum) || return
-  echo "${sum:0:16}"
+  local seal
+  seal=$(files_of "$1" & times=$(times_of "$1") && wait $! && echo "$times") || return
+  echo "${seal/$'\n'/-}"
 }
 
 is_intact() { [[ -d $key && -e $key.$(seal_of "$key").manifest ]]; }
@@ -21,9 +32,13 @@ is_intact() { [[ -d $key && -e $key.$(seal_of "$key").manifest ]]; }
 # $base is KEY.SEAL. Once damaged, it is never built on again.
 is_base_intact() { [[ $(seal_of "${base%.*}") == "${base#*.}" ]] || { rm -f "$base.sketch"; false; }; }
 
+# Cleaning goes by this. It may be another user's tree.
+mark_used() { touch -c "$1" 2>/dev/null || :; }
+
 look() {
   local found=
-  ! is_intact || { touch -c "$key" 2>/dev/null || :; found=found; }
+  mark_used "$key"
+  ! is_intact || found=found
   printf '%s\t%s\n' "$PWD" "$found"
 }
 
@@ -39,13 +54,14 @@ begin() {
     for sample in "${samples[@]}"; do [[ $sketch != *"$sample"* ]] || ((++score)); done
     ((score <= best)) || best=$score base=${file%.sketch}
   done
-  [[ ! $base ]] || touch -c "${base%.*}" 2>/dev/null || :
+  [[ ! $base ]] || mark_used "${base%.*}"
   printf '%s\t%s\n' "$work" "$base"
 }
 
 # Takes: work, base. The old manifest goes where the new one will land, so that rsync sends only their difference.
 link_base() {
-  is_base_intact &
+  # Nothing may be written through a link that has taken a folder's place.
+  { [[ $(times_of "${base%.*}") == "${base#*-}" ]] || is_base_intact; } &
   cp -alT "${base%.*}" "$work/tree"
   ln "$base.manifest" "$work/tree/$key.manifest"
   wait $!
@@ -84,6 +100,7 @@ land() {
 # Takes: work.
 discard() { rm -rf "$work" || :; }
 
+[[ $root != \~ && $root != \~/* ]] || root=$HOME${root:1}
 mkdir -p -- "$root/trees"
 CDPATH='' cd -- "$root/trees"
 "$step"

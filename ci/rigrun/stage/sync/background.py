@@ -14,7 +14,7 @@ def in_background(work: Callable[[], T]) -> Future[T]:
     def settle() -> None:
         try:
             future.set_result(work())
-        except BaseException as error:
+        except BaseException as error:  # noqa: BLE001 - raised again by `result`
             future.set_exception(error)
 
     threading.Thread(target=settle, daemon=True).start()

@@ -54,9 +54,8 @@ def folder_sender(path: str | None, hosts: Sequence[Host]) -> Sender:
     parcel = _scan(folder)
     for host in hosts:
         trees = Path(host.root, "trees")
-        if not host.cluster.host and trees.is_relative_to(folder):
-            if bytes(trees.relative_to(folder)) in parcel.manifest.entries:
-                raise UserError(f"the root of cluster '{host.name}' lies in {folder}. Move it, or have git ignore it.")
+        if not host.cluster.host and os.fsencode(os.path.relpath(trees, folder)) in parcel.manifest.entries:
+            raise UserError(f"the root of cluster '{host.name}' lies in {folder}. Move it, or have git ignore it.")
 
     def sender(host: Host, tell: Tell) -> Places:
         greetings[host.name].result()

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 _MOST_PACKS = 100
 
-# Mode, size, and git's name for the content (empty for a folder). The size tells a blob's CRLF checkout from its LF one.
+# Mode, size, and git's name for the content (empty for a folder). The size tells a CRLF checkout from an LF one.
 Entry = tuple[int, int, bytes]
 
 

@@ -104,7 +104,7 @@ def _add_folder(manifest: Manifest, folder: Path, prefix: bytes) -> None:
 
 
 def _entry(path: bytes, found: os.stat_result) -> Entry:
-    blob = blob_id(path, found)
+    blob = blob_id(Path(os.fsdecode(path)), found)
     return (found.st_mode, found.st_size, blob.encode()) if blob else (found.st_mode, 0, b"")
 
 

@@ -25,7 +25,7 @@ def only_commit(dot_git: Path) -> str | None:
     """The commit of a repository that is just as `check_out` makes it. Any other travels file by file."""
     if dot_git.is_symlink() or not dot_git.is_dir() or any(path.is_file() for path in dot_git.glob("refs/**/*")):
         return None
-    if set(os.listdir(dot_git)) != {"HEAD", "config", "index", "objects", "refs", "shallow"}:
+    if {path.name for path in dot_git.iterdir()} != {"HEAD", "config", "index", "objects", "refs", "shallow"}:
         return None
     head = (dot_git / "HEAD").read_text()
     return head.strip() if head == (dot_git / "shallow").read_text() else None

@@ -1,9 +1,11 @@
 """One tree's way to one host: hard links to the most similar tree there, and the difference by rsync."""
 
+import contextlib
 import functools
 import os
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import wait
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +16,7 @@ from rigrun.hosts.host import Host
 from rigrun.hosts.shell import compose
 from rigrun.stage.store import Tree
 from rigrun.stage.sync.background import in_background
-from rigrun.stage.sync.manifest import Manifest, difference
+from rigrun.stage.sync.manifest import Difference, Manifest, difference
 from rigrun.stage.sync.parcel import Parcel, stored_parcel
 from rigrun.stage.sync.repository import write_repository
 
@@ -23,6 +25,10 @@ _STEP_SECONDS = 3600  # a large tree on a busy Lustre
 _PUSH = ("--from0", "--files-from=-", "--no-implied-dirs", "-lpt", "--ignore-times", "--chmod=Du+rwx")
 
 Tell = Callable[[str], None]
+
+
+class _UnusableBaseError(UserError):
+    """The earlier tree is damaged or gone, or the file system has no hard links."""
 
 
 class Shelf(NamedTuple):
@@ -37,13 +43,16 @@ class Shelf(NamedTuple):
         return next(iter(self.host.ask(script, timeout=_STEP_SECONDS)), [])
 
     def rsync(self, *arguments: str | Path, feed: bytes = b"") -> None:
-        done = self.host.rsync([*(["--compress"] if self.host.cluster.host else []), *arguments], feed=feed)
+        compress = ["--compress", "--compress-level=1"] if self.host.cluster.host else []
+        done = self.host.rsync([*compress, *arguments], feed=feed)
         if done.status:
             raise UserError(f"cluster '{self.host.name}': {done.complaint}")
 
 
 def send_tree(host: Host, root: str, tree: Tree, tell: Tell = lambda _: None) -> Tree:
     """A tree of the cache, as the host has it."""
+    if not host.cluster.host and Path(root, "trees", tree.key).resolve() == tree.path:
+        return tree  # the root is the cache itself
     return send(Shelf(host, root, tree.key), lambda: stored_parcel(tree), tell)
 
 
@@ -63,10 +72,7 @@ def _deliver(shelf: Shelf, trees: str, parcel: Parcel, tell: Tell) -> None:
     attempt = functools.partial(_attempt, shelf, trees, parcel, sketch, tell)
     try:
         attempt(work, base)
-    except UserError:
-        if not base:
-            raise
-        # It may be damaged or gone, or the file system has no hard links. What is left of it still saves bytes.
+    except _UnusableBaseError:  # what is left of it still saves bytes
         tell("cannot link to the earlier tree")
         attempt(shelf.step("begin", sketch="")[0], "", f"--copy-dest={trees}/{base.partition('.')[0]}")
 
@@ -80,27 +86,34 @@ def _attempt(
             made = Path(scratch, "made")
             made.mkdir()
             manifest = made / f"{shelf.key}.manifest"
-            old = _fetch(shelf, f"{trees}/{base}.manifest", manifest, parcel.manifest) if base else Manifest()
+            with _relying_on(base):
+                old = _fetch(shelf, f"{trees}/{base}.manifest", manifest, parcel.manifest) if base else Manifest()
             change = difference(old, parcel.manifest)
             tell(f"sending {len(change.sent):,} of {len(parcel.manifest.entries):,} files and folders")
             manifest.write_bytes(msgspec.msgpack.encode(change.manifest))
-            for path, objects in change.objects.items():
-                dot_git = Path(os.fsdecode(path))
-                write_repository(
-                    parcel.folder / dot_git.parent, change.manifest.repositories[path], objects, made / dot_git
-                )
-            extras = [manifest, *(file for path in change.objects for file in _with_contents(made / os.fsdecode(path)))]
+            extras = [manifest, *_write_repositories(parcel.folder, change, made)]
             listed = _listed(parcel.folder, change.sent) + _listed(made, [bytes(f.relative_to(made)) for f in extras])
-            linking.result()
+            with _relying_on(base):
+                linking.result()
             if change.removed:
                 shelf.step("prune", work=work, paths=map(os.fsdecode, change.removed))
             shelf.rsync(*_PUSH, *options, "/", shelf.host.address(f"{trees}/{work}/tree/"), feed=listed)
         parcel.check_unchanged(change.sent)
-        shelf.step("land", work=work, base=base, sketch=sketch)
+        with _relying_on(base):
+            shelf.step("land", work=work, base=base, sketch=sketch)
     except (UserError, OSError):
-        linking.exception()
-        in_background(lambda: shelf.step("discard", work=work)).exception()  # the first error is the one to show
+        wait([linking])
+        with contextlib.suppress(UserError):
+            shelf.step("discard", work=work)
         raise
+
+
+@contextlib.contextmanager
+def _relying_on(base: str) -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        raise (_UnusableBaseError(error) if base else error) from None
 
 
 def _fetch(shelf: Shelf, remote: str, local: Path, similar: Manifest) -> Manifest:
@@ -113,8 +126,11 @@ def _fetch(shelf: Shelf, remote: str, local: Path, similar: Manifest) -> Manifes
         raise UserError(f"{remote} is damaged.") from None
 
 
-def _with_contents(folder: Path) -> list[Path]:
-    return [folder, *folder.rglob("*")]
+def _write_repositories(source: Path, change: Difference, made: Path) -> Iterator[Path]:
+    for path, objects in change.objects.items():
+        dot_git = Path(os.fsdecode(path))
+        write_repository(source / dot_git.parent, change.manifest.repositories[path], objects, made / dot_git)
+        yield from (made / dot_git, *(made / dot_git).rglob("*"))
 
 
 def _listed(folder: Path, paths: Iterable[bytes]) -> bytes:
