@@ -55,9 +55,16 @@ def _uv_version() -> str:
 
 
 def variables(launch: Launch) -> dict[str, str]:
+    return launch.job.env | read_only_paths(launch) | _device_variables(launch)
+
+
+def _device_variables(launch: Launch) -> dict[str, str]:
+    slurm = launch.site.host.cluster.slurm
+    if slurm and launch.job.spec.login:  # the jobs that it submits would inherit hidden devices
+        partition = launch.site.facts.partition(slurm.partition)
+        return {"RIGRUN_PARTITION": slurm.partition or (partition.name if partition else ""), "RIGRUN_GRES": slurm.gres}
     sees_devices = launch.job.spec.devices or launch.slurm_devices
-    hidden = {} if sees_devices else dict.fromkeys(VISIBLE_DEVICES.values(), "")
-    return launch.job.env | read_only_paths(launch) | hidden
+    return {} if sees_devices else dict.fromkeys(VISIBLE_DEVICES.values(), "")
 
 
 def read_only_paths(launch: Launch) -> dict[str, str]:

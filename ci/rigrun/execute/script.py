@@ -8,7 +8,7 @@ from typing import Any
 from rigrun.execute.command import after_setup, main_command, read_only_paths, variables
 from rigrun.execute.launch import Launch
 from rigrun.hosts.environment import VISIBLE_DEVICES, as_glob
-from rigrun.hosts.shell import compose
+from rigrun.hosts.shell import compose, fragment
 from rigrun.plan.job import Job, digest
 
 
@@ -101,7 +101,8 @@ def _take_devices(script: _Script, launch: Launch) -> None:
             device_queue=f"queue-{digest([site.kind, site.devices])}",
         )
     if spec.devices and site.checked:
-        script.before("check_devices", "hosts/accelerators.sh", "device_check", device_kind=site.kind)
+        setup = site.host.cluster.setup  # may be what puts the vendor's tool on PATH
+        script.before("check_devices", "hosts/accelerators.sh", "device_check", device_kind=site.kind, site_setup=setup)
 
 
 def _contain(script: _Script, launch: Launch) -> None:
@@ -116,9 +117,13 @@ def _contain(script: _Script, launch: Launch) -> None:
         workdir=spec.workdir,
         engine=containers.command,
         run_options=containers.run_options,
-        mounts=[*containers.mounts, *(f"{path}:{path}:ro" for path in dict.fromkeys(read_only_paths(launch).values()))],
+        mounts=containers.mounts,
+        read_only=sorted(set(read_only_paths(launch).values())),
+        writable=sorted({path for name in spec.paths if not containers.mounted_from(path := launch.job.env[name])}),
         passed_on=as_glob((*cluster.pass_env, "SLURM_*")),
-        device_kind=launch.site.kind if launch.site.checked else None,
+        container_devices=spec.devices,
+        offered_kind=launch.site.kind if launch.site.checked else None,
+        in_container=fragment("execute/in_container.sh"),
     )
     script.after("remove_container")
 

@@ -122,11 +122,11 @@ def probe(host: Host) -> Facts:
     )
 
 
-def missing(host: Host, *, paths: Sequence[str] = (), tools: Sequence[str] = ()) -> set[str]:
+def missing(host: Host, *, paths: Sequence[str] = (), tools: Sequence[str] = (), setup: str | None = None) -> set[str]:
     wanted = [*paths, *tools]
     if not wanted:
         return set()
-    script = compose("hosts/missing.sh", paths=paths, tools=tools, setup=host.cluster.setup)
+    script = compose("hosts/missing.sh", paths=paths, tools=tools, setup=setup)
     return {wanted[int(line[0])] for line in host.ask(script)}
 
 

@@ -1,8 +1,9 @@
 """The format of `clusters.yaml`, and which cluster a run goes to. docs/clusters.md describes each key."""
 
 import os
+import re
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -35,16 +36,36 @@ class Slurm(Resources, frozen=True, kw_only=True, omit_defaults=True):
     retries: Count = 2
 
 
+def _mount(text: str) -> str:
+    if not re.fullmatch(r"/[^:\n]*:/[^:\n]*(:[\w,+]+)?", text):
+        raise ValueError(
+            f"'{text}' is not a mount: write /HOST:/CONTAINER or /HOST:/CONTAINER:ro, with no other colon."
+        )
+    return text
+
+
 class Containers(Struct, frozen=True, kw_only=True, omit_defaults=True):
     engine: Literal["docker", "podman", "enroot"]
     options: tuple[str, ...] = ()
     run_options: tuple[str, ...] = ()
-    mounts: tuple[str, ...] = ()
+    mounts: tuple[Annotated[str, _mount], ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.command and any(
+            re.fullmatch(r"-i?[dt][dit]*|--(detach|tty)(=true)?", word) for word in self.run_options
+        ):
+            raise ValueError("'run_options' cannot detach or ask for a terminal: rigrun must see the container end.")
 
     @property
     def command(self) -> tuple[str, ...]:
         """Empty for enroot, which Slurm calls."""
         return () if self.engine == "enroot" else (self.engine, *self.options)
+
+    def mounted_from(self, path: str) -> str | None:
+        """Where a container's path is on the host, if one of the mounts holds it."""
+        sources = {Path(target): source for source, target, *_ in (mount.split(":") for mount in self.mounts)}
+        target = next((place for place in (Path(path), *Path(path).parents) if place in sources), None)
+        return str(sources[target] / Path(path).relative_to(target)) if target else None
 
 
 class Cluster(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -71,6 +92,8 @@ class Cluster(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def __post_init__(self) -> None:
         if not self.runs_in_place and not self.root:
             raise ValueError("a cluster with a 'host' or with 'slurm' needs a 'root' that all its nodes share.")
+        if self.ssh_config and not self.host:
+            raise ValueError("'ssh_config' needs a 'host', or the jobs would run on this machine.")
         if self.root and not self.root.isprintable():
             raise ValueError("'root' must be printable.")
         if self.containers and self.containers.engine == "enroot" and not self.slurm:

@@ -1,6 +1,8 @@
 """Finds in seconds what would otherwise fail an hour in. Each check says what it saw, or raises what is wrong."""
 
 import os
+import re
+import shlex
 from collections.abc import Callable, Sequence
 
 from rigrun.errors import UserError, suggest
@@ -25,19 +27,38 @@ def check_secrets(jobs: Sequence[Job]) -> str:
 
 def _tools(site: Site, jobs: Sequence[Job]) -> str:
     host, cluster = site.host, site.host.cluster
-    imaged = next((job for job in jobs if job.spec.image), None)
-    if imaged and not cluster.containers:
-        raise UserError(f"{imaged.id} has an image, but cluster '{host.name}' has no 'containers' engine.")
-    tools = [
-        *([] if host.cluster.runs_in_place else ["rsync", "setsid", "flock"]),
+    ours = [
+        *([] if cluster.runs_in_place else ["rsync", "setsid", "flock"]),
         *(["sbatch", "squeue", "scancel"] if cluster.slurm else []),
-        # Under Slurm, only the compute nodes need the engine.
-        *(cluster.containers.command[:1] if cluster.containers and not cluster.slurm and (imaged or not jobs) else []),
-        *sorted({tool for job in jobs for tool in job.spec.tools}),
     ]
-    if lacking := missing(host, tools=tools):
+    theirs = sorted({tool for job in jobs if not job.spec.image for tool in job.spec.tools})
+    # Only jobs get the cluster's set-up.
+    if lacking := missing(host, tools=ours) | missing(host, tools=theirs, setup=cluster.setup):
         raise UserError(f"cluster '{host.name}' has no {', '.join(sorted(lacking))} on its PATH.")
-    return ", ".join(tools)
+    return ", ".join([*ours, *theirs])
+
+
+def _engine(site: Site, jobs: Sequence[Job]) -> str:
+    host, containers = site.host, site.host.cluster.containers
+    imaged = [job for job in jobs if job.spec.image]
+    if imaged and not containers:
+        raise UserError(f"{imaged[0].id} has an image, but cluster '{host.name}' has no 'containers' engine.")
+    if not containers or (jobs and not imaged):
+        return ""
+    sources = [mount.partition(":")[0] for mount in containers.mounts]
+    if containers.engine == "enroot":
+        paths = [site.facts.root, *sources, *(job.spec.workdir or "" for job in imaged)]
+        for path in paths + [job.env.get(name, "") for job in imaged for name in job.spec.paths]:
+            if re.search(r"[\s,:]", path):
+                raise UserError(f"pyxis cannot mount '{path}': choose a path with no space, comma or colon.")
+    if host.cluster.slurm:
+        return ""  # only the compute nodes need the engine and what it mounts
+    done = host.run(shlex.join(["timeout", "30", *containers.command, "ps", "--quiet"]))
+    if done.status:
+        raise UserError(f"{containers.engine} does not work on cluster '{host.name}': {done.complaint}")
+    if lacking := missing(host, paths=sources):
+        raise UserError(f"cluster '{host.name}' does not have {', '.join(sorted(lacking))}, which its 'mounts' name.")
+    return containers.engine
 
 
 def _space(site: Site, _jobs: Sequence[Job]) -> str:
@@ -104,12 +125,13 @@ def _devices(site: Site, jobs: Sequence[Job]) -> str:
 
 
 def _paths(site: Site, jobs: Sequence[Job]) -> str:
-    paths = {}
+    paths, containers = {}, site.host.cluster.containers
     for job in jobs:
         for variable in job.spec.paths:
             if not job.env.get(variable):
                 raise UserError(f"{job.id} needs the path {variable}. Set it in the 'env' of '{site.host.name}'.")
-            paths[job.env[variable]] = variable
+            mounted = containers.mounted_from(job.env[variable]) if containers and job.spec.image else None
+            paths[mounted or job.env[variable]] = variable
     if lacking := missing(site.host, paths=list(paths)):
         listed = ", ".join(f"{path} ({paths[path]})" for path in sorted(lacking))
         raise UserError(f"cluster '{site.host.name}' does not have {listed}.")
@@ -118,6 +140,7 @@ def _paths(site: Site, jobs: Sequence[Job]) -> str:
 
 CHECKS: dict[str, Callable[[Site, Sequence[Job]], str]] = {
     "tools": _tools,
+    "engine": _engine,
     "root": _space,
     "slurm": _slurm,
     "devices": _devices,

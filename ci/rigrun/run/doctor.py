@@ -43,7 +43,7 @@ def _examine(host: Host, suites: list[Suite], jobs: list[Job]) -> bool:
 
 
 def _pythons(site: Site, jobs: Sequence[Job]) -> str:
-    return ", ".join({find_python(site.host, job.builds).path for job in jobs if job.builds})
+    return ", ".join(sorted({find_python(site.host, job.builds).path for job in jobs if job.builds}))
 
 
 def _show(title: str, check: Callable[[], str]) -> bool:

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 check_devices() {
   local names
-  names=$(list_devices "$device_kind") && [[ $names ]] && return
+  names=$(eval "$site_setup" &>/dev/null; list_devices "$device_kind") && [[ $names ]] && return
   echo "rigrun: $HOSTNAME has no $device_kind device that answers"
   finish no-device
 }

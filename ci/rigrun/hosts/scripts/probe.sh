@@ -38,7 +38,14 @@ describe_toolchain() {
   [[ -z $toolchain ]] || "$BASH" -eo pipefail -c "$toolchain"
 }
 
-eval "$setup" >&2 || { echo "its 'setup' failed" >&2; exit 1; }
+# As in a job, the set-up stops at its first failure.
+home=$PWD
+trap "echo \"its 'setup' failed\" >&2; exit 1" EXIT
+set -eo pipefail
+eval "$setup" >&2
+set +euo pipefail
+trap - EXIT
+cd "$home" || exit
 [[ $root != \~ && $root != \~/* ]] || root=$HOME${root:1}
 if ! { [[ -d $root ]] || mkdir -p "$root"; } || ! cd "$root" || [[ ! -w . ]]; then
   echo "cannot write to its root, $root" >&2

@@ -1,0 +1,100 @@
+"""Command lines for engines and devices that are not here, against stand-ins that record them and run the job."""
+
+import pytest
+
+from rigrun.hosts.process import run_program
+from rigrun.hosts.shell import compose
+from tests.support.devices import install_devices, note, noted
+
+IMAGE = "nvcr.io/nvidia/pytorch:25.01"
+VARIABLES = {"cuda": "CUDA_VISIBLE_DEVICES", "rocm": "ROCR_VISIBLE_DEVICES"}
+
+
+def install_engine(rig, name, redirection=""):
+    record = f'printf "%s " "$@" >{rig.scratch}/words'
+    rig.write(
+        f"bin/{name}",
+        f'#!/bin/bash\n[[ ${{@: -2:1}} == -c ]] || exit 0\n{record}\nexec bash -c "${{@: -1}}"{redirection}\n',
+    )
+
+
+def words(rig):
+    return (rig.scratch / "words").read_text()
+
+
+def run_on(rig, engine, kind, visible, env=None, devices=2):
+    install_engine(rig, engine)
+    install_devices(rig, kind, 4)
+    rig.clusters(local={"accelerator": kind, "containers": {"engine": engine}, "pass_env": ["topology"]})
+    seen = f"${VARIABLES[kind]} $RIGRUN_DEVICES"
+    rig.suite({"j": {"image": IMAGE, "devices": devices, "run": note("seen", seen)}})
+    return rig.run(env={VARIABLES[kind]: visible, **(env or {})})
+
+
+@pytest.mark.parametrize(
+    ("engine", "flags"),
+    [
+        ("docker", '--gpus "device=GPU-00000001,GPU-00000003" '),
+        ("podman", "--device nvidia.com/gpu=GPU-00000001 --device nvidia.com/gpu=GPU-00000003 "),
+    ],
+)
+def test_cuda_devices_go_by_uuid_and_are_numbered_from_0(rig, engine, flags):
+    assert run_on(rig, engine, "cuda", "1,3").status == 0
+    assert f"{flags}--network host {IMAGE} -c " in words(rig)
+    assert "void" not in words(rig)
+    assert noted(rig, "seen") == ["0,1 0,1"]
+
+
+def test_a_job_without_devices_is_denied_them_as_its_container_is_made(rig):
+    assert run_on(rig, "docker", "cuda", "1,3", devices=0).status == 0
+    assert "--env NVIDIA_VISIBLE_DEVICES=void" in words(rig)
+    assert "--gpus" not in words(rig)
+
+
+def test_a_container_that_never_hears_its_command_does_not_pass(rig):
+    install_engine(rig, "docker", " </dev/null")
+    rig.clusters(local={"containers": {"engine": "docker"}})
+    rig.suite({"j": {"image": IMAGE, "run": "true"}})
+    assert rig.run().verdicts == {"j": "exit"}
+
+
+def test_rocm_gets_only_its_render_nodes(rig):
+    for node, (simds, minor) in enumerate([(0, 0), (0, 0), (304, 128), (304, 136), (304, 144), (304, 152)]):
+        rig.write(f"nodes/{node}/properties", f"simd_count {simds}\ndrm_render_minor {minor}\n")
+    assert run_on(rig, "docker", "rocm", "1,3", {"topology": str(rig.path / "nodes")}).status == 0
+    assert devices(rig) == ["/dev/kfd", "/dev/dri/renderD136", "/dev/dri/renderD152"]
+    assert noted(rig, "seen") == ["0,1 0,1"]
+
+
+def devices(rig):
+    return [part.split()[0] for part in words(rig).split("--device ")[1:]]
+
+
+@pytest.mark.parametrize(
+    ("kind", "nodes"),
+    [
+        ("mlu", "cambricon_ctl cambricon_dev1 cambricon_dev3"),
+        ("npu", "davinci_manager devmm_svm hisi_hdc davinci1 davinci3"),
+    ],
+)
+def test_mlu_and_npu_get_their_control_nodes_and_their_own(kind, nodes):
+    values = {"assigned": "1,3", "offered_kind": kind, "container_devices": "2", "device_variable": "V"}
+    script = compose("execute/container_devices.sh", **values) + 'offer_devices; echo "${device_flags[@]} ${inside[0]}"'
+    said = run_program(["bash", "-c", script]).text
+    assert said.replace("--device /dev/", "").split() == [*nodes.split(), "V=0,1"]
+
+
+def test_pyxis_gets_the_image_and_mounts_and_slurms_devices(lab_rig):
+    rig = lab_rig
+    install_engine(rig, "srun")
+    slurm = rig.entries["cuda"]["slurm"] | {"cpus": 2}
+    rig.cluster("pyxis", root=str(rig.root("p")), slurm=slurm, containers={"engine": "enroot", "mounts": ["/a:/b:ro"]})
+    command = note("seen", "$CUDA_VISIBLE_DEVICES ${NVIDIA_VISIBLE_DEVICES-unset}")
+    rig.suite({"j": {"image": IMAGE, "devices": 2, "workdir": "/w", "run": command}})
+    run = rig.run("--cluster", "pyxis")
+    assert run.status == 0, run.output
+    assert noted(rig, "seen") == ["0,1 unset"]
+    for part in ("--container-image=nvcr.io#nvidia/pytorch:25.01 ", "/tree:/w:rw,", ",/a:/b:ro ", "--cpus-per-task=2 "):
+        assert part in words(rig)
+    rig.cluster("pyxis", root=str(rig.root("a,b")))
+    assert "pyxis cannot mount" in rig.run("--cluster", "pyxis").output

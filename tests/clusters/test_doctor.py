@@ -1,0 +1,122 @@
+"""`invoke doctor`, and the same checks before a run."""
+
+import socket
+import time
+
+import pytest
+
+from tests.support.devices import install_devices, note
+
+RUN = note("ran")
+
+
+def refused(rig, cluster, *words):
+    """Doctor and a run give the same message, and nothing starts."""
+    doctor = rig.spawn("invoke", "doctor", "--cluster", cluster, "--suite", "s")
+    run = rig.start("--cluster", cluster)
+    for outcome in (doctor.wait(), run.wait()):
+        assert outcome.status == 1, outcome.output
+        assert "Traceback" not in outcome.output
+        assert all(word in " ".join(outcome.output.split()) for word in words), outcome.output
+    assert not (rig.scratch / "ran").exists()
+
+
+def test_a_sound_cluster_passes_each_check(lab_rig):
+    lab_rig.suite({"j": {"run": RUN, "devices": 2, "secrets": "TOKEN", "paths": "SCRATCH", "tools": "sed"}}, python={})
+    doctor = lab_rig.invoke("doctor", "--cluster", "camb", "--suite", "s", env={"TOKEN": "hunter2"})
+    assert doctor.status == 0, doctor.output
+    titles = [line.split()[1] for line in doctor.stdout.splitlines() if line.startswith("  ok")]
+    assert titles == ["secrets", "ssh", "tools", "root", "slurm", "paths", "python"]
+    assert "720 minutes, up to 4 mlu" in doctor.stdout
+    assert "hunter2" not in doctor.output
+
+
+def test_doctor_shows_every_fault_at_once(rig):
+    rig.suite({"j": {"run": RUN, "secrets": "TOKEN", "paths": "WEIGHTS", "tools": "no-such-tool"}})
+    doctor = rig.invoke("doctor", "--suite", "s")
+    assert [line.split()[1] for line in doctor.stdout.splitlines() if "FAIL" in line] == ["secrets", "tools", "paths"]
+    assert doctor.status == 1
+
+
+@pytest.mark.parametrize(("listens", "complaint"), [(False, "Connection refused"), (True, "timed out")])
+def test_a_host_that_does_not_answer_is_named_without_hanging(rig, listens, complaint):
+    with socket.socket() as server:
+        server.bind(("127.0.0.1", 0))
+        if listens:
+            server.listen()
+        config = rig.write("ssh_config", f"Host far\n HostName 127.0.0.1\n Port {server.getsockname()[1]}\n")
+        rig.clusters(far={"host": "far", "ssh_config": str(config), "root": "/r"})
+        rig.suite({"j": {"run": RUN}})
+        began = time.monotonic()
+        refused(rig, "far", "cluster 'far'", complaint)
+    assert time.monotonic() - began < 25
+
+
+def test_an_unknown_host_key_is_neither_asked_about_nor_accepted(lab_rig, lab):
+    known = lab_rig.write("known_hosts", "")
+    first = f"UserKnownHostsFile {known}\nStrictHostKeyChecking ask\n"
+    config = lab_rig.write("ssh_config", first + (lab.folder / "ssh_config").read_text())
+    lab_rig.cluster("ascend", ssh_config=str(config))
+    lab_rig.suite({"j": {"run": RUN}})
+    refused(lab_rig, "ascend", "Host key verification failed")
+    assert not known.read_text()
+
+
+@pytest.mark.parametrize(
+    ("job", "slurm", "words"),
+    [
+        ({}, {"partition": "cmab"}, ["no partition 'cmab'", "camb"]),
+        ({"timeout": "3m", "slurm": {"partition": "short"}}, {}, ["above the 2 minutes"]),
+        ({"devices": 5}, {}, ["needs mlu:5", "offer mlu:4"]),
+        ({"devices": 1}, {"gres": "gpu"}, ["needs gpu:1", "offer mlu:4"]),
+    ],
+)
+def test_what_slurm_could_never_run(lab_rig, job, slurm, words):
+    lab_rig.cluster("camb", slurm=slurm)
+    lab_rig.suite({"j": {"run": RUN, **job}})
+    refused(lab_rig, "camb", *words)
+
+
+def test_a_partition_that_is_down(lab_rig, lab):
+    lab_rig.suite({"j": {"run": RUN, "slurm": {"partition": "closed"}}})
+    lab.scontrol("create", "PartitionName=closed", "Nodes=ALL", "State=DOWN")
+    try:
+        refused(lab_rig, "camb", "closed", "is not up")
+    finally:
+        lab.scontrol("delete", "PartitionName=closed")
+
+
+@pytest.mark.parametrize(
+    ("cluster", "job", "words"),
+    [
+        ({"root": "../noxfile.py/root"}, {}, "cannot write to its root"),
+        ({"setup": "false\ntrue"}, {}, "its 'setup' failed"),
+        ({"toolchain": "false"}, {}, "its 'toolchain' failed"),
+        ({}, {"tools": "no-such-tool"}, "has no no-such-tool on its PATH"),
+        ({}, {"secrets": "TOKEN"}, "needs the secret TOKEN"),
+        ({"env": {"WEIGHTS": "/no/such"}}, {"paths": "WEIGHTS"}, "does not have /no/such (WEIGHTS)"),
+        ({"accelerator": "cuda", "devices": 4}, {}, "should have 4 cuda devices, but has 2"),
+        ({"accelerator": "cuda"}, {"devices": 3}, "needs 3 devices"),
+        ({}, {"image": "x"}, "has no 'containers' engine"),
+        ({"containers": {"engine": "docker"}}, {"image": "x"}, "docker does not work on cluster 'c': no daemon"),
+        ({"containers": {"engine": "podman", "mounts": "/no/such:/b"}}, {"image": "x"}, "does not have /no/such"),
+    ],
+)
+def test_what_a_host_lacks(rig, cluster, job, words):
+    install_devices(rig, "cuda", 2)
+    rig.write("bin/docker", "#!/bin/sh\necho no daemon >&2; exit 1\n")
+    rig.write("bin/podman", "#!/bin/sh\n")
+    rig.clusters(c=cluster)
+    rig.suite({"j": {"run": RUN, **job}})
+    refused(rig, "c", words)
+
+
+def test_a_full_disk(rig):
+    rig.write("bin/stat", "#!/bin/sh\nprintf '1\\t4096\\n'\n")
+    rig.suite({"j": {"run": RUN}})
+    refused(rig, "local", "is full")
+
+
+def test_a_python_that_is_not_there(lab_rig):
+    lab_rig.suite({"j": {"run": RUN}}, python={"version": "3.99"})
+    refused(lab_rig, "ascend", "has no Python 3.99")

@@ -1,0 +1,68 @@
+"""What a cluster's entry gives to its jobs."""
+
+import sys
+import zipfile
+from importlib import metadata
+
+from tests.support.devices import install_devices, note, noted
+from tests.support.rig import BIN
+from tests.support.wheels import wheel
+
+
+def test_the_driver_is_checked_where_a_slurm_job_runs_and_after_the_setup(lab_rig):
+    rig = lab_rig
+    install_devices(rig, "cuda", 8)
+    rig.cluster("cuda", accelerator="cuda", setup=f"PATH={rig.path}/bin:$PATH")
+    first = {"devices": 1, "run": 'touch "$SCRATCH/driver-down"'}
+    rig.suite({"first": first, "gpu": {"needs": "first", "devices": 1, "run": note("ran")}, "cpu": {"run": "true"}})
+    run = rig.run("--cluster", "cuda")
+    assert run.verdicts == {"first": "passed", "gpu": "no-device", "cpu": "passed"}, run.output
+    assert not (rig.scratch / "ran").exists()
+
+
+def test_setup_and_pass_env_apply_on_the_cluster(lab_rig):
+    rig = lab_rig
+    rig.write("modules/site-tool", "#!/bin/sh\necho tool\n")
+    rig.cluster("ascend", setup=f"set -u\ncd {rig.path}/modules\nPATH=$PWD:$PATH", pass_env=["SSH_CONN*"])
+    seen = "$(site-tool) ${PWD##*/} ${SSH_CONNECTION%% *} ${SSH_CLIENT-hidden}"
+    rig.suite({"j": {"tools": "site-tool", "run": note("seen", seen)}})
+    run = rig.run("--cluster", "ascend")
+    assert run.status == 0, run.output
+    assert noted(rig, "seen") == ["tool tree 127.0.0.1 hidden"]
+
+
+def test_a_job_on_the_login_node_learns_where_to_submit_and_hides_no_device(lab_rig):
+    seen = "$RIGRUN_PARTITION $RIGRUN_GRES ${MLU_VISIBLE_DEVICES-unset}"
+    lab_rig.suite({"j": {"login": True, "run": note("seen", seen)}})
+    assert lab_rig.run("--cluster", "camb").status == 0
+    assert noted(lab_rig, "seen") == ["camb mlu unset"]
+
+
+def test_a_build_is_redone_when_the_toolchain_changes(rig):
+    rig.clusters(local={"toolchain": f"cat {rig.path}/version"})
+    rig.suite({"build": {"cache": True, "run": "true"}})
+    cached = []
+    for version in "112":
+        rig.write("version", version)
+        cached.append(rig.run().jobs["build"]["cached"])
+    assert cached == [False, True, False]
+
+
+def test_a_venv_is_built_from_a_wheelhouse_on_a_cluster_with_no_uv(lab_rig):
+    rig, version = lab_rig, metadata.version("uv")
+    wheel(rig.path / "wheels", "small")
+    with zipfile.ZipFile(wheel(rig.path / "wheels", "uv", version), "a") as archive:
+        launcher = zipfile.ZipInfo(f"uv-{version}.data/scripts/uv")
+        launcher.external_attr = 0o100755 << 16
+        archive.writestr(
+            launcher, f'#!/bin/sh\n{note("uv", "$1")}\nexec {BIN}/uv "$@"\n'.replace("$SCRATCH", str(rig.scratch))
+        )
+    env = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(rig.path / "wheels"), "UV_CACHE_DIR": str(rig.path / "uv")}
+    rig.cluster("camb", python=sys._base_executable, setup="PATH=/usr/bin:/bin", env=env)
+    rig.write("suites/s/requirements.txt", "small==1.0")
+    show = note("seen", "$(python -c 'import small, sys; print(small.VERSION, sys.base_prefix)')")
+    rig.suite({"j": {"run": show}}, python={"requirements": "requirements.txt"})
+    run = rig.run("--cluster", "camb")
+    assert run.status == 0, run.output
+    assert noted(rig, "seen") == [f"1.0 {sys.base_prefix}"]
+    assert "pip" in noted(rig, "uv")
