@@ -7,6 +7,7 @@ import time
 import pytest
 
 from tests.support.devices import note, noted, release, until
+from tests.support.needs import need_program
 from tests.support.repos import commit
 from tests.support.rig import wait_for
 
@@ -84,6 +85,17 @@ def test_a_service_and_a_clean_up_run_in_the_image_and_suite_values_win(rig, ima
     run = rig.run("--cluster", "here", env={"SITE_A": "site", "SITE_B": "site", "OTHER": "x"})
     assert run.status == 0, run.output
     assert noted(rig, "seen") == ["site suite no no void"]
+
+
+def test_dockers_command_line_hands_the_files_back(rig, image):
+    """podman takes Docker's flags."""
+    (rig.path / "bin/docker").symlink_to(need_program("podman"))
+    rig.write("tools/chown", f"#!/bin/sh\n{note('given', '$*').replace('$SCRATCH', str(rig.scratch))}\n")
+    mounts = [f"{rig.scratch}:{rig.scratch}", f"{rig.path}/tools/chown:/usr/bin/chown:ro"]
+    rig.cluster("here", containers={"engine": "docker", "mounts": mounts})
+    rig.suite({"j": {"image": image, "run": f"{note('tree', '$PWD')}; exit 3"}})
+    assert "status 3" in rig.run("--cluster", "here").output
+    assert noted(rig, "given")[0].endswith(noted(rig, "tree")[0])
 
 
 def test_a_build_is_reused_only_for_the_same_image(rig, lab, image):

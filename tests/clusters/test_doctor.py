@@ -6,6 +6,7 @@ import time
 import pytest
 
 from tests.support.devices import install_devices, note
+from tests.support.needs import need_program
 
 RUN = note("ran")
 
@@ -109,6 +110,15 @@ def test_what_a_host_lacks(rig, cluster, job, words):
     rig.clusters(c=cluster)
     rig.suite({"j": {"run": RUN, **job}})
     refused(rig, "c", words)
+
+
+def test_rigruns_own_tools_must_be_there_without_the_setup(rig):
+    for program in ("bash", "uname", "nproc", "stat", "sha256sum", "mkdir", "timeout"):
+        (rig.path / "bin" / program).symlink_to(need_program(program))
+    rig.write("bin/sinfo", "#!/bin/sh\n")
+    rig.clusters(c={"root": "root", "slurm": {}, "setup": "PATH=$PATH:/usr/bin"})
+    doctor = rig.invoke("doctor", "--cluster", "c", env={"PATH": str(rig.path / "bin")})
+    assert "has no flock, rsync, sbatch, scancel, setsid, squeue on its PATH" in doctor.output
 
 
 def test_a_full_disk(rig):
