@@ -39,7 +39,7 @@ def judge(job: Job, ending: Ending, run_folder: Path, result: JobResult) -> JobR
     status, place = ending.status, ending.attempt.folder
     output = Output(log=run_folder / place / "log", files=run_folder / place / "files")
     reading = _read(job.spec, output)
-    junit, test_problem = _judge_tests(job.spec, output.files, status)
+    junit, test_problem = _judge_tests(job, output, status, reading)
     error = ending.fault or _NOT_THE_JOB.get(status.state)
     problem = error or next(_failures(job, status, output, reading, test_problem), None)
     return replace(
@@ -75,7 +75,9 @@ def _failures(job: Job, status: Status, output: Output, reading: Reading, tests:
         yield from _explain_exit(status.code, output, reading, tests)
     elif status.code is None and status.state != "cached":
         yield Problem("exit", "no exit status was recorded")
-    if reading.problem:
+    if reading.problem and tests and tests.reason == "tests":
+        yield Problem(reading.problem.reason, f"{tests.message}; {reading.problem.message}", tests.lines)
+    elif reading.problem:
         yield reading.problem
     if tests and tests.reason != "tests":
         yield tests
@@ -95,7 +97,8 @@ def _explain_exit(code: int, output: Output, reading: Reading, tests: Problem | 
     if reading.problem and reading.problem.reason not in ("incomplete", "no-results"):
         yield reading.problem
     killer = f" ({signal.Signals(code - 128).name})" if code - 128 in range(1, 32) else ""
-    yield Problem("exit", f"it exited with status {code}{killer}")
+    unrun = f"; {reading.problem.message}" if reading.cases and reading.problem else ""
+    yield Problem("exit", f"it exited with status {code}{killer}{unrun}")
 
 
 def _read(spec: JobSpec, output: Output) -> Reading:
@@ -106,11 +109,12 @@ def _read(spec: JobSpec, output: Output) -> Reading:
         return Reading(problem=Problem("no-results", f"its output could not be read: {error!r}"))
 
 
-def _judge_tests(spec: JobSpec, files: Path, status: Status) -> tuple[list[Path], Problem | None]:
+def _judge_tests(job: Job, output: Output, status: Status, reading: Reading) -> tuple[list[Path], Problem | None]:
+    spec, files = job.spec, output.files
     # A script that vanished has not masked its secrets, and `invoke cancel` may not know them.
-    if not spec.junit or (spec.secrets and not status.is_final):
+    if not (spec.junit or reading.cases) or (spec.secrets and not status.is_final):
         return [], None
-    from rigrun.judge.junit import summarize
+    from rigrun.judge.junit import summarize, write_cases
 
     # A link out of $JOB_DIR may lead to a report that an earlier run left.
     inside = files.parent.resolve() / files.name
@@ -119,11 +123,14 @@ def _judge_tests(spec: JobSpec, files: Path, status: Status) -> tuple[list[Path]
         for pattern in spec.junit
     }
     found = sorted({file.resolve(): file for group in matches.values() for file in group}.values())
+    stale = [file for file in found if file.stat().st_mtime < (status.started or 0) - _CLOCK_SKEW]
+    if reading.cases:
+        found.append(output.log.with_name("cases.xml"))
+        write_cases(found[-1], job.name, reading.cases)
     summaries = {file: summarize(file) for file in found}
     failures = [line for summary in summaries.values() for line in summary.failures]
     bad = sum(summary.failed + summary.errored for summary in summaries.values())
     ran = bad + sum(summary.passed for summary in summaries.values())
-    stale = [file for file in found if file.stat().st_mtime < (status.started or 0) - _CLOCK_SKEW]
     problems = [
         *(f"{file.name} is stale: it was written before the job began" for file in stale),
         *(f"no file under $JOB_DIR matches '{pattern}'" for pattern, group in matches.items() if not group),

@@ -1,4 +1,4 @@
-"""Readers turn a job's output into metrics and a verdict.
+"""Readers turn a job's output into metrics, test cases and a verdict.
 
 A reader is a module of this package with an `Options` struct and `read(output, options) -> Reading`.
 """
@@ -7,12 +7,15 @@ import pkgutil
 from collections.abc import Callable, Mapping
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from rigrun.errors import UserError, suggest
 from rigrun.results import Curve, Problem
+
+if TYPE_CHECKING:  # most runs never load lxml before their report
+    from rigrun.judge.junit import Case
 
 
 class Output(msgspec.Struct, frozen=True):
@@ -23,6 +26,7 @@ class Output(msgspec.Struct, frozen=True):
 class Reading(msgspec.Struct, frozen=True, kw_only=True):
     metrics: dict[str, float] = {}
     curves: dict[str, Curve] = {}
+    cases: tuple["Case", ...] = ()
     problem: Problem | None = None
 
 
