@@ -55,7 +55,10 @@ def _uv_version() -> str:
 
 
 def variables(launch: Launch) -> dict[str, str]:
-    return launch.job.env | read_only_paths(launch) | _device_variables(launch)
+    # Python would write bytecode into the shared trees that the job imports from.
+    shares = launch.inputs.files or launch.inputs.uses or any("TREE_" in text for text in launch.job.spec.commands)
+    defaults = {"PYTHONDONTWRITEBYTECODE": "1"} if shares else {}
+    return defaults | launch.job.env | read_only_paths(launch) | _device_variables(launch)
 
 
 def _device_variables(launch: Launch) -> dict[str, str]:
