@@ -79,6 +79,7 @@ class Ending(Struct, frozen=True, kw_only=True):
     status: Status
     fault: Problem | None = None  # what the launcher saw, which overrules the status
     retries: int = 0  # that the cluster grants for a fault of its own
+    was_seen_going: bool = False  # so an adopted attempt ended after the resumption, whatever the clocks say
 
 
 def note_queued(folder: Path, reason: str) -> None:

@@ -27,6 +27,11 @@ ENDED_BY_SLURM = {
 INFRASTRUCTURE = ("node-failure", "preempted", "lost")
 
 
+def base_id(job_id: str) -> str:
+    """As sbatch gave it: 123 for the part 123+0 of a heterogeneous job, and for the task 123_4 of an array."""
+    return job_id.partition("+")[0].partition("_")[0]
+
+
 def has_ended(state: str) -> bool:
     return state in ENDED_BY_ITSELF or state in ENDED_BY_SLURM
 
@@ -46,6 +51,11 @@ def resources_of(job: Job, slurm: Slurm) -> Resources:
 
 def devices_of(job: Job, slurm: Slurm) -> int:
     return max(job.spec.devices, slurm.min_devices)
+
+
+def _literal(path: str) -> str:
+    """Slurm expands % anywhere in an output's path, unless the path has a backslash, which is then an escape."""
+    return path.replace("\\", "\\\\") if "\\" in path else path.replace("%", "%%")
 
 
 def sbatch_options(launch: Launch) -> list[str]:
@@ -74,8 +84,9 @@ def sbatch_options(launch: Launch) -> list[str]:
     fixed = [
         f"--comment=rigrun:{launch.attempt.tag}",
         f"--chdir={folder}",
-        "--output=slurm.log",
+        f"--output={_literal(folder)}/slurm.log",
         "--no-requeue",
+        "--ignore-pbs",  # or a line of the job's command could set options
         "--parsable",
     ]
     exclusive = ["--exclusive"] if job.spec.exclusive else []

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rigrun.hosts.host import Host
 from rigrun.hosts.process import Completed, run_program
+from rigrun.hosts.shell import fragment
 from rigrun.hosts.ssh import SSH_FAILED, Connection
 from rigrun.load.cluster import Cluster
 
@@ -16,9 +17,11 @@ class RemoteHost(Host):
         self._connection = Connection(destination, cluster.ssh_config)
 
     def rsync(self, arguments: Sequence[str | Path], *, feed: bytes = b"", timeout: float | None = None) -> Completed:
-        return self._unreachable(timeout) or super().rsync(
-            ["--protect-args", "--rsh", shlex.join(self._connection.command()), *arguments], feed=feed, timeout=timeout
-        )
+        if failure := self._unreachable(timeout):
+            return failure
+        ssh = shlex.join(["bash", "-c", fragment("hosts/skip_greeting.sh"), "ssh", *self._connection.command()])
+        transport = ["--protect-args", "--blocking-io", "--rsh", ssh, "--rsync-path", "echo rigrun-answer; exec rsync"]
+        return super().rsync([*transport, *arguments], feed=feed, timeout=timeout)
 
     def address(self, path: str) -> str:
         return f"{self._connection.destination}:{path}"

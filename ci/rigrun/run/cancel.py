@@ -18,6 +18,7 @@ from rigrun.run.folders import is_run_id
 from rigrun.run.journal import FILE, Journal, is_live, read_state
 
 _RUNNER_STOPS_WITHIN = 30.0
+_RESULTS_COME_WITHIN = 3600.0
 
 
 def cancel_folder(folder: Path) -> None:
@@ -27,7 +28,8 @@ def cancel_folder(folder: Path) -> None:
             raise UserError(f"the run is live on {hostname}; cancel it there.")
         _ask_to_stop(pid, folder)
     with contextlib.closing(Journal(folder, patience=_RUNNER_STOPS_WITHIN)) as journal:
-        unstopped = cut_short(journal, places_of(journal.state), Problem("cancelled", "the run was cancelled"))
+        why = Problem("cancelled", "the run was cancelled")
+        unstopped = cut_short(journal, places_of(journal.state), why, _RESULTS_COME_WITHIN)
         if not journal.state.run.ended:
             show_summary(close(journal), folder, journal.state.planned.request.resume_command(folder))
         if unstopped:

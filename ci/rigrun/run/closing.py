@@ -28,10 +28,10 @@ def places_of(state: State) -> dict[str, RunOnHost]:
     }
 
 
-def cut_short(journal: Journal, places: Mapping[str, RunOnHost], why: Problem) -> list[str]:
+def cut_short(journal: Journal, places: Mapping[str, RunOnHost], why: Problem, timeout: float = 5) -> list[str]:
     """Stops every job, keeps the verdict of any that ended by itself, and gives the others `why`.
 
-    Returns what could not be stopped.
+    After a signal there is little time for results to come back. Returns what could not be stopped.
     """
     from concurrent.futures import ThreadPoolExecutor
 
@@ -41,7 +41,7 @@ def cut_short(journal: Journal, places: Mapping[str, RunOnHost], why: Problem) -
     def stop(name: str) -> list[Ending]:
         unstopped.extend(try_to_stop(places[name]))
         going = [(state.jobs[job], attempt) for job, attempt in state.open.items() if state.jobs[job].cluster == name]
-        return make_launcher(places[name], journal.folder, say).collect(going)
+        return make_launcher(places[name], journal.folder, say).collect(going, timeout)
 
     with ThreadPoolExecutor(len(places)) as pool:
         endings = [ending for endings in pool.map(stop, places) for ending in endings]

@@ -139,8 +139,7 @@ class Driver:
             self._settle(blocked, replace(self._state.blank_result(blocked), reason="blocked", message=message))
 
     def _deserves_retry(self, job: Job, ending: Ending, result: JobResult) -> bool:
-        ended_before_resuming = not result.started or result.started + result.seconds < self._began
-        if ending.attempt.tag in self._adopted and (ended_before_resuming or result.reason == "lost"):
+        if ending.attempt.tag in self._adopted and (not ending.was_seen_going or result.reason == "lost"):
             return True
         if result.reason in ("cancelled", "queue-timeout", "submit"):
             return False

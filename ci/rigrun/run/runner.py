@@ -120,7 +120,8 @@ def _work(
     provenance = replace(state.run.provenance, sources=tuple(plan.sources.records))
     journal.record(Staged(provenance=provenance, kept=still_passed(plan.jobs, state, staging.keys, sites)))
     progress.resumed(state.results)
-    launchers = {name: make_launcher(site.run, journal.folder, progress.show) for name, site in sites.items()}
+    secrets = tuple({name for job in plan.jobs for name in job.spec.secrets})
+    launchers = {name: make_launcher(site.run, journal.folder, progress.show, secrets) for name, site in sites.items()}
     Driver(journal, staging, sites, launchers, progress).run(sleep_until)
 
 

@@ -22,13 +22,15 @@ _DEFAULT_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUI
 
 
 class LocalLauncher:
-    def __init__(self, run: RunOnHost, folder: Path) -> None:
+    def __init__(self, run: RunOnHost, folder: Path, withheld: tuple[str, ...]) -> None:
         self.folder = folder
+        self._withheld = withheld
         self._run = run
         self._bash = shutil.which("bash") or "/bin/bash"
         self._children: dict[int, Launch] = {}
         self._spare_trees: list[str] = []
         self._adopted: list[Attempt] = []
+        self._seen_going: set[Attempt] = set()
 
     def start(self, launch: Launch) -> None:
         folder = f"{self.folder}/{launch.attempt.folder}"
@@ -39,7 +41,7 @@ class LocalLauncher:
         pid = os.posix_spawn(
             self._bash,
             ["bash", f"{folder}/job.sh", folder],
-            _environment(launch.inherited) | launch.secrets,
+            _environment(launch.inherited, self._withheld) | launch.secrets,
             file_actions=_NO_STREAMS,
             setsid=True,
             setsigdef=_DEFAULT_SIGNALS,
@@ -56,6 +58,8 @@ class LocalLauncher:
 
     def adopt(self, job: Job, attempt: Attempt) -> None:
         self._adopted.append(attempt)
+        if self._is_alive(attempt):
+            self._seen_going.add(attempt)
 
     def next_poll(self) -> float:
         """A child's end wakes the loop by itself."""
@@ -74,11 +78,12 @@ class LocalLauncher:
                 self._run.stop_attempt(ending.attempt)
         return endings
 
-    def collect(self, stopped: Sequence[tuple[Job, Attempt]]) -> list[Ending]:
+    def collect(self, stopped: Sequence[tuple[Job, Attempt]], timeout: float) -> list[Ending]:
         return [self._ending(attempt) for _, attempt in stopped]
 
     def _ending(self, attempt: Attempt) -> Ending:
-        return Ending(attempt=attempt, status=read_status(self.folder / attempt.folder))
+        status = read_status(self.folder / attempt.folder)
+        return Ending(attempt=attempt, status=status, was_seen_going=attempt in self._seen_going)
 
     def _is_alive(self, attempt: Attempt) -> bool:
         process = Path(f"/proc/{read_status(self.folder / attempt.folder).pid}")
@@ -94,8 +99,8 @@ def _left_nothing(launch: Launch, ending: Ending) -> bool:
 
 
 @functools.cache
-def _environment(inherited: tuple[str, ...]) -> dict[str, str]:
+def _environment(inherited: tuple[str, ...], withheld: tuple[str, ...]) -> dict[str, str]:
     """The script itself starts faster in the C locale, which it does not pass on to the job."""
-    environment = inherit(inherited)
+    environment = {name: value for name, value in inherit(inherited).items() if name not in withheld}
     drop = "RIGRUN_DROP" if "LC_ALL" in environment else "RIGRUN_DROP LC_ALL"
     return {"LC_ALL": "C", **environment, "RIGRUN_DROP": drop}

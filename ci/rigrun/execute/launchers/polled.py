@@ -15,24 +15,29 @@ from rigrun.execute.lifecycle import RunOnHost
 from rigrun.execute.script import render
 from rigrun.execute.slurm import INFRASTRUCTURE, sbatch_options
 from rigrun.hosts.environment import as_glob
-from rigrun.hosts.process import TIMED_OUT, Completed
+from rigrun.hosts.process import Completed
 from rigrun.hosts.shell import assignments, compose
+from rigrun.hosts.ssh import SSH_FAILED
 from rigrun.plan.job import Job
 from rigrun.results import Problem
 
 _SHORTEST_PAUSE = 0.2
 _LONGEST_PAUSE = {True: 10.0, False: 2.0}  # with Slurm, and without
 _LIVE_LOGS_EVERY = 1.0
-_CONNECTION_FAILURES = (10, 12, 20, 30, 35, TIMED_OUT, 255)  # rsync's and ssh's
+_NOTABLE_WAIT = 5.0
+_FETCH_TRIES = 5
 
 
 class PolledLauncher:
-    def __init__(self, run: RunOnHost, local_folder: Path, notify: Callable[[str], None]) -> None:
+    def __init__(
+        self, run: RunOnHost, local_folder: Path, notify: Callable[[str], None], withheld: tuple[str, ...]
+    ) -> None:
         self.folder = Path(run.folder)
         self._run = run
         self._slurm = run.host.cluster.slurm
         self._local = local_folder
         self._notify = notify
+        self._withheld = withheld
         self._watched: dict[str, Watched] = {}
         self._visited = self._followed = 0.0
         self._changed = self._reached = time.monotonic()
@@ -71,14 +76,17 @@ class PolledLauncher:
         self._visited = time.monotonic()
         return endings
 
-    def collect(self, stopped: Sequence[tuple[Job, Attempt]]) -> list[Ending]:
-        self._fetch([attempt.folder for _, attempt in stopped], timeout=5)
+    def collect(self, stopped: Sequence[tuple[Job, Attempt]], timeout: float) -> list[Ending]:
+        fetched = self._fetch([attempt.folder for _, attempt in stopped], timeout=timeout)
         statuses = {attempt.tag: read_status(self._local / attempt.folder) for _, attempt in stopped}
+        if fetched.status:  # a part of a job's results must not be judged as the whole
+            unfetched = Problem("cancelled", "its results had not come back")
+            return [Ending(attempt=a, status=statuses[a.tag], fault=unfetched) for _, a in stopped]
         for job, attempt in stopped:
             if attempt.on_slurm and statuses[attempt.tag].state == "exit":
                 self._watch(Watched(job, attempt, time.monotonic()))
         if self._watched:
-            self._visit(timeout=2)
+            self._visit(timeout / 2)
         unconfirmed = Problem("cancelled", "Slurm had not confirmed its end")
         faults = {tag: watched.fault if watched.is_over else unconfirmed for tag, watched in self._watched.items()}
         return [Ending(attempt=a, status=statuses[a.tag], fault=faults.get(a.tag)) for _, a in stopped]
@@ -100,25 +108,24 @@ class PolledLauncher:
             if watched.is_over or before != (watched.status.state, watched.waiting_for, watched.launch is None):
                 self._changed = now
             if watched.waiting_for != before[1]:
-                self._show_wait(watched)
+                note_queued(self._local / watched.attempt.folder, watched.waiting_for)
+            if now - watched.since > _NOTABLE_WAIT and watched.waiting_for not in ("", "None", watched.announced):
+                watched.announced = watched.waiting_for
+                self._notify(f"queued   {watched.job.name}  {watched.waiting_for}")
         return True
 
-    def _show_wait(self, watched: Watched) -> None:
-        note_queued(self._local / watched.attempt.folder, watched.waiting_for)
-        if watched.waiting_for not in ("", "None"):
-            self._notify(f"queued   {watched.job.name}  {watched.waiting_for}")
-
     def _script(self, going: list[Watched]) -> str:
-        parts = [compose("execute/processes.sh", "execute/slurm_jobs.sh", "execute/tick.sh", folder=self._run.folder)]
+        fragments = ("execute/processes.sh", "execute/slurm_jobs.sh", "execute/tick.sh")
+        parts = [compose(*fragments, folder=self._run.folder, withheld=self._withheld)]
         parts += [_start_call(watched.launch) for watched in going if watched.launch and watched.is_due]
         if any(watched.attempt.on_slurm for watched in going):
             parts.append("ask_slurm")
-        if doubted := [watched for watched in going if watched.doubted_since is not None]:
-            forgotten = ",".join(watched.slurm_id for watched in doubted if watched.slurm_id and not watched.is_listed)
-            parts += ["free_space", shlex.join(["ask_accounting", forgotten]) if forgotten else ""]
         for attempt in (watched.attempt for watched in going):
-            parts.append(shlex.join(["read_status", attempt.tag, attempt.folder, "" if attempt.on_slurm else "direct"]))
-        return "\n".join([*parts, "true"])
+            look = "look_on_slurm" if attempt.on_slurm else "look_directly"
+            parts.append(shlex.join([look, attempt.tag, attempt.folder]))
+        if any(watched.doubted_since is not None for watched in going):
+            parts.append("free_space")
+        return "\n".join([*parts, "ask_accounting"])
 
     def _is_reached(self, done: Completed) -> bool:
         """Jobs carry on by themselves through a lost connection, so only a long silence ends the wait for them."""
@@ -136,24 +143,35 @@ class PolledLauncher:
         self._complaint = complaint
 
     def _hand_back(self, over: list[Watched]) -> list[Ending]:
+        """Each try follows a visit that succeeded, so a fetch that keeps failing is not the connection's fault."""
         for watched in over:
-            if not watched.status.is_final and not (watched.fault and watched.fault.reason == "submit"):
+            if not (watched.status.is_final or watched.is_refused or watched.failed_fetches):
                 with contextlib.suppress(UserError):  # the run's end tries again
                     self._run.stop_attempt(watched.attempt)
-        done = self._fetch([watched.attempt.folder for watched in over])
-        if done.status in _CONNECTION_FAILURES and not self._is_reached(done):
-            return []
-        for watched in over if done.status else ():
-            alone = self._fetch([watched.attempt.folder])
-            if alone.status and not watched.fault:
-                watched.fault = Problem("no-results", f"its results could not be brought back: {alone.complaint}")
-        return [self._ending(self._watched.pop(watched.attempt.tag)) for watched in over]
+        together = self._fetch([watched.attempt.folder for watched in over])
+        endings = []
+        for watched in over:
+            alone = self._fetch([watched.attempt.folder]) if together.status not in (0, SSH_FAILED) else together
+            if alone.status:
+                watched.failed_fetches += 1
+                if watched.failed_fetches < _FETCH_TRIES:
+                    continue
+                unfetched = Problem("no-results", f"its results could not be brought back: {alone.complaint}")
+                watched.fault = watched.fault or unfetched
+            endings.append(self._ending(self._watched.pop(watched.attempt.tag)))
+        return endings
 
     def _ending(self, watched: Watched) -> Ending:
         note_queued(self._local / watched.attempt.folder, "")
         is_the_clusters = watched.fault and watched.fault.reason in INFRASTRUCTURE
         retries = self._slurm.retries if self._slurm and is_the_clusters else 0
-        return Ending(attempt=watched.attempt, status=watched.status, fault=watched.fault, retries=retries)
+        return Ending(
+            attempt=watched.attempt,
+            status=watched.status,
+            fault=watched.fault,
+            retries=retries,
+            was_seen_going=watched.was_seen_going,
+        )
 
     def _follow_logs(self) -> None:
         if time.monotonic() - self._followed >= _LIVE_LOGS_EVERY:

@@ -23,5 +23,5 @@ class Launcher(Protocol):
     def poll(self) -> list[Ending]:
         """The attempts that have ended since the last call. Their logs and files are in the run's folder."""
 
-    def collect(self, stopped: Sequence[tuple[Job, Attempt]]) -> list[Ending]:
-        """How these attempts ended, now that their run has been stopped. It does not wait."""
+    def collect(self, stopped: Sequence[tuple[Job, Attempt]], timeout: float) -> list[Ending]:
+        """How these attempts ended, now that their run has been stopped. Results get `timeout` seconds to come back."""

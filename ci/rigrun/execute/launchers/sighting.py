@@ -18,7 +18,6 @@ _NEARLY_FULL = 16  # free blocks
 
 
 class Queued(NamedTuple):
-    id: str
     state: str
     reason: str
 
@@ -33,28 +32,35 @@ class Sighting:
         self.slurm_answered = "answered" in said
         self.busy = said["busy"][0][0] if said["busy"] else ""
         self.is_full = any(line[0].isdigit() and int(line[0]) < _NEARLY_FULL for line in said["free"])
-        self.started = {tag: "".join(job_id) for tag, *job_id in said["started"]}
+        self.started = {line[0] for line in said["started"]}
+        self._ids = {line[0]: line[1] for line in said["id"]}
         self.alive = {line[0] for line in said["alive"]}
-        self.accounted = {line[0]: line[1] for line in said["accounted"] if len(line) == 2}
-        self.refused = {tag: Problem("submit", f"Slurm refused it: {why}") for tag, why in said["refused"]}
-        self.refused |= {
-            line[0]: Problem("disk-full", "its script could not be written") for line in said["unwritable"]
-        }
+        self._accounted = {slurm.base_id(line[0]): line[1] for line in said["accounted"] if len(line) == 2}
+        self.refused = {tag: Problem(reason, message) for tag, reason, message in said["refused"]}
         self._records: dict[str, str] = defaultdict(str)
         for tag, *record in said["status"]:
             self._records[tag] += "\t".join(record) + "\n"
         self._queue: dict[str, list[Queued]] = defaultdict(list)
         for job_id, state, comment, reason in (line for line in said["queue"] if len(line) == 4):
-            for key in (job_id.partition("+")[0].partition("_")[0], comment):
-                self._queue[key].append(Queued(job_id, state, reason))
+            for key in (slurm.base_id(job_id), comment):  # a site may replace the comment
+                self._queue[key].append(Queued(state, reason))
 
     def status(self, tag: str) -> Status:
         return parse_status(self._records[tag])
 
-    def queued(self, tag: str, job_id: str) -> Queued | None:
-        """A repeated submission leaves twins, of which only one does the work: go by the least finished."""
-        rows = self._queue[f"rigrun:{tag}"] + (self._queue[job_id] if job_id else [])
-        return min(rows, key=lambda row: (slurm.has_ended(row.state), row.state == "FAILED"), default=None)
+    def accounted(self, tag: str) -> str:
+        return self._accounted.get(self._ids.get(tag, tag), "")
+
+    def queued(self, tag: str) -> Queued | None:
+        """A repeated submission leaves twins. The first to start does the work, and the other fails on arrival."""
+        rows = self._queue[f"rigrun:{tag}"] + (self._queue[self._ids[tag]] if tag in self._ids else [])
+        has_begun = bool(self._records[tag])
+
+        def precedence(row: Queued) -> tuple[bool, ...]:
+            state = row.state
+            return has_begun and state == "PENDING", slurm.has_ended(state), state == "FAILED", state == "COMPLETED"
+
+        return min(rows, key=precedence, default=None)
 
 
 class Watched(Struct):
@@ -65,20 +71,20 @@ class Watched(Struct):
     since: float
     launch: Launch | None = None  # until the cluster is known to have it
     is_due: bool = False  # to be sent with the next visit
-    slurm_id: str = ""
     status: Status = Status()
-    is_listed: bool = False  # in Slurm's queue
+    was_seen_going: bool = False
     waiting_for: str = ""  # Slurm's reason
+    announced: str = ""  # the last reason shown on the console
     doubted_since: float | None = None
     doubt_limit: float = 0.0
     is_over: bool = False
+    failed_fetches: int = 0
     fault: Problem | None = None
 
     def see(self, sighting: Sighting, settings: Slurm | None, now: float) -> None:
         tag = self.attempt.tag
         self.status = sighting.status(tag)
-        self.slurm_id = sighting.started.get(tag) or self.slurm_id
-        queued = sighting.queued(tag, self.slurm_id) if self.attempt.on_slurm else None
+        queued = sighting.queued(tag) if self.attempt.on_slurm else None
         if tag in sighting.started or self.status.pid or queued:
             self.launch = None
         if tag in sighting.refused:
@@ -92,6 +98,12 @@ class Watched(Struct):
             self._see_on_slurm(queued, sighting, settings, now)
         else:
             self._see_direct(sighting, now)
+        if not self.status.is_final and (tag in sighting.alive or (queued and not slurm.has_ended(queued.state))):
+            self.was_seen_going = True
+
+    @property
+    def is_refused(self) -> bool:
+        return bool(self.fault and self.fault.reason == "submit")
 
     def end(self, fault: Problem | None) -> None:
         self.is_over, self.is_due, self.fault = True, False, fault
@@ -107,8 +119,7 @@ class Watched(Struct):
             self.doubted_since = None
 
     def _see_on_slurm(self, queued: Queued | None, sighting: Sighting, settings: Slurm, now: float) -> None:
-        self.slurm_id, self.is_listed = queued.id if queued else self.slurm_id, bool(queued)
-        state = queued.state if queued else sighting.accounted.get(self.slurm_id, "")
+        state = queued.state if queued else sighting.accounted(self.attempt.tag)
         self.waiting_for = queued.reason if queued and state == "PENDING" else ""
         is_active = bool(queued) and not slurm.has_ended(state)
         if state in slurm.ENDED_BY_SLURM:
@@ -126,7 +137,7 @@ class Watched(Struct):
             self._doubt(now, settings.grace, _lost(sighting, f"Slurm {said}, and it left no final status"))
         elif self.status.is_final:
             self._doubt(now, PATIENCE, None)
-        elif not self.status.pid and now - self.since > settings.queue_timeout:
+        elif not self.status.pid and state != "RUNNING" and now - self.since > settings.queue_timeout:
             waited = f"{settings.queue_timeout:g} s"
             self.end(Problem("queue-timeout", f"it was still queued after {waited}: {self.waiting_for or state}"))
         else:

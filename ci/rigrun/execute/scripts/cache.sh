@@ -17,14 +17,16 @@ claim_entry() {
 
 # flock may not reach across nodes, so they take numbered turns: only one can make the next link.
 take_turn() {
-  local turn=0 claim
+  local turn=0 claim owner
+  # The lock covers only those who see the same one, and Slurm may give each job a /tmp of its own.
+  owner=$HOSTNAME:$(stat -c %d:%i "$locks/build-${entry##*/}")
   while [[ -L $entry/claims/$((turn + 1)) ]]; do ((++turn)); done
   claim=$entry/claims/$turn
-  if ((turn)) && [[ $(readlink "$claim") != "$HOSTNAME" && ! -e $claim.over ]]; then
+  if ((turn)) && [[ $(readlink "$claim") != "$owner" && ! -e $claim.over ]]; then
     (($(date +%s) - $(stat -c %Y "$claim") > 180)) || return
   fi
   my_claim=$entry/claims/$((turn + 1))
-  ln -sT "$HOSTNAME" "$my_claim" || { [[ -L $my_claim ]] && return 1; finish setup; }
+  ln -sT "$owner" "$my_claim" || { [[ -L $my_claim ]] && return 1; finish setup; }
   # Shows other nodes that the build lives, for as long as any of its processes holds this pipe.
   exec 5> >(while read -r -t 30; (($? > 128)); do touch -h "$my_claim"; done)
 }

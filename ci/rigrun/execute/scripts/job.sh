@@ -21,7 +21,7 @@ main() {
   finish "$ending"
 }
 
-is_cancelled() { [[ $cancelled || -e $stop_file ]]; }
+is_cancelled() { [[ $cancelled || -e $stop_file || -e $stop_file-$tag ]]; }
 
 has_passed() { [[ $ending == exit && $code == 0 ]]; }
 

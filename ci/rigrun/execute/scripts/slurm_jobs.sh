@@ -25,7 +25,8 @@ cancel_slurm_jobs() (
 
 # For a job on the login node, which may have submitted jobs of its own.
 cancel_submitted() {
-  cancel_slurm_jobs 30 '' "$work" && return
+  local deadline=$((SECONDS + 600))
+  until cancel_slurm_jobs 30 '' "$work" && return; is_cancelled || ((SECONDS > deadline)); do sleep 2; done
   echo "rigrun: Slurm does not answer, so jobs that this one submitted may still run"
   ! has_passed || ending=cleanup
 }

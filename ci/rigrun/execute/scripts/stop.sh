@@ -12,7 +12,7 @@ stop_processes() {
   fi
 }
 
-# Asks until the queue agrees, because a submission may have been under way.
+# Asks until the queue agrees, because a driver may still be submitting.
 stop_slurm_jobs() {
   local -A asked=()
   local id fresh
@@ -35,7 +35,8 @@ stop_containers() {
 }
 
 problem=
-[[ -z $whole_run ]] || : 2>/dev/null >"$folder/stop"
+# This file reaches what no signal can: a script that has yet to start, or one on a node that Slurm has lost.
+if [[ $whole_run ]]; then : >"$folder/stop"; else : >"$folder/stop-$tags"; fi 2>/dev/null
 # The scripts on this host stop while Slurm stops the others.
 if [[ $has_slurm ]]; then stop_slurm_jobs & fi
 stop_processes
