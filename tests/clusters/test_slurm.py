@@ -1,0 +1,185 @@
+"""What rigrun asks of a real Slurm, and what it makes of each way in which Slurm ends a job."""
+
+import re
+import time
+from pathlib import Path
+
+from tests.support.clusters import (
+    AWAIT_GO,
+    LOGIN,
+    SLURM_OVER_SSH,
+    await_starts,
+    go,
+    login_script,
+    named,
+    run_id,
+    starts,
+    wrap,
+)
+from tests.support.rig import wait_for
+
+ONLY_FIRST_WAITS = """[[ $(wc -l <"$SCRATCH/$N.began") != 1 ]] || { trap 'exit 0' TERM; sleep 100 & wait; }"""
+
+
+def test_resources_reach_sbatch_and_slurm(lab_rig):
+    rig = lab_rig
+    rig.cluster(LOGIN, slurm={"account": "team", "qos": "normal", "cpus": 1, "flags": ["--nice=5"]})
+    own = {"partition": "all", "nodes": 2, "cpus": 3, "memory": "2G", "flags": ["--requeue", "--comment=mine"]}
+    job = {"run": "srun printenv SLURMD_NODENAME; scontrol show job $SLURM_JOB_ID", "devices": 2, "timeout": "30m"}
+    rig.suite({"train": job | {"slurm": own, "exclusive": True}})
+    wrap(rig, "sbatch", """printf '%s\\n' "$@" >"$SCRATCH/sbatch"; exec $real "$@" """)
+    run = rig.run("--cluster", LOGIN, env={"SBATCH_PARTITION": "camb", "SQUEUE_PARTITION": "camb"})
+    assert run.status == 0, run.output
+    asked = (rig.scratch / "sbatch").read_text().replace(f"{rig.root(LOGIN)}/runs/{run_id(run.folder)}", "RUN")
+    assert re.sub(r"rigrun:\d{17}", "rigrun:TAG", asked) == Path(__file__).with_name("sbatch.golden").read_text()
+    shown = "gpu1 gpu2 Partition=all NumNodes=2 CPUs/Task=3 MinMemoryNode=2G Account=team TimeLimit=00:45:00 Requeue=0"
+    assert {*shown.split(), "Nice=5", "TresPerNode=gres:gpu:2"} <= set(
+        run.log("train").replace("gres/", "gres:").split()
+    )
+
+
+def test_refusal_queue_timeout_and_outside_scancel_are_final(lab_rig):
+    rig, lab = lab_rig, lab_rig.lab
+    rig.cluster(SLURM_OVER_SSH, slurm={"queue_timeout": "6s"})
+    held = {"run": "true", "slurm": {"flags": ["--hold"]}}
+    refused = {"run": "true", "slurm": {"flags": ["--constraint=nothing"]}}
+    rig.suite(named({"trapping": ONLY_FIRST_WAITS, "held": held, "pending": held, "refused": refused}, retries=1))
+    started = rig.start("--cluster", SLURM_OVER_SSH)
+    lab.scancel(*wait_for(lambda: [row.split()[0] for row in lab.squeue(fields="%i %j") if "pending" in row]))
+    wait_for(lambda: list(started.folder.glob("jobs/**/held/1/queued")))
+    assert re.search(r"queued .*held +JobHeldUser", rig.invoke("status", "--run", started.folder).stdout)
+    lab.scancel(*await_starts(rig, "trapping"))
+    run = started.wait()
+    assert run.verdicts == {
+        "trapping": "cancelled",
+        "pending": "cancelled",
+        "held": "queue-timeout",
+        "refused": "submit",
+    }
+    assert {(job["status"], job["attempts"]) for job in run.jobs.values()} == {("errored", 1)}
+    assert "JobHeldUser" in run.jobs["held"]["message"]
+    assert "feature" in run.jobs["refused"]["message"]
+    assert not lab.squeue()
+
+
+def test_preemption_and_node_failure_are_retried_and_then_named(lab_rig, own_lab):
+    rig, lab = lab_rig, own_lab()
+    rig.use(lab)
+    rig.cluster(LOGIN, slurm={"retries": 1})
+    stubborn = "trap 'exit 0' TERM; sleep 100 & wait"
+    failing = {"slurm": {"partition": "mi300x"}}
+    jobs = {"once": {"run": ONLY_FIRST_WAITS, "devices": 4}, "twice": {"run": stubborn, "devices": 4}}
+    jobs |= {"down": failing | {"run": ONLY_FIRST_WAITS}, "down2": failing | {"run": stubborn}}
+    rig.suite(named(jobs))
+    started = rig.start("--cluster", LOGIN)
+    for attempt in (1, 2):
+        wait_for(lambda attempt=attempt: all(len(starts(rig, name)) == attempt for name in jobs), 60)
+        if attempt == 2:
+            wait_for(lambda: len(lab.squeue()) == 2)
+        lab.sbatch("true", "--partition=urgent", "--nodelist=gpu1", "--gres=gpu:8")
+        lab.scontrol("update", "nodename=gpu2", "state=down", "reason=test")
+        lab.scontrol("update", "nodename=gpu2", "state=resume")
+    run = started.wait()
+    assert run.verdicts == {"once": "passed", "twice": "preempted", "down": "passed", "down2": "node-failure"}
+    assert {job["attempts"] for job in run.jobs.values()} == {2}
+    assert run.report["totals"] == {"passed": 2, "failed": 0, "errored": 2, "skipped": 0, "flaky": 0}
+
+
+def test_verdicts_hold_after_the_controller_forgot_the_jobs(lab_rig, own_lab):
+    rig, lab = lab_rig, own_lab("MinJobAge=2")
+    rig.use(lab)
+    rig.cluster(LOGIN, slurm={"grace": "1s", "retries": 0})
+    rig.suite(
+        named({"good": AWAIT_GO, "bad": AWAIT_GO + "exit 3", "gone": AWAIT_GO + "kill -KILL $PPID", "cut": "sleep 99"})
+    )
+    # The runner is told nothing until Slurm has forgotten.
+    wrap(rig, "squeue", """[[ ! -e $SCRATCH/blind ]] && exec $real "$@" """)
+    started = rig.start("--cluster", LOGIN)
+    *_, cut = await_starts(rig, "good", "bad", "gone", "cut")
+    (rig.scratch / "blind").touch()
+    lab.scancel(cut)
+    go(rig)
+    wait_for(lambda: not lab.squeue("--states=all"), 90)
+    (rig.scratch / "blind").unlink()
+    assert started.wait().verdicts == {"good": "passed", "bad": "exit", "gone": "lost", "cut": "cancelled"}
+
+
+def test_after_a_resumption_accounting_and_an_outside_scancel_still_count(lab_rig):
+    rig, lab = lab_rig, lab_rig.lab
+    rig.suite(named({"oom": AWAIT_GO, "held": {"run": "true", "slurm": {"flags": ["--hold"]}}}))
+    started = rig.start("--cluster", LOGIN)
+    (oom,) = await_starts(rig, "oom")
+    (held,) = wait_for(lambda: lab.squeue("--states=PD"))
+    started.process.kill()
+    started.wait()
+    (queued,) = started.folder.glob("jobs/**/held/1/queued")
+    queued.unlink()
+    # The lab has no accounting, and no memory limits.
+    wrap(
+        rig,
+        "squeue",
+        f"""set -o pipefail; $real "$@" | if [[ -e $SCRATCH/go ]]; then sed '/^{oom}\\t/d'; else cat; fi""",
+    )
+    rig.write("bin/sacct", f"#!/bin/bash\n[[ $* == *--jobs={oom} ]] && echo '{oom}|OUT_OF_MEMORY'\n")
+    resumed = rig.start("--resume", started.folder)
+    wait_for(queued.exists)
+    lab.scancel(held)
+    go(rig)
+    run = resumed.wait(60)
+    assert run.verdicts == {"oom": "out-of-memory", "held": "cancelled"}
+    assert {job["attempts"] for job in run.jobs.values()} == {1}
+
+
+def test_a_job_that_no_signal_reaches_ends_before_its_retry_does(lab_rig):
+    """Slurm reports a failed node, where the job lives on, out of sight of the login node."""
+    rig = lab_rig
+    first = """[[ -e $SCRATCH/pids ]] || { echo $$ >"$SCRATCH/pids"; exec sleep 100; }"""
+    rig.suite(named({"a": first + '\nwhile kill -0 "$(cat "$SCRATCH/pids")"; do sleep 0.1; done'}, timeout="30s"))
+    failed = """$real "$@" | sed "s/^$(head -1 "$SCRATCH/a.began")\\tRUNNING/0\\tNODE_FAIL/" """
+    wrap(rig, "squeue", f"""[[ -e $SCRATCH/pids ]] || exec $real "$@"\n{failed}""")
+    wrap(rig, "scancel", "true")
+    # As on a real login node, the runner's scripts cannot signal the job.
+    wrap(rig, "bash", """[[ $1 != -s ]] || exec $real -s < <(sed 's/^stop_processes$//'); exec $real "$@" """)
+    run = rig.run("--cluster", LOGIN)
+    assert (run.verdicts, run.jobs["a"]["attempts"]) == ({"a": "passed"}, 2)
+
+
+def test_one_query_serves_all_jobs_with_back_off_and_a_cap(lab_rig):
+    rig = lab_rig
+    rig.cluster(LOGIN, slurm={"max_queued": 10})
+    rig.suite({"t": {"run": 'touch "$SCRATCH/$N.began"\n' + AWAIT_GO, "matrix": {"N": list(range(12))}}})
+    wrap(rig, "squeue", """echo $EPOCHREALTIME >>"$SCRATCH/asked"; exec $real "$@" """)
+    started = rig.start("--cluster", LOGIN)
+    wait_for(lambda: len(list(rig.scratch.glob("*.began"))) >= 10)
+    began = time.time()
+    asked = wait_for(
+        lambda: (
+            len(times := [t for t in map(float, (rig.scratch / "asked").read_text().split()) if t > began + 4]) > 1
+            and times
+        )
+    )
+    assert asked[1] - asked[0] > 0.35
+    assert len(rig.lab.squeue()) == 10
+    go(rig)
+    assert list(started.wait().verdicts.values()) == ["passed"] * 12
+
+
+def test_a_drivers_own_jobs_end_with_it_and_namesakes_do_not(lab_rig):
+    rig, lab = lab_rig, lab_rig.lab
+    namesake = lab.sbatch("sleep 100", "--job-name=child", f"--chdir={rig.path}")
+    driver = """
+        [[ -z ${SLURM_JOB_ID-} ]]
+        mkdir sub && cd sub
+        sbatch -J child --wrap 'sleep 100'
+        sbatch -J child --hold --array=0-3 --wrap true
+        sbatch --hold --wrap true -n1 : -n1 || true
+        srun printenv SLURM_JOB_NAME
+    """
+    after = {"needs": ["driver"], "login": True, "run": "squeue -h -t PD,R -o %i"}
+    rig.suite({"driver": {"login": True, "run": driver}, "after": after})
+    with login_script(rig):
+        run = rig.run("--cluster", SLURM_OVER_SSH)
+    assert run.status == 0, run.output
+    assert "printenv" in run.log("driver")
+    assert run.log("after").split() == [namesake]
+    assert lab.squeue("--states=PD,R") == [namesake]
