@@ -6,6 +6,8 @@ from invoke.program import Program
 from rigrun import __version__
 
 from .clean import clean
+from .coverage import coverage
+from .deploy import deploy
 from .doctor import doctor
 from .lab import lab
 from .report import report
@@ -13,5 +15,5 @@ from .run import run
 from .sync import sync
 from .watch import cancel, logs, status
 
-namespace = Collection(run, status, logs, cancel, doctor, sync, clean, lab, report)
+namespace = Collection(run, status, logs, cancel, doctor, sync, clean, lab, report, coverage, deploy)
 program = Program(name="rigrun", version=__version__, namespace=namespace)

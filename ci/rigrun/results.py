@@ -1,5 +1,6 @@
 """What a run found out. The journal, the report and history all store these values."""
 
+import re
 from typing import Literal
 
 from msgspec import Struct
@@ -60,6 +61,10 @@ class SourceRecord(Struct, frozen=True, kw_only=True):
     origin: Literal["pin", "branch", "ref", "pull-request", "working-tree"]
     ref: str | None = None
     changes: tuple[str, ...] = ()  # paths that differ from the commit
+    head: str | None = None  # of a pull request; `commit` is its merge with `base`
+    base: str | None = None
+    tree: str = ""  # its name in the launching machine's cache
+    base_tree: str | None = None  # likewise, of the suite's own folder that a working tree stands in for
 
 
 class HostRecord(Struct, frozen=True, kw_only=True):
@@ -77,6 +82,21 @@ class Provenance(Struct, frozen=True, kw_only=True):
     packages: dict[str, dict[str, str]] = {}  # "suite/venv" -> package -> version
 
 
+class Layout(Struct, frozen=True, kw_only=True):
+    """Where `invoke publish` puts a suite's run, and which of its files. docs/publish.md describes the keys."""
+
+    folder: str = "%Y-%m-%d/{suite}/{run}"
+    files: tuple[str, ...] = ("*.json", "*.csv", "*.log", "version.txt")
+    as_is: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for path in (self.folder, *self.files, *self.as_is):
+            if {"", ".", ".."} & set(path.split("/")) or not path.isprintable() or re.search(r"[^/]\*\*|\*\*[^/]", path):
+                raise ValueError(f"'{path}' must be a plain relative path such as a/b, with any '**' between slashes.")
+        if re.search("[{}]", re.sub(r"\{(suite|hardware|run)\}", "", self.folder)):
+            raise ValueError("'folder' can hold {suite}, {hardware}, {run}, and codes for the date such as %Y.")
+
+
 class Run(Struct, frozen=True, kw_only=True):
     """One run, apart from its jobs."""
 
@@ -87,3 +107,4 @@ class Run(Struct, frozen=True, kw_only=True):
     ended: float | None = None
     selection: Selection = Selection()
     provenance: Provenance = Provenance()
+    layouts: dict[str, Layout] = {}  # by suite, for those that state one

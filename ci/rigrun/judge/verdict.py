@@ -69,6 +69,7 @@ def _failures(job: Job, status: Status, output: Output, reading: Reading, tests:
             "timeout": f"it ran past its limit of {job.timeout:g} s",
             "silence": f"it printed nothing for {job.spec.silence or 0:g} s",
             "cleanup": "its clean-up failed",
+            "coverage": "its coverage could not be gathered",
         }
         yield Problem(status.state, limits.get(status.state, "its status file is damaged"))
     if status.code:

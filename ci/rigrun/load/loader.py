@@ -1,5 +1,6 @@
 """Reads a suite with the files that it extends, and checks that its names refer to something."""
 
+import os
 import re
 from collections.abc import Collection, Iterable
 from graphlib import CycleError, TopologicalSorter
@@ -12,11 +13,12 @@ from rigrun.errors import UserError, suggest
 from rigrun.load.convert import Where, convert
 from rigrun.load.document import Mapping, Null, Place, read_document
 from rigrun.load.requirements import read_requirements
-from rigrun.load.suite import NO_VENV, JobSpec, Source, Suite, SuiteSpec
-from rigrun.load.values import Name
+from rigrun.load.suite import NO_VENV, Coverage, JobSpec, Source, Suite, SuiteSpec
+from rigrun.load.values import Name, percent
 
 
-def load_suite(name: str, file: Path, *, rehearsal: bool = False) -> Suite:
+def read_spec(file: Path) -> tuple[SuiteSpec, Mapping]:
+    """The file's content, and the document that knows which file and line states each key."""
     document = _read_extended(file, ())
     where = Where(Place(file, 0))
     spec = convert(document, SuiteSpec, where)
@@ -26,6 +28,11 @@ def load_suite(name: str, file: Path, *, rehearsal: bool = False) -> Suite:
     }
     spec = replace(spec, sources=sources)
     _check(spec, document, where)
+    return spec, document
+
+
+def load_suite(name: str, file: Path, *, rehearsal: bool = False) -> Suite:
+    spec, _ = read_spec(file)
     own_code = file.with_name("suite.py")
     venvs = [spec.python, *spec.venvs.values()]
     return Suite(
@@ -48,6 +55,26 @@ def with_jobs(suite: Suite, jobs: Any) -> Suite:
     spec = replace(suite.spec, jobs=suite.spec.jobs | made)
     _check(spec, None, where)
     return replace(suite, spec=spec)
+
+
+def with_thresholds(suite: Suite, site_env: dict[str, str]) -> Suite:
+    coverage = suite.spec.coverage
+    return replace(suite, spec=replace(suite.spec, coverage=required(coverage, site_env))) if coverage else suite
+
+
+def required(coverage: Coverage, site_env: dict[str, str]) -> Coverage:
+    """With the thresholds that the caller or the site sets. CI passes a variable that nobody set as an empty one."""
+    for key, variable in (("min_total", "REQUIRE_TOTAL_COVERAGE"), ("min_changed", "REQUIRE_COVERAGE")):
+        if text := os.environ.get(variable, "").strip() or site_env.get(variable):
+            coverage = replace(coverage, **{key: threshold(variable, text)})
+    return coverage
+
+
+def threshold(name: str, text: str) -> float:
+    try:
+        return percent(text)
+    except ValueError as error:
+        raise UserError(f"{name}: {error}") from None
 
 
 def _read_extended(file: Path, extending: tuple[Path, ...]) -> Mapping:
@@ -104,7 +131,9 @@ def _check(spec: SuiteSpec, document: Any, where: Where) -> None:
 
     for name, source in spec.sources.items():
         refer(source.replace.values(), "source", spec.sources, "sources", name, "replace")
-        refer([source.like], "source", [key for key, it in spec.sources.items() if not it.like], "sources", name, "like")
+        refer(
+            [source.like], "source", [key for key, it in spec.sources.items() if not it.like], "sources", name, "like"
+        )
     refer([spec.python.source] if spec.python else [], "source", spec.sources, "python", "source")
     for name, venv in spec.venvs.items():
         refer([venv.source], "source", spec.sources, "venvs", name, "source")

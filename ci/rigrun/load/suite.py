@@ -23,6 +23,7 @@ from rigrun.load.values import (
     Value,
     Variable,
 )
+from rigrun.results import Layout
 
 DEFAULT_TIMEOUT = 6 * 3600.0
 NO_VENV = "none"
@@ -159,6 +160,7 @@ class SuiteSpec(Struct, frozen=True, kw_only=True):
     coverage: Coverage | None = None
     files: Path | None = None
     code: Path | None = None
+    publish: Layout | None = None
 
 
 class Suite(Struct, frozen=True, kw_only=True):

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from rigrun.errors import UserError
 from rigrun.load.cluster import Cluster
 from rigrun.load.suite import NO_VENV, JobSpec, Python, Suite
-from rigrun.plan.job import Job, Venv
+from rigrun.plan.job import Job, Measuring, Venv
 
 MAX_JOBS = 100_000
 MAX_NEEDS = 2_000_000
@@ -53,6 +53,8 @@ class _Expansion:
         self.instances: dict[str, list[Job]] = {}
         self.indexes: dict[tuple[str, tuple[str, ...]], _Index] = {}
         self.edges = 0
+        measured = sum(_size(spec) for spec in suite.spec.jobs.values() if spec.coverage and not spec.skip)
+        self.measuring = Measuring(suite.spec.coverage, measured) if suite.spec.coverage else None
 
     def refuse(self, name: str, problem: str) -> UserError:
         return UserError(f"{self.suite.file}: jobs.{name}: {problem}")
@@ -100,6 +102,7 @@ class _Expansion:
             parent=parents[0].id if parents else None,
             venv=venv,
             skip=job.spec.skip or inherited_skip,
+            measuring=self.measuring,
         )
 
     def agreeing(self, job: Job, declared: str) -> list[Job]:

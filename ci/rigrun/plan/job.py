@@ -6,13 +6,20 @@ import re
 import msgspec
 from msgspec import Struct
 
-from rigrun.load.suite import DEFAULT_TIMEOUT, JobSpec
+from rigrun.load.suite import DEFAULT_TIMEOUT, Coverage, JobSpec
 
 
 class Venv(Struct, frozen=True, kw_only=True):
     version: str | None
     requirements: str
     vendor: tuple[str, ...]
+
+
+class Measuring(Struct, frozen=True):
+    """A suite's coverage settings, and how many of its jobs bring data back when all are selected."""
+
+    settings: Coverage
+    jobs: int
 
 
 class Job(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -29,6 +36,7 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True):
     venv: str | None = None
     builds: Venv | None = None  # set for the job that makes a venv
     skip: str | None = None
+    measuring: Measuring | None = None
 
     @property
     def declared_name(self) -> str:

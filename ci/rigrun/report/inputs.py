@@ -55,11 +55,8 @@ def find_inputs(patterns: Sequence[str], out: Path) -> Inputs:
 
 def _expand(pattern: str) -> Iterator[str]:
     """Real paths, as strings: there may be a great many."""
-    pattern = os.path.expanduser(pattern)
-    # A name that exists is taken as it is, since jobs' folders have brackets in theirs.
-    names = [pattern] if os.path.lexists(pattern) else glob.glob(pattern, recursive=True, include_hidden=True)
     walked: set[str] = set()
-    for path in map(os.path.realpath, names):
+    for path in map(os.path.realpath, matches(pattern)):
         yield from _walk(path, walked) if os.path.isdir(path) else [path]
 
 
@@ -97,3 +94,9 @@ def _is_report(folder: Path) -> bool:
     with suppress(OSError), (folder / "junit.xml").open("rb") as file:
         return file.read(len(JUNIT_START)) == JUNIT_START and (folder / "report.json").exists()
     return False
+
+
+def matches(pattern: str) -> list[str]:
+    """A name that exists is taken as it is, since jobs' folders have brackets in theirs."""
+    pattern = os.path.expanduser(pattern)
+    return [pattern] if os.path.lexists(pattern) else glob.glob(pattern, recursive=True, include_hidden=True)

@@ -14,7 +14,7 @@ from rigrun.judge.verdict import reader_of
 from rigrun.load.catalog import rehearsal_file, suite_file
 from rigrun.load.cluster import LOCAL, find_cluster, load_clusters
 from rigrun.load.code import Context, find_function
-from rigrun.load.loader import load_suite, with_jobs
+from rigrun.load.loader import load_suite, with_jobs, with_thresholds
 from rigrun.load.suite import Suite
 from rigrun.plan.expand import expand
 from rigrun.plan.job import Job
@@ -47,7 +47,7 @@ def make_plan(request: Request, earlier: tuple[SourceRecord, ...] = ()) -> Plan:
     sources = Sources(request.sources, host.cluster.env, earlier)
     suites = [_choose_suite(suite, request, host, facts) for suite in request.suites]
     check_overrides(request.sources, suites)
-    suites = _add_coded_jobs(suites, request, sources)
+    suites = [with_thresholds(suite, host.cluster.env) for suite in _add_coded_jobs(suites, request, sources)]
     for suite in suites:
         _check_readers(suite)
     jobs = select([job for suite in suites for job in expand(suite, name, host.cluster)], request.only)

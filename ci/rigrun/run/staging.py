@@ -43,7 +43,8 @@ def stage(plan: Plan, sites: Mapping[str, Site], *, rebuild_venvs: bool) -> Stag
 
 def _trees(job: Job, plan: Plan, deliver: Callable[[Tree], Tree]) -> Inputs:
     spec, suite = job.spec, plan.suites[job.suite]
-    has_files = any("SUITE_DIR" in command for command in spec.commands)
+    gathering = job.measuring.settings.setup if job.measuring and spec.coverage else None
+    has_files = any("SUITE_DIR" in command for command in (*spec.commands, gathering or ""))
     if not (spec.source or spec.uses or has_files):
         return _NOTHING
     return Inputs(

@@ -1,16 +1,19 @@
 """A bare repository in the cache that holds the commits fetched from one url."""
 
+import os
 import re
+import tempfile
 from pathlib import Path
 from typing import Literal
 
 from rigrun.errors import UserError
 from rigrun.load.cluster import cache_folder
 from rigrun.plan.job import digest
-from rigrun.stage.git import git, try_git, without_credentials
+from rigrun.stage.git import git, records, try_git, without_credentials
 from rigrun.stage.store import locked
 
 WHOLE_HISTORY = "--depth=2147483647"
+NO_SETTINGS = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 _EVERY_REF = [f"+refs/{kind}/*:refs/{kind}/*" for kind in ("heads", "tags", "pull", "merge-requests")]
 
 
@@ -25,6 +28,7 @@ class Mirror:
         with locked(self.path):
             if not (self.path / "refs").exists():
                 git(self.path.parent, "init", "--quiet", "--bare", "--template=", self.path)
+            os.utime(self.path)  # `invoke clean` goes by last use
             is_hash = re.fullmatch(r"[0-9a-f]{40}", ref)
             if is_hash and depth != WHOLE_HISTORY and self._commit(f"refs/kept/{ref}"):
                 return ref
@@ -33,6 +37,19 @@ class Mirror:
                 raise UserError(f"{self.shown} has no commit '{ref}' on any branch, tag or pull request.")
             git(self.path, "update-ref", f"refs/kept/{commit}", commit)
             return commit
+
+    def merge(self, head: str, base: str) -> str:
+        """Two commits merged. The same two give the same commit on any machine, so builds of it are reused."""
+        name = f"refs/merged/{head}-{base}"
+        if merged := self._commit(name):
+            return merged
+        for commit in (head, base):
+            self.fetch(commit, WHOLE_HISTORY)
+        with locked(self.path), tempfile.TemporaryDirectory(dir=self.path) as scratch:
+            merged = _merge(Path(scratch), self.path, head, base)
+            for ref in (f"refs/kept/{merged}", name):
+                git(self.path, "update-ref", ref, merged)
+        return merged
 
     def kind_of(self, ref: str) -> Literal["branch", "pull-request", "ref"]:
         if re.match(r"(refs/)?(pull|merge-requests)/", ref):
@@ -52,6 +69,23 @@ class Mirror:
 
     def _commit(self, ref: str) -> str | None:
         return try_git(self.path, "rev-parse", "-q", "--verify", "--end-of-options", f"{ref}^{{commit}}").text.strip()
+
+
+def _merge(scratch: Path, mirror: Path, head: str, base: str) -> str:
+    """In a checkout, as `git merge-tree` needs git 2.38. Its objects are the mirror's."""
+    git(scratch, "init", "--quiet", "--template=")
+    env = NO_SETTINGS | {"GIT_OBJECT_DIRECTORY": str(mirror / "objects")}
+    newest = max(map(int, git(mirror, "show", "--no-patch", "--format=%ct", head, base, env=env).split()))
+    author = {"NAME": "rigrun", "EMAIL": "rigrun@localhost", "DATE": f"@{newest} +0000"}
+    env |= {f"GIT_{role}_{part}": value for role in ("AUTHOR", "COMMITTER") for part, value in author.items()}
+    git(scratch, "checkout", "--quiet", "--detach", head, env=env)
+    if (done := try_git(scratch, "merge", "--quiet", "--no-commit", "--no-ff", base, env=env)).status:
+        if paths := records(git(scratch, "diff", "--name-only", "-z", "--diff-filter=U", env=env)):
+            listed = ", ".join(paths[:20]) + (", ..." if len(paths) > 20 else "")
+            raise UserError(f"{head[:12]} conflicts with its base {base[:12]} in {listed}. Merge or rebase, then push.")
+        raise UserError(f"cannot merge {head[:12]} with its base {base[:12]}: {done.complaint}")
+    tree = git(scratch, "write-tree", env=env)
+    return git(scratch, "commit-tree", tree, "-p", head, "-p", base, "-m", f"Merge {base} into {head}", env=env)
 
 
 def check_out(repository: Path, commit: str, folder: Path) -> None:

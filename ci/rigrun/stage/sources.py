@@ -4,6 +4,9 @@ import os
 import shutil
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from rigrun.errors import UserError, suggest
 from rigrun.hosts.environment import INHERITED, inherit
@@ -11,9 +14,8 @@ from rigrun.hosts.process import run_program
 from rigrun.load.suite import Source, Suite
 from rigrun.plan.job import digest
 from rigrun.results import SourceRecord
-from rigrun.stage.git import without_credentials
 from rigrun.stage.mirror import Mirror, check_out
-from rigrun.stage.snapshot import is_behind_link, plain_snapshot, remove, snapshot
+from rigrun.stage.snapshot import Snapshot, is_behind_link, plain_snapshot, remove, snapshot
 from rigrun.stage.store import Tree, stored_tree
 from rigrun.stage.submodules import fill_submodules, gitlinks
 
@@ -28,6 +30,8 @@ def parse_overrides(options: Iterable[str]) -> dict[str, str]:
         name, _, value = option.partition("=")
         if value in ("", "@") or name in overrides:
             raise UserError(f"--source '{option}' must be NAME=PATH or NAME=@REF, once for each name.")
+        if value.startswith("@+") or (value.startswith("@") and value.endswith("+")):
+            raise UserError(f"--source '{option}': a merge is NAME=@HEAD+BASE, such as @refs/pull/12/head+main.")
         if not value.startswith("@") and not Path(value).expanduser().is_dir():
             raise UserError(f"--source '{option}': {value} is not a folder. For a branch or commit, write @{value}.")
         overrides[name] = value if value.startswith("@") else str(Path(value).expanduser().resolve())
@@ -41,6 +45,13 @@ def check_overrides(overrides: Iterable[str], suites: Iterable[Suite]) -> None:
             raise UserError(f"--source: there is no source '{name}' in this run. {suggest(name, sorted(names))}")
 
 
+class _Located(NamedTuple):
+    record: SourceRecord
+    content: object  # what identifies it
+    lay_out: Callable[[Path], None]
+    url: str  # that its submodules count from
+
+
 class Sources:
     """The sources of one run. A ref is resolved once, and stays resolved when the run is resumed."""
 
@@ -49,7 +60,7 @@ class Sources:
     ) -> None:
         self._overrides = overrides
         self._site_env = site_env
-        self._resolved = {(record.url, record.ref): record.commit for record in earlier if record.ref}
+        self._resolved = {ref: commit for record in earlier for ref, commit in _resolutions(record).items()}
         self._trees: dict[tuple[str, str | None], Tree] = {}
         self.records: list[SourceRecord] = []
 
@@ -72,47 +83,85 @@ class Sources:
         return self._trees[suite.name, name]
 
     def _stage(self, suite: Suite, name: str, source: Source) -> Tree:
-        content, lay_out = self._locate(suite, name, source)
+        record, content, lay_out, url = self._locate(suite, name)
+        place = len(self.records)  # before the sources that go inside it
         inserts = {path: self.tree(suite, other) for path, other in source.replace.items()}
         env = {**suite.spec.env, **self._site_env} if source.prepare else {}
 
         def fill(folder: Path) -> None:
             lay_out(folder)
             if source.submodules and (folder / ".git").exists():
-                fill_submodules(folder, source.url, leave=inserts)
+                fill_submodules(folder, url, leave=inserts)
             for path, tree in inserts.items():
                 _insert(tree, folder, path)
             if source.prepare:
                 _prepare(source.prepare, folder, env)
 
         inserted = {path: tree.key for path, tree in inserts.items()}
-        return stored_tree(digest([content, source.submodules, inserted, source.prepare, env]), fill)
+        key = digest([content, source.submodules, inserted, source.prepare, env])
+        self.records.insert(place, replace(record, name=name, tree=key))
+        return stored_tree(key, fill)
 
-    def _locate(self, suite: Suite, name: str, source: Source) -> tuple[object, Callable[[Path], None]]:
-        """What identifies the source's content, and how to put that content in a folder."""
-        override = self._overrides.get(name, "")
+    def _locate(self, suite: Suite, name: str) -> _Located:
+        source, override = suite.spec.sources[name], self._overrides.get(name, "")
+        if source.like and not override:
+            return self._locate(suite, source.like)
+        source = suite.spec.sources[source.like or name]
+        record = SourceRecord(suite=suite.name, name=name, url=str(source.path or ""), commit=None, origin="pin")
         if override and not override.startswith("@"):
             state = snapshot(Path(override))
             changes = [os.fsencode(path).decode(errors="replace") for path in state.changed_paths()]
-            self.records.append(
-                SourceRecord(
-                    suite=suite.name,
-                    name=name,
-                    url=override,
-                    commit=state.commit,
-                    origin="working-tree",
-                    changes=tuple(changes[:_CHANGES_RECORDED]),
-                )
+            record = replace(
+                record,
+                url=override,
+                commit=state.commit,
+                origin="working-tree",
+                changes=tuple(changes[:_CHANGES_RECORDED]),
+                base_tree=_folder_tree(source.path).key if source.path else None,
             )
-            return state.content(), state.copy_to
-        mirror, url = Mirror(source.url), without_credentials(source.url)
-        ref = override[1:] or source.branch
-        commit = (self._resolved.get((url, ref)) or mirror.fetch(ref)) if ref else str(source.commit)
-        if ref:
-            self._resolved[url, ref] = commit
-        origin = mirror.kind_of(ref) if ref else "pin"
-        self.records.append(SourceRecord(suite=suite.name, name=name, url=url, commit=commit, origin=origin, ref=ref))
-        return commit, lambda folder: check_out(mirror.path, mirror.fetch(commit), folder)
+            return _Located(record, state.content(), state.copy_to, source.url)
+        if source.path:
+            if override:
+                raise UserError(f"it is a plain folder, so it has no '{override}'. Give a path instead.")
+            state = _folder(source.path)
+            return _Located(record, state.content(), state.copy_to, "")
+        mirror = Mirror(source.url)
+        record = self._resolve(replace(record, url=mirror.shown), mirror, source, override[1:])
+        commit = str(record.commit)
+        return _Located(record, commit, lambda folder: check_out(mirror.path, mirror.fetch(commit), folder), source.url)
+
+    def _resolve(self, record: SourceRecord, mirror: Mirror, source: Source, asked: str) -> SourceRecord:
+        def commit_of(ref: str) -> str:
+            if not self._resolved.get((mirror.shown, ref)):
+                self._resolved[mirror.shown, ref] = mirror.fetch(ref)
+            return str(self._resolved[mirror.shown, ref])
+
+        if "+" in asked:
+            head, base = map(commit_of, asked.rsplit("+", 1))
+            return replace(
+                record, origin="pull-request", ref=asked, commit=mirror.merge(head, base), head=head, base=base
+            )
+        if ref := asked or source.branch:
+            return replace(record, commit=commit_of(ref), origin=mirror.kind_of(ref), ref=ref)
+        return replace(record, commit=source.commit)
+
+
+def _resolutions(record: SourceRecord) -> dict[tuple[str, str], str | None]:
+    if record.ref and record.base:
+        head, base = record.ref.rsplit("+", 1)
+        return {(record.url, head): record.head, (record.url, base): record.base}
+    return {(record.url, record.ref): record.commit} if record.ref else {}
+
+
+def _folder(path: Path) -> Snapshot:
+    if not path.is_dir():
+        raise UserError(f"'path' names {path}, which is not a folder.")
+    return plain_snapshot(path)
+
+
+def _folder_tree(path: Path) -> Tree:
+    files = _folder(path)
+    return stored_tree(digest(files.content()), files.copy_to)
 
 
 def _insert(tree: Tree, folder: Path, path: str) -> None:

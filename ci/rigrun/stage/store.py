@@ -16,9 +16,13 @@ class Tree(NamedTuple):
     path: Path
 
 
+def tree_path(key: str) -> Path:
+    return (cache_folder() / "trees").resolve() / key
+
+
 def stored_tree(key: str, fill: Callable[[Path], None]) -> Tree:
     """`fill` gets an empty folder, and is called only if the tree is not there yet."""
-    path = (cache_folder() / "trees").resolve() / key
+    path = tree_path(key)
     if not path.exists():
         with locked(path):
             if not path.exists():

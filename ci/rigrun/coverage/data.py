@@ -1,0 +1,168 @@
+"""Reads Cobertura, gcovr's JSON and coverage.py's databases into the lines of a repository."""
+
+import os
+import posixpath
+import sqlite3
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import coverage
+import msgspec
+from lxml import etree
+
+from rigrun.errors import UserError
+from rigrun.hosts.process import run_program
+
+from .repository import Repository
+
+Lines = dict[str, Counter[int]]  # by path: how often each line of code ran
+_Entry = tuple[list[str], Counter[int]]  # a source file's possible paths, and its lines
+_SQLITE = b"SQLite format 3"
+
+
+class DataFile(NamedTuple):
+    path: Path
+    places: dict[str, str]  # folders where it was measured, and what each is in the repository
+
+
+class _GcovrLine(msgspec.Struct):
+    line_number: int
+    count: int
+    excluded: bool = msgspec.field(default=False, name="gcovr/excluded")
+    noncode: bool = msgspec.field(default=False, name="gcovr/noncode")
+
+
+class _GcovrFile(msgspec.Struct):
+    file: str
+    lines: list[_GcovrLine]
+
+
+class _Gcovr(msgspec.Struct):
+    files: list[_GcovrFile]
+
+
+def data_files(path: Path, places: dict[str, str]) -> list[DataFile]:
+    """A file, or the data below a folder. A file `roots` beside the data lists paths of the repository's root."""
+    found = [file for file in sorted(path.rglob("*")) if file.is_file() and _is_data(file)] if path.is_dir() else [path]
+    return [DataFile(file, dict.fromkeys(_roots(file.with_name("roots")), "") | places) for file in found]
+
+
+def gather(build: Path, repository: Path, report: Path) -> None:
+    """For counters that are on this machine."""
+    run_gcovr(["--xml", "--output", report, build.resolve()], repository, f"read the counters in {build}")
+
+
+def run_gcovr(options: list[str | Path], folder: Path, purpose: str) -> None:
+    done = run_program([sys.executable, "-P", "-m", "gcovr", *options], cwd=folder)
+    if done.status:
+        raise UserError(f"gcovr could not {purpose}: {done.complaint}")
+
+
+def _roots(file: Path) -> list[str]:
+    return os.fsdecode(file.read_bytes()).splitlines() if file.is_file() else []
+
+
+def _is_data(file: Path) -> bool:
+    suffix = file.suffix.lower()
+    if suffix == ".json":
+        return b"gcovr/format_version" in file.read_bytes()
+    if suffix == ".xml":
+        try:
+            with file.open("rb") as stream:
+                return bool(next(etree.iterparse(stream, ["start"], resolve_entities=False))[1].tag == "coverage")
+        except etree.XMLSyntaxError:
+            return True  # it may have been, so it must not be passed over in silence
+    return "coverage" in file.name.split(".")[1:] and not file.name.endswith("-journal")
+
+
+def merge(files: list[DataFile], repository: Repository) -> Lines:
+    lines: Lines = defaultdict(Counter)
+    executed: Lines = defaultdict(Counter)  # coverage.py lists only the lines that ran
+    strangers: dict[Path, list[str]] = {}  # by folder: a helper process may well run none of the repository's files
+    for file, given in files:
+        places = {str(repository.folder): ""} | given
+        is_python, entries = _read(file)
+        seen = strangers.setdefault(file.parent if is_python else file, [])
+        for spellings, hits in entries:
+            path = next((path for path in _mapped(spellings, places) if path in repository.files), None)
+            seen.append("" if path else spellings[0])
+            if path in repository.counted:
+                (executed if is_python else lines)[path].update(hits)
+    for where, seen in strangers.items():
+        if all(seen):
+            raise UserError(_mismatch(where, seen, repository))
+    for path, hits in executed.items():
+        lines[path].update(python_lines(repository.folder / path, hits))
+    if not any(lines.values()):
+        raise UserError("no coverage data arrived" + (" for the files that should be measured" if files else ""))
+    return dict(sorted(lines.items()))
+
+
+def _mapped(spellings: list[str], places: dict[str, str]) -> Iterator[str]:
+    for path in map(posixpath.normpath, spellings):
+        for place in sorted(places, key=len, reverse=True):
+            if path.startswith(prefix := place.rstrip("/") + "/") or (place == "." and not path.startswith("/")):
+                yield posixpath.normpath(posixpath.join(places[place], path.removeprefix(prefix)))
+        yield path
+
+
+def _mismatch(where: Path, paths: list[str], repository: Repository) -> str:
+    if not paths:
+        return f"no coverage data arrived: {where} lists no source file"
+    hint = ""
+    for parts in (path.split("/") for path in paths):
+        if cut := next((n for n in range(1, len(parts)) if "/".join(parts[n:]) in repository.files), None):
+            hint = f"; try --map {'/'.join(parts[:cut])}=."
+            break
+    return f"no path in {where}, such as {paths[0]}, is a file of {repository.folder}{hint}"
+
+
+def _read(file: Path) -> tuple[bool, list[_Entry]]:
+    """Whether it is coverage.py's, and its entries."""
+    try:
+        with file.open("rb") as stream:
+            if stream.read(len(_SQLITE)) == _SQLITE:
+                data = coverage.CoverageData(file)
+                data.read()
+                return True, [([path], Counter(data.lines(path))) for path in sorted(data.measured_files())]
+        return False, list(_gcovr_json(file) if file.suffix.lower() == ".json" else _cobertura(file))
+    except (OSError, ValueError, KeyError, etree.XMLSyntaxError, coverage.CoverageException, sqlite3.Error) as error:
+        raise UserError(f"{file} is not whole Cobertura, gcovr JSON or coverage.py data: {error}") from None
+
+
+def _gcovr_json(file: Path) -> Iterator[_Entry]:
+    for entry in msgspec.json.decode(file.read_bytes(), type=_Gcovr).files:
+        hits: Counter[int] = Counter()
+        for line in entry.lines:
+            if not (line.excluded or line.noncode):
+                hits[line.line_number] += line.count
+        yield [entry.file], hits
+
+
+def _cobertura(file: Path) -> Iterator[_Entry]:
+    sources = []
+    with file.open("rb") as stream:
+        for _, element in etree.iterparse(stream, tag=("source", "class"), resolve_entities=False):
+            if element.tag == "source":
+                sources.append((element.text or "").strip())
+                continue
+            name = element.attrib["filename"]
+            hits: Counter[int] = Counter()
+            for line in element.iterfind("lines/line"):
+                hits[int(line.attrib["number"])] += int(line.attrib["hits"])
+            yield [*(posixpath.join(source, name) for source in sources), name], hits
+            element.clear()
+
+
+def python_lines(file: Path, executed: Iterable[int] = ()) -> dict[int, int]:
+    """The repository's own settings are not read, as they can name plugins to run."""
+    measured = coverage.Coverage(data_file=None, config_file=False)
+    measured.get_data().add_lines({str(file.resolve()): list(executed)})
+    try:
+        _, statements, _, missing, _ = measured.analysis2(str(file.resolve()))
+    except coverage.CoverageException as error:
+        raise UserError(str(error)) from None
+    return dict.fromkeys(statements, 1) | dict.fromkeys(missing, 0)

@@ -1,0 +1,71 @@
+"""coverage.xml (Cobertura), coverage.html and the gate's junit.xml."""
+
+import os
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from pathlib import Path, PurePath
+
+from lxml import etree
+
+from rigrun import __version__
+from rigrun.judge.junit.outcomes import OWN
+from rigrun.judge.junit.write import Case, write_cases, xml_text
+
+from .data import Lines, run_gcovr
+from .gate import Share, Verdict
+
+XML, HTML, JUNIT = "coverage.xml", "coverage.html", "junit.xml"
+
+
+def clear(out: Path) -> None:
+    """An earlier verdict must not outlive an attempt that gives none."""
+    out.mkdir(parents=True, exist_ok=True)
+    for name in (JUNIT, XML, HTML):
+        (out / name).unlink(missing_ok=True)
+
+
+def write_verdict(verdict: Verdict, suite: str, out: Path) -> None:
+    text = "\n".join([verdict.message, *verdict.lines])
+    properties = {name: str(value) for name, value in verdict.metrics.items()}
+    kind = OWN + (verdict.reason or verdict.status)
+    case = Case("coverage", suite, verdict.status, verdict.message, text, kind=kind, properties=properties)
+    write_cases(out / JUNIT, suite, [case])
+
+
+def write_reports(lines: Lines, repository: Path, out: Path) -> None:
+    (out / XML).write_bytes(_cobertura(lines))
+    # The repository's own gcovr.cfg is not read: it could name other outputs.
+    options = ("--config", os.devnull, "--root", ".", "--source-encoding", "utf-8", "--html-title", "Coverage")
+    page = ("--html-details", out / HTML, "--html-single-page", "--html-self-contained")
+    run_gcovr([*options, "--cobertura-add-tracefile", out / XML, *page], repository, f"write {HTML}")
+
+
+def _cobertura(lines: Lines) -> bytes:
+    folders = defaultdict(list)
+    for path in lines:
+        folders[str(PurePath(path).parent)].append(path)
+    total = Share(lines.values())
+    totals = {"lines-covered": total.ran, "lines-valid": total.lines, "branches-covered": 0, "branches-valid": 0}
+    totals["timestamp"] = int(time.time())
+    root = etree.Element("coverage", _rates(lines.values()) | {name: str(value) for name, value in totals.items()})
+    root.set("version", f"rigrun {__version__}")
+    etree.SubElement(etree.SubElement(root, "sources"), "source").text = "."
+    packages = etree.SubElement(root, "packages")
+    for folder, paths in folders.items():
+        package = etree.SubElement(packages, "package", _rates(map(lines.__getitem__, paths)), name=xml_text(folder))
+        classes = etree.SubElement(package, "classes")
+        for path in paths:
+            file = etree.SubElement(
+                classes, "class", _rates([lines[path]]), name=xml_text(path), filename=xml_text(path)
+            )
+            etree.SubElement(file, "methods")
+            listed = etree.SubElement(file, "lines")
+            for number, count in sorted(lines[path].items()):
+                etree.SubElement(listed, "line", number=str(number), hits=str(count), branch="false")
+    return etree.tostring(root, encoding="utf-8", xml_declaration=True)
+
+
+def _rates(files: Iterable[Counter[int]]) -> dict[str, str]:
+    share = Share(files)
+    return {"line-rate": f"{share.ran / share.lines if share.lines else 1:.6g}", "branch-rate": "0", "complexity": "0"}

@@ -1,0 +1,92 @@
+"""Calls a site's deploy hook for a tag, given the evidence that its commit is good."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from rigrun.console.text import say
+from rigrun.errors import UserError, suggest
+from rigrun.hosts.host import open_host
+from rigrun.load.catalog import suite_file
+from rigrun.load.cluster import clusters_file, find_cluster, load_clusters
+from rigrun.load.loader import load_suite
+from rigrun.load.suite import Source, Suite
+from rigrun.report import Report, read_report
+from rigrun.results import Run, SourceRecord
+from rigrun.run.hooks import call_hook
+from rigrun.stage.git import try_git
+from rigrun.stage.mirror import Mirror
+
+
+def deploy(tag: str, name: str, folders: Sequence[Path], expect: Sequence[str], source: str | None, dry: bool) -> bool:
+    cluster = find_cluster(name, load_clusters())
+    if not cluster.deploy:
+        raise UserError(f"cluster '{name}' has no 'deploy' command in {clusters_file()}.")
+    if tag.startswith("-") or try_git(Path(), "check-ref-format", f"refs/tags/{tag}").status:
+        raise UserError(f"'{tag}' cannot be the name of a tag.")
+    reports = {folder: read_report(folder) for folder in folders}
+    runs = [run for report in reports.values() for run in report.runs]
+    objections = [f"{folder}: {why}" for folder, report in reports.items() for why in _against_report(report)]
+    objections += [
+        f"no run of {suite} is among the reports" for suite in expect if all(suite not in r.suites for r in runs)
+    ]
+    _refuse(tag, objections)
+    suites = {suite: load_suite(suite, suite_file(suite)) for run in runs for suite in run.suites}
+    tested = {suite.name: _tested_source(suite, source) for suite in suites.values()}
+    urls = {suites[suite].spec.sources[tested[suite]].url for suite in suites}
+    if len(commits := {Mirror(url).fetch(f"refs/tags/{tag}") for url in urls}) > 1:
+        raise UserError(f"{tag} is a different commit in each suite's source. Choose one with --source.")
+    commit = commits.pop()
+    _refuse(
+        tag, [why for run in runs for s in run.suites for why in _against_sources(run, suites[s], tested[s], commit)]
+    )
+    say(f"{tag} is {commit}, which passed {', '.join(suites)}.")
+    if dry:
+        return True
+    done = call_hook(open_host(name, cluster), cluster.deploy, {"TAG": tag, "COMMIT": commit})
+    ending = f"The deploy command of '{name}' exited with status {done.status}." if done.status else f"Deployed {tag}."
+    say(done.output.decode(errors="replace") + ending)
+    return not done.status
+
+
+def _refuse(tag: str, objections: list[str]) -> None:
+    if objections:
+        raise UserError("\n  ".join([f"{tag} is not deployed:", *objections]))
+
+
+def _against_report(report: Report) -> Iterator[str]:
+    if not report.ok or report.totals.wrong:
+        yield f"it did not pass. {' '.join(report.why_not_ok) or 'A minimum rate excused failed tests.'}"
+    if report.rehearsal:
+        yield "it is a rehearsal, and no run on hardware"
+    if not report.runs:
+        yield "it holds no run of a suite, so nothing says which commit was tested"
+    for run in report.runs:
+        if run.selection.only or run.selection.install_only or run.selection.arguments or not run.ended:
+            yield f"run {run.id} is not a complete one: it ran only a selection of its jobs"
+
+
+def _tested_source(suite: Suite, asked: str | None) -> str:
+    repositories = [name for name, source in suite.spec.sources.items() if source.url]
+    if not repositories or (asked and asked not in repositories):
+        raise UserError(f"{suite.name} has no repository {asked or 'to tag'}. {suggest(asked or '', repositories)}")
+    measured = suite.spec.coverage and suite.spec.coverage.source
+    return asked or (measured if measured in repositories else None) or repositories[0]
+
+
+def _against_sources(run: Run, suite: Suite, tested: str, commit: str) -> Iterator[str]:
+    records = {record.name: record for record in run.provenance.sources if record.suite == suite.name}
+    family = {name for name, source in suite.spec.sources.items() if tested in (name, source.like)}
+    if not family & records.keys():
+        yield f"run {run.id} of {suite.name} did not use the source '{tested}'"
+    for name, record in records.items():
+        source = suite.spec.sources.get(name)
+        if record.changes:
+            yield f"run {run.id} tested '{name}' with local changes, such as {record.changes[0]}"
+        elif name in family and record.commit != commit:
+            yield f"run {run.id} tested '{name}' at {record.commit}, but the tag is {commit}"
+        elif name not in family and name in run.selection.sources and not (source and _as_declared(record, source)):
+            yield f"run {run.id} replaced '{name}' with {run.selection.sources[name]}"
+
+
+def _as_declared(record: SourceRecord, source: Source) -> bool:
+    return record.commit == source.commit if source.commit else record.ref == source.branch

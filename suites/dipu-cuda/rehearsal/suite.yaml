@@ -1,0 +1,1 @@
+extends: ../../common/dipu/rehearsal/suite.yaml

@@ -1,0 +1,38 @@
+"""invoke deploy"""
+
+from invoke.context import Context
+
+from rigrun.errors import UserError
+
+from .command import command
+
+
+@command(
+    iterable=["run", "expect"],
+    help={
+        "tag": "the tag to deploy",
+        "cluster": "the cluster whose 'deploy' command runs (default: RIGRUN_CLUSTER)",
+        "run": "the folder of a run, or of a merged report, that tested the tag (default: the last run; repeatable)",
+        "expect": "a suite that must be among those runs (repeatable)",
+        "source": "the source that has the tag (default: the measured one, else each suite's first)",
+        "dry_run": "check the evidence and deploy nothing",
+    },
+)
+def deploy(
+    _: Context,
+    run: list[str],
+    expect: list[str],
+    tag: str = "",
+    cluster: str | None = None,
+    source: str | None = None,
+    dry_run: bool = False,
+) -> bool:
+    """Run the site's deploy hook for a tag whose commit passed a complete run on hardware."""
+    from rigrun.load.cluster import default_cluster
+    from rigrun.run.deploy import deploy
+    from rigrun.run.folders import find_run
+
+    cluster = cluster or default_cluster()
+    if not (tag and cluster):
+        raise UserError("name what to deploy and where, as in --tag v1.2 --cluster cuda.")
+    return deploy(tag, cluster, [find_run(name) for name in run] or [find_run(None)], expect, source, dry_run)
