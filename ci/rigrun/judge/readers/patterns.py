@@ -1,0 +1,33 @@
+"""Numbers that a log states in its own words, each found by a regular expression. The last match counts."""
+
+import math
+import re
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from rigrun.judge.readers import Output, Reading
+from rigrun.judge.readers._outputs import NoResultsError, check_pattern, end_of, reports_no_results
+
+
+class Options(Struct, frozen=True):
+    find: Annotated[dict[str, str], Meta(min_length=1)]  # by metric; the pattern's one group is the number
+
+    def __post_init__(self) -> None:
+        for pattern in self.find.values():
+            check_pattern(pattern, groups=1)
+
+
+@reports_no_results
+def read(output: Output, options: Options) -> Reading:
+    log = end_of(output.log)
+    return Reading(metrics={name: _last_number(pattern, log) for name, pattern in options.find.items()})
+
+
+def _last_number(pattern: str, log: str) -> float:
+    try:
+        if math.isfinite(number := float(re.findall(pattern, log, re.MULTILINE)[-1])):
+            return number
+    except (IndexError, ValueError):
+        pass
+    raise NoResultsError(f"its log holds no finite number at '{pattern}'")
