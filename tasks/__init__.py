@@ -6,10 +6,10 @@ from invoke.program import Program
 from rigrun import __version__
 
 from .clean import clean
-from .coverage import coverage
 from .deploy import deploy
 from .doctor import doctor
 from .lab import lab
+from .measure import coverage
 from .report import report
 from .run import run
 from .sync import sync

@@ -1,4 +1,4 @@
-"""invoke coverage"""
+"""invoke coverage. Invoke puts this folder on sys.path, where a file called coverage.py would hide coverage.py."""
 
 from pathlib import Path
 
