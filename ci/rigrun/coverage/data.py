@@ -52,13 +52,9 @@ def data_files(path: Path, places: dict[str, str]) -> list[DataFile]:
 
 def gather(build: Path, repository: Path, report: Path) -> None:
     """For counters that are on this machine."""
-    run_gcovr(["--xml", "--output", report, build.resolve()], repository, f"read the counters in {build}")
-
-
-def run_gcovr(options: list[str | Path], folder: Path, purpose: str) -> None:
-    done = run_program([sys.executable, "-P", "-m", "gcovr", *options], cwd=folder)
-    if done.status:
-        raise UserError(f"gcovr could not {purpose}: {done.complaint}")
+    gcovr = [sys.executable, "-P", "-m", "gcovr", "--xml", "--output", str(report), str(build.resolve())]
+    if (done := run_program(gcovr, cwd=repository)).status:
+        raise UserError(f"gcovr could not read the counters in {build}: {done.complaint}")
 
 
 def _roots(file: Path) -> list[str]:

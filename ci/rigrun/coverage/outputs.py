@@ -1,18 +1,18 @@
 """coverage.xml (Cobertura), coverage.html and the gate's junit.xml."""
 
-import os
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
 
+from jinja2 import Template
 from lxml import etree
 
 from rigrun import __version__
 from rigrun.judge.junit.outcomes import OWN
 from rigrun.judge.junit.write import Case, write_cases, xml_text
 
-from .data import Lines, run_gcovr
+from .data import Lines
 from .gate import Share, Verdict
 
 XML, HTML, JUNIT = "coverage.xml", "coverage.html", "junit.xml"
@@ -35,10 +35,18 @@ def write_verdict(verdict: Verdict, suite: str, out: Path) -> None:
 
 def write_reports(lines: Lines, repository: Path, out: Path) -> None:
     (out / XML).write_bytes(_cobertura(lines))
-    # The repository's own gcovr.cfg is not read: it could name other outputs.
-    options = ("--config", os.devnull, "--root", ".", "--source-encoding", "utf-8", "--html-title", "Coverage")
-    page = ("--html-details", out / HTML, "--html-single-page", "--html-self-contained")
-    run_gcovr([*options, "--cobertura-add-tracefile", out / XML, *page], repository, f"write {HTML}")
+    (out / HTML).write_text(_page(lines, repository), encoding="utf-8", errors="replace")
+
+
+def _page(lines: Lines, repository: Path) -> str:
+    def numbered(path: str) -> Iterator[tuple[int, str]]:
+        for number, line in enumerate((repository / path).read_bytes().splitlines(), 1):
+            yield number, line.decode(errors="replace")
+
+    files = [(path, Share([hits]), hits, numbered(path)) for path, hits in lines.items() if hits]
+    files.sort(key=lambda file: file[1].ran - file[1].lines)
+    template = Template(Path(__file__).with_name("page.html").read_text(encoding="utf-8"), autoescape=True)
+    return str(template.render(total=Share(lines.values()), files=files))
 
 
 def _cobertura(lines: Lines) -> bytes:
