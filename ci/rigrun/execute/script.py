@@ -6,6 +6,7 @@ import sys
 from typing import Any
 
 from rigrun.execute.command import after_setup, main_command, read_only_paths, variables
+from rigrun.execute.counters import add_coverage
 from rigrun.execute.launch import Launch
 from rigrun.hosts.environment import VISIBLE_DEVICES, as_glob
 from rigrun.hosts.shell import compose, fragment
@@ -55,6 +56,7 @@ def render(launch: Launch) -> str:
     _take_devices(script, launch)
     if job.spec.image:
         _contain(script, launch)
+    add_coverage(launch, script.before, script.after)
     _finish(script, launch)
     return script.text()
 

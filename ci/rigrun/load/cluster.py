@@ -83,6 +83,8 @@ class Cluster(Struct, frozen=True, kw_only=True, omit_defaults=True):
     pass_env: tuple[VariablePattern, ...] = ()
     setup: Command | None = None
     toolchain: Command | None = None
+    upload_coverage: Command | None = None
+    deploy: Command | None = None
 
     @property
     def runs_in_place(self) -> bool:

@@ -5,7 +5,7 @@ own_counters() {
   local counters=$work/counters tree
   lineage=()
   [[ -z $parent_work ]] || lineage=("$origin")
-  [[ ! -e $parent_work/lineage ]] || mapfile -t lineage <"$parent_work/lineage"
+  [[ -z $parent_work || ! -e $parent_work/lineage ]] || mapfile -t lineage <"$parent_work/lineage"
   lineage+=("$work/tree" "$(realpath "$work/tree")" ${workdir:+"$workdir"})
   printf '%s\n' "${lineage[@]}" >"$work/lineage" && remove "$counters" || return
   for tree in "${lineage[@]}"; do
