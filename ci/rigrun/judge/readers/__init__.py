@@ -7,7 +7,7 @@ import pkgutil
 from collections.abc import Callable, Mapping
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_origin
 
 import msgspec
 
@@ -43,6 +43,8 @@ def find_reader(name: str, options: Mapping[str, Any]) -> Reader:
     for option in options:
         if option not in known:
             raise UserError(f"the reader '{name}' has no option '{option}'. {suggest(option, known)}")
+    lists = {field.name for field in msgspec.structs.fields(module.Options) if get_origin(field.type) is tuple}
+    options = {key: [value] if key in lists and isinstance(value, str) else value for key, value in options.items()}
     try:
         checked = msgspec.convert(options, module.Options, strict=False)
     except msgspec.ValidationError as error:
