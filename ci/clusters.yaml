@@ -12,6 +12,7 @@ camb:
       MODEL_BASELINES: /mnt/cache/share/parrotsci/github/model_baseline_data
     HUGGINGFACE_DATA: /mnt/lustre/share_data/PAT/datasets/huggingface
   toolchain: stat -Lc '%n %Y' /mnt/lustre/share/platform/dep/DIOPI_pytorch/pytorch*
+  upload_coverage: bash /mnt/lustre/share/platform/dep/sonar/coverage_DIPU_camb.sh "$COVERAGE_XML" "$RUN_ID"
 
 ascend:
   host: ASCEND-910B
@@ -24,6 +25,7 @@ ascend:
     LLAMA_MODELS: /mnt/cache/share/deeplinkci/dicp_env/llama_models
   setup: export DICP_USER_BASE=$HOME/.local.dicp
   toolchain: cat /mnt/cache/share/platform/cienv/pt2.0_ci; realpath /usr/local/Ascend/ascend-toolkit/latest
+  upload_coverage: bash /mnt/cache/share/platform/dep/sonar/coverage_DIPU.sh "$COVERAGE_XML"
 
 cuda:
   host: SH1424
@@ -36,9 +38,18 @@ cuda:
     CLANGD_TIDY: /mnt/cache/share/platform/dep/clangd-tidy
     HUGGINGFACE_DATA: /mnt/lustre/share_data/PAT/datasets/huggingface
   toolchain: cat /mnt/cache/share/deeplinkci/github/dipu_env
+  upload_coverage: bash /mnt/cache/share/platform/dep/sonar/coverage_DIPU_nv.sh "$COVERAGE_XML" "$RUN_ID"
+  deploy: bash /mnt/cache/share/platform/dep/Deploy_DIPU_trigger.sh "$TAG"
 
 # The CI runner is itself the machine with the devices.
 mi325:
   accelerator: rocm
   hardware: MI325
-  env: {DATA_PATH: /wekafs/primus-data}
+  env:
+    DATA_PATH: /wekafs/primus-data
+    LLAMA_FP8_WEIGHTS: /amdshark-dev/8b/fp8/attnf8/native_fp8_e4m3fnuz_llama3_8b.irpa
+    LLAMA_TOKENIZER: /amdshark-dev/8b/instruct/tokenizer.json
+    LLAMA_TOKENIZER_CONFIG: /amdshark-dev/8b/instruct/tokenizer_config.json
+    PERPLEXITY_F16_WEIGHTS: /amdshark-dev/ossci-models/llama_3_1/instruct_8b_fp16.irpa
+    PERPLEXITY_F8_WEIGHTS: /amdshark-dev/ossci-models/llama_3_1/instruct_8b_fp8_e4m3fnuz.irpa
+    PERPLEXITY_TOKENIZER_CONFIG: /amdshark-dev/ossci-models/llama_3_1/tokenizer/tokenizer_config.json

@@ -26,6 +26,16 @@ def cases(outcome, job):
     return {case.get("name"): next((result.tag for result in case), "passed") for case in found}
 
 
+def hits(outcome):
+    """By file and line."""
+    files = etree.parse(outcome.folder / "coverage/s/coverage.xml").iter("class")
+    return {
+        (file.get("filename").removeprefix("dipu/torch_dipu/"), int(line.get("number"))): int(line.get("hits"))
+        for file in files
+        for line in file.iter("line")
+    }
+
+
 def only(*jobs):
     return [word for job in jobs for word in ("--only", job)]
 
@@ -53,7 +63,7 @@ def test_camb(lab_rig):
     commit(upstream.dipu, {"dipu/version": "proposed"})
     run = upstream.run("--source", "dipu=@main")
     assert run.status == 0, run.output
-    assert run.jobs.keys() >= JOBS["camb"]
+    assert run.jobs.keys() == JOBS["camb"] | {"coverage"}
 
     build, tests = call(run, "build", "build"), call(run, "test", "tests")
     assert (build.arguments, build.slurm, tests.slurm) == (["build_dipu"], "camb N/A", "camb mlu:4")
@@ -80,6 +90,8 @@ def test_camb(lab_rig):
 
     # Each job had a tree and counters of its own, and left the builds as they were.
     assert len({each.env["DIPU_ROOT"] for each in (build, tests, mmcv, model)}) == 4
+    counted = hits(run)
+    assert (counted["csrc_dipu/ops.cpp", 2], counted["csrc_dipu/ops.cpp", 6], counted["__init__.py", 9]) == (1, 0, 1)
     finished = [Path(each.env["DIPU_ROOT"]).parent for each in (build, mmcv)]
     assert (finished[1] / "mmlab_pack/updated").exists()
     assert not [file for tree in finished for pattern in ("*.gcda", "left-by-tests") for file in tree.rglob(pattern)]
@@ -104,7 +116,7 @@ def test_cuda(lab_rig):
     upstream = Upstream(lab_rig, "cuda", SITE_ENV=site_env, CLANGD_TIDY="/site/tidy", HUGGINGFACE_DATA=hub)
     run = upstream.run()
     assert run.status == 0, run.output
-    assert run.jobs.keys() >= JOBS["cuda"]
+    assert run.jobs.keys() == JOBS["cuda"] | {"coverage"}
     assert call(run, "test-torch[2.2.2]", "env").arguments == [str(site_env), "2.2.2"]
     assert {call(run, job, "tests").slurm for job in JOBS["cuda"] if job.startswith("test")} == {"cuda gpu:2"}
     assert call(run, "tidy", "tidy").arguments == ["/site/tidy"]
@@ -127,7 +139,7 @@ def test_ascend(lab_rig):
     upstream = Upstream(lab_rig, "ascend", LLAMA_MODELS="/site/llama", DICP_USER_BASE=lab_rig.path / "user")
     run = upstream.run()
     assert run.status == 0, run.output
-    assert run.jobs.keys() >= JOBS["ascend"]
+    assert run.jobs.keys() == JOBS["ascend"] | {"coverage"}
     tests, ops = call(run, "test", "tests"), call(run, "dicp-test", "ops")
     assert (tests.slurm, tests.env["RIGRUN_DEVICES"].count(",")) == ("", 3)
     assert Path(tests.env["ASCEND_TORCH_DIR"], "version").read_text() == "pinned"

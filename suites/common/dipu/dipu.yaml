@@ -25,7 +25,7 @@ sources:
 coverage:
   source: dipu
   include: [dipu/torch_dipu/csrc_dipu, dipu/torch_dipu/*.py]
-  setup: source "$SUITE_DIR/lib.sh" && enter_dipu && cd ..  # for the gcov that belongs to the compiler
+  setup: source "$SUITE_DIR/lib.sh" && enter_dipu  # for the gcov that belongs to the compiler
   upload: [main, dev*, v*]
 
 jobs:
