@@ -1,0 +1,6 @@
+def test_llama3_8B_f16(evaluate):  # noqa: N802
+    evaluate("llama3_8B_f16_iree")
+
+
+def test_llama3_8B_f8(evaluate):  # noqa: N802
+    evaluate("llama3_8B_f8_iree")

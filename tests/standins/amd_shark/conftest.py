@@ -1,0 +1,1 @@
+collect_ignore = ["checkout"]  # its tests are for the suite to run
