@@ -1,0 +1,101 @@
+"""The rehearsals of iree-llama-fp8 and perplexity, on real amdsharktank, IREE and shortfin. They share one cache."""
+
+import json
+import re
+
+import pytest
+
+from tests.support.needs import PROJECT, need_shared
+from tests.support.rig import Rig
+
+pytestmark = [pytest.mark.rehearsal, pytest.mark.xdist_group("iree"), pytest.mark.timeout(900)]
+
+BUILDS = {"venv", "venv[iree-3.11]", "export-tiny-fp8", "export-tiny-f16", "compile-tiny-fp8", "compile-tiny-f16"}
+
+
+@pytest.fixture(scope="module")
+def rig(tmp_path_factory):
+    rig = Rig(tmp_path_factory.mktemp("iree") / "rig")
+    rig.use_bundled_suites()
+    yield rig
+    rig.close()
+
+
+def rehearse(rig, suite):
+    outcome = rig.run("--rehearse", suite=suite, timeout=880)
+    assert outcome.status == 0, outcome.output
+    assert outcome.report["rehearsal"]
+    return outcome
+
+
+@pytest.fixture(scope="module")
+def llama(rig):
+    return rehearse(rig, "iree-llama-fp8")
+
+
+@pytest.fixture(scope="module")
+def perplexity(rig, llama):
+    return rehearse(rig, "perplexity")
+
+
+def test_a_tiny_llama_is_checked_timed_and_served(llama):
+    jobs = BUILDS | {"numerics-tiny-fp8", "benchmark-tiny-fp8", "serve-tiny-f16"}
+    assert llama.verdicts == dict.fromkeys(jobs, "passed")
+    gaps = llama.jobs["numerics-tiny-fp8"]["metrics"]
+    for phase in ("prefill", "decode"):
+        assert 0 < gaps[f"{phase}_mean_gap"] < gaps[f"{phase}_max_gap"]
+    times = llama.jobs["benchmark-tiny-fp8"]["metrics"]
+    assert times.keys() == {f"{phase}_bs4_isl_{length}_ms" for phase in ("prefill", "decode") for length in (32, 128)}
+    assert llama.jobs["serve-tiny-f16"]["metrics"] == {"equal_answers": 4}
+    service_log = (llama.files("serve-tiny-f16").parent / "service.log").read_text()
+    assert re.findall(r"http://([\d.]+):", service_log) == ["127.0.0.1"]
+
+
+def test_the_closing_files_are_written(llama):
+    results = json.loads((llama.folder / "consolidated_benchmark.json").read_text())
+    assert sorted(int(result["context"]["ISL"]) for result in results) == [32, 32, 128, 128]
+    versions = (llama.folder / "version.txt").read_text()
+    assert set(re.findall(r"iree-base-compiler\D+([\d.]+)", versions)) == {"3.9.0", "3.11.0"}
+
+
+def test_perplexity_is_measured_on_the_same_builds(perplexity):
+    measured = {f"{tool}-llama-tiny-{precision}" for tool in ("torch", "iree") for precision in ("fp8", "f16")}
+    measured.add("torch-deepseek-tiny")
+    assert perplexity.verdicts == dict.fromkeys(BUILDS | measured | {"make-deepseek-tiny"}, "passed")
+    assert {name for name, job in perplexity.jobs.items() if job["cached"]} == BUILDS
+    metrics = {name: perplexity.jobs[name]["metrics"] for name in measured}
+    assert {found["prompts"] for found in metrics.values()} == {4}
+    assert len({found["perplexity"] for found in metrics.values()}) == len(measured)
+
+
+def test_the_deepseek_baseline_agrees_with_upstream_s():
+    upstream = next(need_shared("data/iree").rglob("baseline_perplexity_scores.json"))
+    ours = PROJECT / "suites/perplexity/rehearsal/baselines/deepseek.json"
+    expected = json.loads(upstream.read_text())["deepseek_v3_torch"]["perplexities"]
+    assert json.loads(ours.read_text())["perplexities"] == pytest.approx(expected, rel=0.01)
+
+
+@pytest.fixture
+def corrupted(rig, perplexity):
+    """Zeroes 32 KiB of the weights beside both compiled modules, and of the f16 ones that torch reads."""
+    trees = [flags.parent for flags in rig.cache.glob("builds/*/tree/model.flags")]
+    chosen = [
+        tree for tree in trees if (tree / "model.vmfb").exists() or "float16" in (tree / "model.flags").read_text()
+    ]
+    originals = {tree / "model.irpa": (tree / "model.irpa").read_bytes() for tree in chosen}
+    assert len(originals) == 3
+    for file, content in originals.items():
+        middle, size = len(content) // 2, 32 << 10
+        file.write_bytes(content[:middle] + bytes(size) + content[middle + size :])
+    yield
+    for file, content in originals.items():
+        file.write_bytes(content)
+
+
+def test_corrupted_weights_turn_red(rig, corrupted):
+    red = ["numerics-tiny-fp8", "serve-tiny-f16", "torch-llama-tiny-f16", "iree-llama-tiny-fp8"]
+    folder = rig.path / "corrupted"
+    options = ["--suite=iree-llama-fp8", "--suite=perplexity", *(f"--only={name}" for name in red), f"--out={folder}"]
+    outcome = rig.invoke("run", "--rehearse", *options, folder=folder)
+    assert outcome.status == 1, outcome.output
+    assert {name: why for name, why in outcome.verdicts.items() if why != "passed"} == dict.fromkeys(red, "threshold")
