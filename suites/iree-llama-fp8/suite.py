@@ -24,7 +24,7 @@ PACKAGES = re.compile(r"iree|amdshark|shortfin|torch|wave")
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise UserError(f"{message}. iree-llama-fp8 adds one option: --offline {'|'.join(MODES)}|all|today.")
+        raise UserError(f"{message}. iree-llama-fp8 adds one option: --offline {'|'.join(MODES)}|all|today")
 
 
 def jobs(arguments: list[str], context: Context) -> dict[str, Any]:
