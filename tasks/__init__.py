@@ -10,10 +10,12 @@ from .deploy import deploy
 from .doctor import doctor
 from .lab import lab
 from .measure import coverage
+from .pin import pin
+from .publish import publish
 from .report import report
 from .run import run
 from .sync import sync
 from .watch import cancel, logs, status
 
-namespace = Collection(run, status, logs, cancel, doctor, sync, clean, lab, report, coverage, deploy)
+namespace = Collection(run, status, logs, cancel, doctor, sync, clean, lab, report, coverage, deploy, publish, pin)
 program = Program(name="rigrun", version=__version__, namespace=namespace)

@@ -91,7 +91,7 @@ class Layout(Struct, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         for path in (self.folder, *self.files, *self.as_is):
-            if {"", ".", ".."} & set(path.split("/")) or not path.isprintable() or re.search(r"[^/]\*\*|\*\*[^/]", path):
+            if not path.isprintable() or re.search(r"/\.{0,2}/|[^/]\*\*|\*\*[^/]", f"/{path}/"):
                 raise ValueError(f"'{path}' must be a plain relative path such as a/b, with any '**' between slashes.")
         if re.search("[{}]", re.sub(r"\{(suite|hardware|run)\}", "", self.folder)):
             raise ValueError("'folder' can hold {suite}, {hardware}, {run}, and codes for the date such as %Y.")

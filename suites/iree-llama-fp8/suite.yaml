@@ -18,6 +18,8 @@ venvs:
   # Apart from the other, so that a change to amd-shark does not build IREE again.
   build: {version: "3.11", requirements: build-requirements.txt}
 
+publish: {folder: "%Y-%m-%d-%Hh/llama_3.1-8b-fp8"}
+
 jobs:
   iree:
     source: iree

@@ -151,6 +151,7 @@ def _planned(this_run: Run, request: Request, plan: Plan, sites: dict[str, Site]
             rehearsal=any(job.rehearsal for job in plan.jobs),
             ended=None,
             selection=selection,
+            layouts={name: suite.spec.publish for name, suite in plan.suites.items() if suite.spec.publish},
             provenance=Provenance(rigrun=__version__, hosts=hosts, sources=this_run.provenance.sources),
         ),
         request=request,

@@ -2,6 +2,8 @@ description: A tiny Llama on the CPU, checked and timed in FP8 by IREE, and serv
 extends: ../../common/iree-rehearsal/tiny-llama.yaml
 code: ../suite.py
 
+publish: {folder: "%Y-%m-%d-%Hh/llama-tiny"}
+
 jobs:
   numerics-tiny-fp8:
     from: compile-tiny-fp8

@@ -97,13 +97,20 @@ def install(entry: Path, own_python: str, uv: str, uv_version: str, *vendor: str
     sit_on(template, [str(site_packages(venv))])
 
 
-def install_requirements(entry: Path, uv: str, settings: dict[str, str], *, has_vendor: bool) -> None:
+def for_uv(settings: dict[str, str]) -> tuple[list[str], dict[str, str]]:
+    """The options and the environment with which uv looks for packages where pip would."""
     env = {UV_FOR_PIP[key]: " ".join(value.split()) for key, value in settings.items() if key in UV_FOR_PIP}
     env["UV_FIND_LINKS"] = ",".join(settings.get("find-links", "").split())
     env = {**os.environ, **{name: value for name, value in env.items() if value and not is_uv_set(name)}}
-    options = ["--python", str(entry / "venv"), "--compile-bytecode", "--index-strategy", "unsafe-best-match"]
+    options = ["--index-strategy", "unsafe-best-match"]
     if settings.get("no-index", "").lower() in ("1", "true", "yes", "on"):
         options.append("--no-index")
+    return options, env
+
+
+def install_requirements(entry: Path, uv: str, settings: dict[str, str], *, has_vendor: bool) -> None:
+    options, env = for_uv(settings)
+    options += ["--python", str(entry / "venv"), "--compile-bytecode"]
     # uv splits these options at spaces, so it gets names relative to the entry.
     files = ["--requirements", "requirements.txt", *(["--excludes", "vendor.txt"] if has_vendor else [])]
     call(uv, "pip", "install", "--directory", entry, *files, *options, env=env)

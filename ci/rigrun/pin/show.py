@@ -1,0 +1,23 @@
+"""A suite's pins, as lines of text."""
+
+import re
+from collections.abc import Iterator
+
+from rigrun.console.text import short
+from rigrun.load.requirements import read_requirements
+from rigrun.pin.stated import Stated
+from rigrun.stage.git import without_credentials
+
+
+def pins_of(suite: Stated) -> Iterator[str]:
+    for name, source in suite.spec.sources.items():
+        if source.url:
+            place = suite.place_of(name, "commit" if source.commit else "branch")
+            pin = source.commit or f"follows {source.branch}"
+            yield f"{name}: {pin}  {without_credentials(source.url)}  ({short(place.file)}:{place.line})"
+    for lock, venv in suite.locks:
+        packages = len(re.findall(r"(?m)^[^-\n]", read_requirements(lock)))
+        python = f", Python {venv.version}" * bool(venv.version)
+        vendor = f", over the cluster's {', '.join(venv.vendor)}" * bool(venv.vendor)
+        yield f"venv: {packages} package{'s' * (packages != 1)}{python}{vendor}  ({short(lock)})"
+    yield from sorted({f"image: {job.image}" for job in suite.spec.jobs.values() if job.image})
