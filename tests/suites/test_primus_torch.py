@@ -1,6 +1,5 @@
 """The hardware suite against stand-ins for Primus and its machine, and the real rehearsal."""
 
-import csv
 import json
 import re
 from collections import Counter
@@ -9,21 +8,13 @@ import pytest
 
 from rigrun.load.code import find_function
 from rigrun.results import JobResult, Run
-from tests.standins.primus.machine import TOKEN, Machine
+from tests.standins.primus.machine import FIGURES, TOKEN, Machine, summary
 from tests.support.needs import PROJECT, need_shared
-
-FIGURES = ("Tokens/s/GPU", "Step Time (s)", "Mem Usage", "TFLOP/s/GPU")
 
 
 @pytest.fixture
 def machine(rig):
     return Machine(rig, "primus-torch")
-
-
-def summary(folder):
-    rows = csv.DictReader((folder / "summary.csv").read_text().splitlines())
-    assert rows.fieldnames == ["date", "GPU", "Framework", "Model", *FIGURES, "status"]
-    return {f"{row['Framework']}-{row['Model']}": row for row in rows}
 
 
 def test_the_cases_are_the_workflow_s(rig):

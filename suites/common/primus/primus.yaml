@@ -1,6 +1,6 @@
 # What primus-torch and primus-jax share. Each lists its frameworks' models, and removes the other jobs.
+extends: results.yaml
 accelerator: rocm
-code: suite.py
 
 sources:
   primus:
@@ -13,7 +13,6 @@ sources:
     submodules: true
 
 python:
-  requirements: requirements.txt
   source: turbo
   # Turbo's requirements add a test index, from which anyone could then supply any of its packages.
   # The build sees no GPU, so it is told the architecture: MI300X's and MI325X's, unless the cluster names another.

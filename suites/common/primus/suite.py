@@ -1,12 +1,12 @@
 """Primus' benchmark layout in a run's folder: `<date>/<GPU>/<framework>/<model>.log`, and `summary.csv`."""
 
 import csv
-import re
 import shutil
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
+from rigrun.publish.layout import hardware_folder
 from rigrun.results import JobResult, Run
 
 # Column: metric, and its decimals.
@@ -26,18 +26,13 @@ def finish(folder: Path, run: Run, jobs: Iterable[JobResult]) -> None:
     for job in jobs:
         if "MODEL" not in job.matrix:
             continue
-        gpu, framework, model = _gpu(job), job.name.partition("[")[0], job.matrix["MODEL"]
+        gpu, framework, model = hardware_folder(job), job.name.partition("[")[0], job.matrix["MODEL"]
         rows.append([date, gpu, framework, model, *_figures(job), job.status])
         if job.log and (folder / job.log).exists():
             copy = folder / date / gpu / framework / f"{model}.log"
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(folder / job.log, copy)
     _update_summary(folder / "summary.csv", rows)
-
-
-def _gpu(job: JobResult) -> str:
-    label = "-".join(re.findall(r"\w+", job.hardware)) or "unknown"
-    return f"{label}-rehearsal" if job.rehearsal else label
 
 
 def _figures(job: JobResult) -> list[str]:

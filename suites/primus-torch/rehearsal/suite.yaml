@@ -1,5 +1,5 @@
 description: Tiny models of Primus' families, trained on the CPU by megatron-core and TorchTitan
-code: ../../common/primus/suite.py
+extends: ../../common/primus/results.yaml
 python: {requirements: requirements.txt}
 env:
   OMP_NUM_THREADS: 1 # jobs run side by side

@@ -1,5 +1,6 @@
-"""Makes a rig into a machine with 8 AMD GPUs and a vendor's torch, on which a Primus suite meets the stand-ins."""
+"""Makes a rig into a machine with 8 AMD GPUs and a vendor's packages, on which a Primus suite meets the stand-ins."""
 
+import csv
 import json
 import shutil
 import venv
@@ -9,6 +10,13 @@ from tests.support.needs import PROJECT
 from tests.support.repos import commit
 
 TOKEN = "hf_stand_in_token"
+FIGURES = ("Tokens/s/GPU", "Step Time (s)", "Mem Usage", "TFLOP/s/GPU")
+
+
+def summary(folder):
+    rows = csv.DictReader((folder / "summary.csv").read_text().splitlines())
+    assert rows.fieldnames == ["date", "GPU", "Framework", "Model", *FIGURES, "status"]
+    return {f"{row['Framework']}-{row['Model']}": row for row in rows}
 
 
 class Machine:
@@ -18,8 +26,10 @@ class Machine:
         self.vendor = rig.path / "vendor"
         venv.create(self.vendor, symlinks=True)
         packages = next(self.vendor.glob("lib/*/site-packages"))
-        rig.write(packages / "torch.py", "")
-        rig.write(packages / "torch-2.9.dist-info/METADATA", "Metadata-Version: 2.1\nName: torch\nVersion: 2.9+rocm\n")
+        for name in ("torch", "jax", "jaxlib"):
+            rig.write(packages / f"{name}.py", "")
+            about = f"Metadata-Version: 2.1\nName: {name}\nVersion: 2.9+rocm\n"
+            rig.write(packages / f"{name}-2.9.dist-info/METADATA", about)
         rig.write("bin/rocm-smi", "#!/bin/sh\nprintf 'GPU[%s] : Card Series: AMD Instinct MI325X\\n' 0 1 2 3 4 5 6 7\n")
         rig.clusters(local={"python": str(self.vendor / "bin/python"), "env": {"DATA_PATH": str(self.data)}})
         rig.env["HF_TOKEN"] = TOKEN

@@ -1,0 +1,17 @@
+description: Primus' 7 MaxText pre-training benchmarks, on 8 AMD GPUs
+extends: ../common/primus/primus.yaml
+python:
+  requirements: requirements.txt
+  vendor: [jax, jaxlib, torch] # the workflow gives Turbo's build a ROCm torch, even for JAX
+  env: {PRIMUS_TURBO_FRAMEWORK: JAX}
+# A cluster's `env` can name another interface.
+env: {IP_INTERFACE: eth0, NCCL_SOCKET_IFNAME: eth0, GLOO_SOCKET_IFNAME: eth0}
+
+jobs:
+  megatron: null
+  torchtitan: null
+  maxtext:
+    matrix:
+      MODEL: [deepseek_v2_16B, llama2_70B, llama2_7B, llama3.3_70B, llama3_70B, llama3_8B, mixtral_8x7B]
+    timeout: 120m
+    silence: 45m # XLA prints nothing while it compiles
