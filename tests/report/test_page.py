@@ -1,5 +1,7 @@
 """report.html, in a real browser."""
 
+import random
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -84,7 +86,8 @@ def test_light_and_dark(show, tmp_path):
 
 def test_markup_stays_text(show, tmp_path):
     texts = dict.fromkeys(["message", "reason", "hardware", "host", "rerun"], MARKUP)
-    numbers = {"metrics": {MARKUP: 1, "__proto__": 2}, "curves": {MARKUP: [(1, 1)]}, "started": START}
+    curves = {MARKUP: [(1, 1)], f"{MARKUP} against {MARKUP}: {MARKUP}": [(0, 0)]}
+    numbers = {"metrics": {MARKUP: 1, "__proto__": 2}, "curves": curves, "started": START}
     finish(tmp_path, job(MARKUP, "failed", MARKUP, lines=(MARKUP,), log="javascript:x", **texts, **numbers), job())
     page = show(tmp_path)
     expect(page.locator("#all-tests code").first).to_have_text(MARKUP)
@@ -104,3 +107,59 @@ def test_a_large_report_draws_little_yet_finds_any_case(show, tmp_path):
     assert page.locator("*").count() < 1000
     page.get_by_role("searchbox").fill("test_29.Test39 [1999-")
     expect(page.locator("#found")).to_have_text("1 case found", timeout=30_000)
+
+
+def trade_off(name, points, subject="small, 1k1k", **fields):
+    return job(name, curves={f"tokens/s per GPU against tokens/s per user: {subject}": points}, **fields)
+
+
+def fronts(page):
+    """For each chart and hardware, the (x, y) of the points on the front, from their tooltips."""
+    return {
+        (chart.locator("figcaption").inner_text(), series.locator("> title").text_content()): sorted(
+            tuple(float(line.split()[0].replace(",", "")) for line in tooltip.splitlines()[:0:-1])
+            for tooltip in series.locator(".front title").all_text_contents()
+        )
+        for chart in page.locator("#trade-offs figure").all()
+        for series in chart.locator(".series").all()
+    }
+
+
+def test_each_subject_and_hardware_has_its_own_front_across_merged_runs(show, tmp_path):
+    randomly = random.Random(7)
+    points = {
+        (subject, hardware): [(x, randomly.randint(200, 400) * 60 // x) for x in randomly.choices(range(5, 150), k=60)]
+        for subject in ("large, 1k1k", "small, 1k1k", "small, 8k1k")
+        for hardware in ("gpu-a", "gpu-b", "gpu-c")
+    }
+    single, several = [], []
+    for (subject, hardware), own in points.items():
+        single += [trade_off(f"{subject} {n}", [own[n]], subject, hardware=hardware) for n in range(40)]
+        several.append(trade_off(subject, own[40:], subject, hardware=hardware))
+    finish(tmp_path / "runs/single", *single)
+    finish(tmp_path / "runs/several", *several)
+    merge_reports([str(tmp_path / "runs")], tmp_path)
+    page = show(tmp_path)
+    expect(page.locator("#found")).to_be_visible()
+    expect(page.locator("#trade-offs circle")).to_have_count(540)
+    assert fronts(page) == {
+        key: sorted({p for p in own if not any(q != p and q[0] >= p[0] and q[1] >= p[1] for q in own)})
+        for key, own in points.items()
+    }
+    expect(page.locator("#metrics")).to_have_count(0)
+
+
+def test_failed_jobs_and_rehearsals_stay_off_the_hardware_s_front(show, tmp_path):
+    finish(tmp_path / "runs/a", trade_off("good", [(10, 10), (5, 10)]), trade_off("bad", [(50, 50)], status="failed"))
+    finish(tmp_path / "runs/b", trade_off("tiny", [(90, 90)]), rehearsal=True)
+    merge_reports([str(tmp_path / "runs")], tmp_path)
+    page = show(tmp_path)
+    expect(page.locator("#found")).to_be_visible()
+    assert fronts(page) == {("small, 1k1k", "h"): [(10, 10)], ("small, 1k1k", "h (rehearsal)"): [(90, 90)]}
+    expect(page.locator(".unsound")).to_contain_text("bad (failed)")
+
+
+def test_metrics_at_several_loads_get_a_row_each(show, tmp_path):
+    finish(tmp_path, job("serve", metrics={"rate_at_1": 3, "rate_at_16": 40}), job("single", metrics={"rate": 7}))
+    rows = show(tmp_path).locator("#metrics tbody td:not(:first-child)")
+    expect(rows).to_have_text(["serve at 1", "3", "serve at 16", "40", "single", "7"])

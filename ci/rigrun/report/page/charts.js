@@ -11,21 +11,14 @@ function ticks(low, high, steps = null) {
   return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, i) => +((first + i) * step).toPrecision(12));
 }
 
-// series: [{name, points: [[x, y], ...]}]. Hovering a name in the legend picks out its line.
-function lineChart(title, xLabel, series) {
-  const [width, height, left, right, top, bottom] = [720, 280, 52, 14, 10, 38];
-  const points = series.flatMap((s) => s.points);
-  const [[x0, x1], [low, high]] = [0, 1].map((axis) => extent(points.map((point) => point[axis])));
-  const margin = (high - low) * 0.05 || Math.abs(high) * 0.05 || 1;
-  const [y0, y1] = [low - margin, high + margin];
-  const x = (v) => left + ((v - x0) / (x1 - x0 || 1)) * (width - left - right);
-  const y = (v) => height - bottom - ((v - y0) / (y1 - y0)) * (height - top - bottom);
-  const colour = (i) => ({ "--colour": `var(--series-${i % SERIES_COLOURS})` });
-  const lines = series.map((s, i) => svg("g", { class: "series", style: colour(i) },
-    svg("title", {}, s.name),
-    svg("polyline", { points: s.points.map(([a, b]) => `${x(a).toFixed(1)},${y(b).toFixed(1)}`).join(" ") }),
-    svg("circle", { cx: x(s.points.at(-1)[0]), cy: y(s.points.at(-1)[1]), r: 2.5 })));
-  const pick = (chosen) => lines.forEach((line, i) => line.classList.toggle("dim", chosen !== null && i !== chosen));
+// Axes around series of {name, note, colour, draw(x, y)}. Hovering a name in the legend picks out its series.
+function plot({ title, height, xLabel, yLabel, xRange: [x0, x1], yRange: [y0, y1] }, series) {
+  const [width, left, right, top, bottom] = [720, yLabel ? 72 : 52, 14, 10, 38];
+  const x = (v) => +(left + ((v - x0) / (x1 - x0 || 1)) * (width - left - right)).toFixed(1);
+  const y = (v) => +(height - bottom - ((v - y0) / (y1 - y0 || 1)) * (height - top - bottom)).toFixed(1);
+  const style = (s) => ({ "--colour": `var(--series-${s.colour % SERIES_COLOURS})` });
+  const drawn = series.map((s) => svg("g", { class: "series", style: style(s) }, svg("title", {}, s.name), s.draw(x, y)));
+  const pick = (chosen) => drawn.forEach((group, i) => group.classList.toggle("dim", chosen !== null && i !== chosen));
   return el("figure", { class: "card chart" },
     el("figcaption", {}, title),
     svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": title },
@@ -34,10 +27,47 @@ function lineChart(title, xLabel, series) {
         svg("text", { x: left - 8, y: y(v) + 4, "text-anchor": "end" }, number(v))]),
       ticks(x0, x1).map((v) => svg("text", { x: x(v), y: height - bottom + 16, "text-anchor": "middle" }, number(v))),
       svg("text", { x: (left + width) / 2, y: height - 4, "text-anchor": "middle" }, xLabel),
-      lines),
+      yLabel && svg("text", { transform: `translate(12 ${(top + height - bottom) / 2}) rotate(-90)`, "text-anchor": "middle" }, yLabel),
+      drawn),
     el("ul", { class: "legend" }, series.map((s, i) =>
-      el("li", { style: colour(i), mouseenter: () => pick(i), mouseleave: () => pick(null) },
-        el("span", {}, s.name), faint(number(s.points.at(-1)[1]))))));
+      el("li", { style: style(s), mouseenter: () => pick(i), mouseleave: () => pick(null) }, el("span", {}, s.name), faint(s.note)))));
+}
+
+const extents = (series) => [0, 1].map((axis) => extent(series.flatMap((s) => s.points.map((point) => point[axis]))));
+const polyline = (points, x, y) => svg("polyline", { points: points.map(([a, b]) => `${x(a)},${y(b)}`).join(" ") });
+
+// series: [{name, points: [[x, y], ...]}]
+function lineChart(title, xLabel, series) {
+  const [xRange, [low, high]] = extents(series);
+  const margin = (high - low) * 0.05 || Math.abs(high) * 0.05 || 1;
+  return plot({ title, height: 280, xLabel, xRange, yRange: [low - margin, high + margin] }, series.map(({ name, points }, colour) => {
+    const [lastX, lastY] = points.at(-1);
+    return { name, colour, note: number(lastY), draw: (x, y) => [polyline(points, x, y), svg("circle", { cx: x(lastX), cy: y(lastY), r: 2.5 })] };
+  }));
+}
+
+// The points that no other matches on both axes, from right to left. Of equal points, the first stands.
+function paretoFront(points) {
+  const front = [];
+  for (const point of [...points].sort((a, b) => b[0] - a[0] || b[1] - a[1])) {
+    if (!front.length || point[1] > front.at(-1)[1]) front.push(point);
+  }
+  return front;
+}
+
+// series: [{name, colour, points: [[x, y, {name, sound}], ...]}]. More is better on both axes. Only sound points can be on a front.
+function paretoChart(title, xLabel, yLabel, series) {
+  const [xRange, yRange] = extents(series).map(([low, high]) => [Math.min(0, low), Math.max(0, high * 1.05)]);
+  return plot({ title, height: 340, xLabel, yLabel, xRange, yRange }, series.map(({ name, colour, points }) => {
+    const front = new Set(paretoFront(points.filter((point) => point[2].sound)));
+    const dot = (point, x, y) => {
+      const [a, b, about] = point;
+      return svg("circle", { class: front.has(point) ? "front" : about.sound ? "behind" : "unsound", cx: x(a), cy: y(b), r: front.has(point) ? 3.2 : 2.6 },
+        svg("title", {}, `${about.name}\n${number(b)} ${yLabel}\n${number(a)} ${xLabel}`));
+    };
+    const draw = (x, y) => [polyline([...front], x, y), [...points.filter((point) => !front.has(point)), ...front].map((point) => dot(point, x, y))];
+    return { name, colour, note: `${count(front.size)} of ${count(points.length)} on the front`, draw };
+  }));
 }
 
 // bars: [{name, start, seconds, status}]. A few get a named row each; many share as few rows as they can.

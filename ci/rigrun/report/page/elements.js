@@ -23,6 +23,7 @@ const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
 const percent = (rate) => (rate === null ? "n/a" : rate === 1 ? "100%" : `${Math.min(rate * 100, 99.99).toFixed(2)}%`);
 const moment = (epoch) => `${new Date(epoch * 1000).toISOString().slice(0, 19).replace("T", " ")} UTC`;
 const distinct = (values) => [...new Set(values)];
+const entry = (map, key, initial) => map.get(key) ?? map.set(key, initial).get(key);
 const extent = (values) => values.reduce(([low, high], v) => [Math.min(low, v), Math.max(high, v)], [Infinity, -Infinity]);
 
 function duration(seconds) {

@@ -4,6 +4,7 @@
 const SECTIONS = {
   "Failures": failures,
   "Suites and hardware": grid,
+  "Trade-offs": tradeOffs,
   "Timeline": jobTimeline,
   "Metrics": metrics,
   "Jobs": jobTable,
@@ -14,7 +15,9 @@ const SECTIONS = {
 };
 
 const EAGER_CASES = 20000; // up to this many are listed without being asked for
+const TRADE_OFF = /^(.+?) against (.+?)(?:: (.+))?$/; // the name of a curve that is no series of steps: "Y against X: subject"
 const wentWrong = (status) => status === "failed" || status === "errored";
+const stepCurves = (job) => Object.keys(job.curves).filter((curve) => !TRADE_OFF.test(curve));
 const jobStatus = (job) => (job.flaky && job.status === "passed" ? "flaky" : job.status);
 const jobPlace = (job) => ({ suite: job.suite, job: job.name, hardware: (job.hardware || "unknown") + (job.rehearsal ? " (rehearsal)" : "") });
 const where = ({ suite, job, hardware }) => [suite, job, hardware !== "unknown" && hardware].filter(Boolean).join(" · ");
@@ -35,7 +38,7 @@ function failures(view) {
   if (filter.narrows && !view.cases) return;
   const matching = filter.narrows && new Map();
   for (const test of matching ? view.cases : []) {
-    if (test.group) (matching.get(test.group) ?? matching.set(test.group, []).get(test.group)).push(test);
+    if (test.group) entry(matching, test.group, []).push(test);
   }
   const groups = report.failures.filter((group) => !matching || matching.has(group.id));
   const holder = el("div", { class: "stack" });
@@ -76,6 +79,30 @@ function grid({ report, filter }) {
   ], suites, 10);
 }
 
+// A chart for each such curve's name, so that unlike work never shares a front.
+function tradeOffs({ report, jobs }) {
+  const charts = new Map();
+  const name = jobNamer(jobs);
+  for (const job of jobs) {
+    const about = { name: name(job) + (wentWrong(job.status) ? ` (${job.status})` : ""), sound: job.status === "passed" };
+    for (const [curve, points] of Object.entries(job.curves)) {
+      for (const point of TRADE_OFF.test(curve) ? points : []) {
+        entry(entry(charts, curve, new Map()), jobPlace(job).hardware, []).push([...point, about]);
+      }
+    }
+  }
+  const colours = Object.keys(report.by_hardware); // the same in every chart, whatever the filter
+  function draw(curve) {
+    const [, yLabel, xLabel, subject] = TRADE_OFF.exec(curve);
+    const series = [...charts.get(curve)].map(([hardware, points]) => ({ name: hardware, colour: colours.indexOf(hardware), points }));
+    return paretoChart(subject ?? curve, xLabel, yLabel, series.sort((a, b) => a.colour - b.colour));
+  }
+  const holder = el("div", { class: "stack" });
+  return charts.size > 0 && [
+    el("p", { class: "faint" }, "Lines join each hardware's Pareto front. Hollow points are from jobs that did not pass, and are on no front."),
+    holder, pager(holder, [...charts.keys()].sort(), draw, 4)];
+}
+
 function jobTimeline({ jobs }) {
   const ran = jobs.filter((job) => job.started !== null);
   const name = jobNamer(ran);
@@ -83,12 +110,22 @@ function jobTimeline({ jobs }) {
 }
 
 function metrics({ jobs }) {
-  const measured = jobs.filter((job) => Object.keys(job.metrics).length || Object.keys(job.curves).length);
+  const measured = jobs.filter((job) => Object.keys(job.metrics).length || stepCurves(job).length);
   const suites = distinct(measured.map((job) => job.suite));
   return suites.length > 0 && el("div", { class: "stack" }, suites.map((suite) => {
     const own = measured.filter((job) => job.suite === suite);
-    return [suites.length > 1 && el("h3", {}, suite), metricTable(own), curves(own)];
+    return [suites.length > 1 && el("h3", {}, suite), metricTable(own.flatMap(byLoad)), curves(own)];
   }));
+}
+
+// Metrics named NAME_at_N go in a row for each N, or a sweep's table would have hundreds of columns.
+function byLoad(job) {
+  const rows = new Map();
+  for (const [metric, value] of Object.entries(job.metrics)) {
+    const [, plain = metric, load] = /^(.+)_at_(\d+)$/.exec(metric) ?? [];
+    entry(rows, load ? `${job.name} at ${load}` : job.name, []).push([plain, value]);
+  }
+  return [...rows].map(([name, values]) => ({ ...job, name, metrics: Object.fromEntries(values) }));
 }
 
 function metricTable(jobs) {
@@ -104,7 +141,7 @@ function metricTable(jobs) {
 
 function curves(jobs) {
   const name = jobNamer(jobs);
-  return distinct(jobs.flatMap((job) => Object.keys(job.curves))).map((curve) => {
+  return distinct(jobs.flatMap(stepCurves)).map((curve) => {
     const series = jobs.filter((job) => Object.hasOwn(job.curves, curve) && job.curves[curve].length).map((job) => ({ name: name(job), points: job.curves[curve] }));
     const title = curve + (series.length > 40 ? ` (40 of ${count(series.length)} jobs; search to see others)` : "");
     return series.length > 0 && lineChart(title, "step", series.slice(0, 40));
