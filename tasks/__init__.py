@@ -14,8 +14,11 @@ from .pin import pin
 from .publish import publish
 from .report import report
 from .run import run
+from .sweep import sweep
 from .sync import sync
 from .watch import cancel, logs, status
 
-namespace = Collection(run, status, logs, cancel, doctor, sync, clean, lab, report, coverage, deploy, publish, pin)
+namespace = Collection(
+    run, status, logs, cancel, doctor, sync, clean, lab, report, coverage, sweep, deploy, publish, pin
+)
 program = Program(name="rigrun", version=__version__, namespace=namespace)
