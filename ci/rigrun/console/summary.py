@@ -17,7 +17,8 @@ def show_plan(jobs: Sequence[Job]) -> None:
         say(REHEARSAL)
     for job in jobs:
         notes = [
-            f"on {job.cluster}",
+            f"on {job.cluster or 'no cluster'}",
+            f"for the runner {job.spec.runner}" if job.spec.runner else "",
             f"{job.spec.devices} devices" if job.spec.devices else "",
             f"within {span(job.timeout)}",
             "cached" if job.spec.cache else "",

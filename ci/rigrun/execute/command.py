@@ -1,13 +1,12 @@
 """The shell text that a job runs, and the variables that it is given."""
 
 import math
-import re
 import sys
 
 from rigrun.execute.launch import Launch, Need
 from rigrun.hosts.environment import VISIBLE_DEVICES
 from rigrun.hosts.shell import compose, fragment
-from rigrun.plan.job import Venv
+from rigrun.plan.job import Venv, path_variable
 
 
 def main_command(launch: Launch) -> str:
@@ -71,7 +70,7 @@ def _device_variables(launch: Launch) -> dict[str, str]:
 
 
 def read_only_paths(launch: Launch) -> dict[str, str]:
-    paths = {_variable("SOURCE", name): str(tree.path) for name, tree in launch.inputs.uses.items()}
+    paths = {path_variable("SOURCE", name): str(tree.path) for name, tree in launch.inputs.uses.items()}
     if launch.inputs.files:
         paths["SUITE_DIR"] = str(launch.inputs.files.path)
     instances: dict[str, list[Need]] = {}
@@ -79,9 +78,5 @@ def read_only_paths(launch: Launch) -> dict[str, str]:
         instances.setdefault(need.job.declared_name, []).append(need)
     for name, (need, *others) in instances.items():
         if not others:
-            paths |= {_variable("TREE", name): f"{need.work}/tree", _variable("FILES", name): need.files}
+            paths |= {path_variable("TREE", name): f"{need.work}/tree", path_variable("FILES", name): need.files}
     return paths
-
-
-def _variable(prefix: str, name: str) -> str:
-    return f"{prefix}_{re.sub('[^A-Z0-9]', '_', name.upper())}"

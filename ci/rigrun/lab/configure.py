@@ -18,7 +18,7 @@ _CLUSTERS: dict[str, dict[str, object]] = {
     "ascend": {"host": "lab", "devices": 8},
     "cuda": {"host": "lab", "slurm": {"partition": "cuda", "gres": "gpu"}},
     "mi325": {"devices": 8},
-    "mi300x": {"host": "lab", "slurm": {"partition": "mi300x", "gres": "gpu"}},
+    "mi300x": {"host": "lab", "slurm": {"partition": "mi300x", "gres": "gpu"}, "runners": ["mi300x", "mi300x-*"]},
     "login": {"slurm": {"partition": "cuda", "gres": "gpu"}},
 }
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -76,6 +77,8 @@ class Cluster(Struct, frozen=True, kw_only=True, omit_defaults=True):
     containers: Containers | None = None
     accelerator: Accelerator | None = None
     hardware: str | None = None
+    runners: tuple[str, ...] = ()
+    dedicated: bool = False
     devices: Count | None = None
     jobs: Positive | None = None
     python: str | None = None
@@ -129,7 +132,7 @@ def default_cluster() -> str | None:
     return os.environ.get("RIGRUN_CLUSTER") or None
 
 
-def find_cluster(name: str, clusters: dict[str, Cluster]) -> Cluster:
+def find_cluster(name: str, clusters: Mapping[str, Cluster]) -> Cluster:
     if name not in clusters:
         raise UserError(f"there is no cluster '{name}' in {clusters_file()}. {suggest(name, clusters)}")
     return clusters[name]

@@ -108,8 +108,10 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     env: Environment = {}
     secrets: tuple[Variable, ...] = ()
     matrix: dict[Variable, tuple[Value, ...]] | tuple[Environment, ...] | None = None
+    runner: Name | None = None
     devices: Count = 0
     exclusive: bool = False
+    dedicated: bool = False
     slurm: Resources | None = None
     login: bool = False
     image: Image | None = None
@@ -136,6 +138,8 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
             raise ValueError("results of tests and benchmarks are never cached: move the build to a job of its own.")
         if self.login and (self.devices or self.slurm):
             raise ValueError("a job on the login node has no allocation, so it takes neither 'devices' nor 'slurm'.")
+        if self.runner and self.coverage:
+            raise ValueError("coverage is gated on one cluster, so a job with 'coverage' takes no 'runner'.")
         if self.workdir and not (self.image and self.workdir.startswith("/")):
             raise ValueError("'workdir' is the absolute path of the job's tree inside its 'image'.")
         if self.metrics and not self.reader:
@@ -151,7 +155,7 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 class SuiteSpec(Struct, frozen=True, kw_only=True):
     description: str = ""
-    accelerator: Accelerator | None = None
+    accelerator: Literal[Accelerator, "any"] | None = None
     sources: dict[Name, Source] = {}
     python: Python | None = None
     venvs: dict[Name, Python] = {}

@@ -2,28 +2,29 @@
 
 import itertools
 import math
+import re
 from collections import defaultdict
 from graphlib import TopologicalSorter
 
 from msgspec.structs import replace
 
 from rigrun.errors import UserError
-from rigrun.load.cluster import Cluster
 from rigrun.load.suite import NO_VENV, JobSpec, Python, Suite
-from rigrun.plan.job import Job, Measuring, Venv
+from rigrun.plan.job import Job, Measuring, Venv, path_variable
+from rigrun.plan.place import NOWHERE, Placement
 
 MAX_JOBS = 100_000
 MAX_NEEDS = 2_000_000
 
 
-def expand(suite: Suite, cluster_name: str, cluster: Cluster) -> list[Job]:
+def expand(suite: Suite, placement: Placement) -> list[Job]:
     """The suite's jobs, each after all that it needs."""
     specs = suite.spec.jobs
     if not specs:
         raise UserError(f"{suite.file}: the suite has no jobs, so it could not pass.")
     if (total := sum(map(_size, specs.values()))) > MAX_JOBS:
         raise UserError(f"{suite.file}: the matrices make {total:,} jobs, above the limit of {MAX_JOBS:,}.")
-    expansion = _Expansion(suite, cluster_name, suite.spec.env | cluster.env)
+    expansion = _Expansion(suite, placement)
     order = TopologicalSorter(dict.fromkeys(specs, ()))
     for name, spec in specs.items():
         order.add(name, *spec.needs, *filter(None, [spec.parent]))
@@ -44,11 +45,18 @@ def _rows(spec: JobSpec) -> list[dict[str, str]]:
     return [{}] if spec.matrix is None else list(spec.matrix)
 
 
+def _reads(job: Job, need: Job) -> bool:
+    """Whether the need does more than order the two."""
+    if job.spec.skip or need.skip:
+        return False
+    variables = "|".join(path_variable(prefix, need.declared_name) for prefix in ("TREE", "FILES"))
+    return job.spec.parent == need.declared_name or bool(re.search(rf"\b({variables})\b", "\n".join(job.spec.commands)))
+
+
 class _Expansion:
-    def __init__(self, suite: Suite, cluster: str, env: dict[str, str]) -> None:
+    def __init__(self, suite: Suite, placement: Placement) -> None:
         self.suite = suite
-        self.cluster = cluster
-        self.env = env
+        self.placement = placement
         self.venvs: dict[str, Job] = {}
         self.instances: dict[str, list[Job]] = {}
         self.indexes: dict[tuple[str, tuple[str, ...]], _Index] = {}
@@ -59,16 +67,16 @@ class _Expansion:
     def refuse(self, name: str, problem: str) -> UserError:
         return UserError(f"{self.suite.file}: jobs.{name}: {problem}")
 
-    def job(self, name: str, spec: JobSpec, row: dict[str, str]) -> Job:
+    def job(self, name: str, spec: JobSpec, row: dict[str, str], cluster: str) -> Job:
         return Job(
             id=f"{self.suite.name}/{name}",
             suite=self.suite.name,
             name=name,
             spec=spec,
-            cluster=self.cluster,
+            cluster=cluster,
             rehearsal=self.suite.rehearsal,
             matrix=row,
-            env=self.env | spec.env | row,
+            env=self.suite.spec.env | self.placement.env_of(cluster) | spec.env | row,
         )
 
     def add(self, declared: str, spec: JobSpec) -> None:
@@ -76,13 +84,14 @@ class _Expansion:
         if not rows:
             raise self.refuse(declared, "its matrix is empty, so it would never run.")
         spec = replace(spec, matrix=None)
-        venv = self.venv_of(spec)
+        cluster = self.placement.cluster_for(spec)
+        venv = self.venv_of(spec, cluster)
         jobs: dict[str, Job] = {}
         for row in rows:
             name = f"{declared}[{','.join(row.values())}]" if row else declared
             if name in jobs:
                 raise self.refuse(declared, f"its matrix makes '{name}' twice.")
-            jobs[name] = self.connect(self.job(name, spec, row), venv)
+            jobs[name] = self.connect(self.job(name, spec, row, cluster), venv)
             if clash := jobs[name].env.keys() & {*spec.secrets, *spec.ports}:
                 raise self.refuse(declared, f"{min(clash)} is a secret or a port, but is also given a value.")
         self.instances[declared] = list(jobs.values())
@@ -95,6 +104,10 @@ class _Expansion:
         self.edges += len(needs)
         if self.edges > MAX_NEEDS:
             raise self.refuse(job.name, f"the plan has more than the limit of {MAX_NEEDS:,} needs.")
+        for need in needs:
+            if need.cluster != job.cluster and NOWHERE not in (need.cluster, job.cluster) and _reads(job, need):
+                apart = f"it runs on '{job.cluster}', so it cannot read what {need.name} leaves on '{need.cluster}'"
+                raise self.refuse(job.name, f"{apart}. Give both the same 'runner'.")
         inherited_skip = next((f"needs {need.name}, which is skipped" for need in needs if need.skip), None)
         return replace(
             job,
@@ -114,20 +127,21 @@ class _Expansion:
             return found
         raise self.refuse(job.name, f"it needs '{declared}', but no instance of that has the same matrix values.")
 
-    def venv_of(self, spec: JobSpec) -> str | None:
+    def venv_of(self, spec: JobSpec, cluster: str) -> str | None:
         python = self.suite.spec.venvs.get(spec.venv or "", self.suite.spec.python)
         if python is None or spec.venv == NO_VENV or spec.image:
             return None
-        name = f"venv[{spec.venv}]" if spec.venv else "venv"
+        labels = ",".join(filter(None, [spec.venv, None if cluster == self.placement.home else f"@{cluster}"]))
+        name = f"venv[{labels}]" if labels else "venv"
         if name not in self.venvs:
-            self.venvs[name] = self.venv_job(name, python)
+            self.venvs[name] = self.venv_job(name, python, cluster)
         return self.venvs[name].id
 
-    def venv_job(self, name: str, python: Python) -> Job:
+    def venv_job(self, name: str, python: Python, cluster: str) -> Job:
         spec = JobSpec(run=python.setup or "", source=python.source, env=python.env, timeout=python.timeout, cache=True)
         requirements = self.suite.requirements[python.requirements] if python.requirements else ""
         venv = Venv(version=python.version, requirements=requirements, vendor=python.vendor)
-        return replace(self.job(name, spec, {}), builds=venv)
+        return replace(self.job(name, spec, {}, cluster), builds=venv)
 
 
 class _Index:

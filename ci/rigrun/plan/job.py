@@ -61,6 +61,11 @@ def _folder_name(name: str, labels: list[str]) -> str:
     return plain if plain == "+".join(parts) else f"{plain}-{digest(parts)[:8]}"
 
 
+def path_variable(prefix: str, name: str) -> str:
+    """The variable that holds the path of a source, or of a need's tree or files."""
+    return f"{prefix}_{re.sub('[^A-Z0-9]', '_', name.upper())}"
+
+
 def digest(value: object) -> str:
     """A name for a value's content."""
     return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()[:20]

@@ -100,7 +100,7 @@ class Driver:
             attempt=attempt,
             site=site,
             inputs=self._staging.inputs[job.id],
-            needs={need: self._need(state.jobs[need]) for need in job.needs},
+            needs={need: self._need(state.jobs[need]) for need in job.needs if state.jobs[need].cluster == job.cluster},
             keep=job.id in self._needed or job.spec.cache,
             secrets={name: os.environ[name] for name in job.spec.secrets},
         )

@@ -12,12 +12,13 @@ from rigrun.hosts.host import Host, open_host
 from rigrun.hosts.probe import Facts, probe
 from rigrun.judge.verdict import reader_of
 from rigrun.load.catalog import rehearsal_file, suite_file
-from rigrun.load.cluster import LOCAL, find_cluster, load_clusters
+from rigrun.load.cluster import find_cluster, load_clusters
 from rigrun.load.code import Context, find_function
 from rigrun.load.loader import load_suite, with_jobs, with_thresholds
 from rigrun.load.suite import Suite
 from rigrun.plan.expand import expand
 from rigrun.plan.job import Job
+from rigrun.plan.place import NOWHERE, Placement
 from rigrun.plan.select import select
 from rigrun.results import SourceRecord
 from rigrun.run.options import OPTIONS
@@ -41,8 +42,8 @@ class Plan(Struct, frozen=True, kw_only=True):
 
 
 def make_plan(request: Request, earlier: tuple[SourceRecord, ...] = ()) -> Plan:
-    name = request.cluster or LOCAL
-    host = open_host(name, find_cluster(name, load_clusters()))
+    placement = Placement(load_clusters(), request.cluster)
+    host = open_host(placement.home, find_cluster(placement.home, placement.clusters))
     facts = functools.cache(probe)
     sources = Sources(request.sources, host.cluster.env, earlier)
     suites = [_choose_suite(suite, request, host, facts) for suite in request.suites]
@@ -50,10 +51,15 @@ def make_plan(request: Request, earlier: tuple[SourceRecord, ...] = ()) -> Plan:
     suites = [with_thresholds(suite, host.cluster.env) for suite in _add_coded_jobs(suites, request, sources)]
     for suite in suites:
         _check_readers(suite)
-    jobs = select([job for suite in suites for job in expand(suite, name, host.cluster)], request.only)
+    jobs = select([job for suite in suites for job in expand(suite, placement)], request.only)
+    by_name = {suite.name: suite for suite in suites}
+    if not request.dry_run:
+        placement.check(jobs, by_name, may_leave=request.rehearse is False or bool(os.environ.get("CI")))
     if request.install_only:
         jobs = [job for job in jobs if job.builds]
-    return Plan(suites={s.name: s for s in suites}, jobs=jobs, hosts={name: host}, facts=facts, sources=sources)
+    used = dict.fromkeys(job.cluster for job in jobs if job.cluster != NOWHERE)
+    hosts = {name: host if name == host.name else open_host(name, placement.clusters[name]) for name in used}
+    return Plan(suites=by_name, jobs=jobs, hosts=hosts, facts=facts, sources=sources)
 
 
 def _choose_suite(name: str, request: Request, host: Host, facts: Callable[[Host], Facts]) -> Suite:
@@ -61,6 +67,8 @@ def _choose_suite(name: str, request: Request, host: Host, facts: Callable[[Host
     if not request.rehearse:
         suite = load_suite(name, suite_file(name))
         may_choose = request.rehearse is None and not request.cluster and not os.environ.get("CI")
+        if suite.spec.accelerator == "any" and request.arguments:
+            return suite  # they choose among runners, of which this machine need not be one
         if not (rehearsal and may_choose and _lacks(suite.spec.accelerator, host, facts)):
             return suite
     if not rehearsal:
@@ -73,6 +81,8 @@ def _lacks(kind: str | None, host: Host, facts: Callable[[Host], Facts]) -> bool
     cluster = host.cluster
     if kind is None or cluster.slurm or cluster.accelerator == kind or (cluster.devices and not cluster.accelerator):
         return False
+    if kind == "any":
+        return not (cluster.accelerator or facts(host).devices or facts(host).silent)
     return kind not in facts(host).devices and kind not in facts(host).silent
 
 
@@ -108,7 +118,8 @@ def as_json(plan: Plan) -> str:
             "env": job.env,
             "run": job.spec.run,
             "secrets": job.spec.secrets,
-            "cluster": job.cluster,
+            "runner": job.spec.runner,
+            "cluster": job.cluster or None,
             "skip": job.skip,
         }
         for job in plan.jobs

@@ -44,7 +44,7 @@ class Request(Struct, frozen=True, kw_only=True):
         for name, value in self.sources.items():
             words += ["--source", f"{name}={value}"]
         words += ["--only", job]
-        if self.arguments and self.program != "nox":
+        if self.arguments:
             words.append("--")
         return shlex.join([*words, *self.arguments])
 
@@ -65,7 +65,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def parse_session_options(suite: str, words: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
-    """rigrun's options, and the words that are left for the suite's own code."""
+    """rigrun's options, and the words that are left for the suite's own code, as are all after another `--`."""
     parser = _Parser(prog=f"nox -s {suite} --", allow_abbrev=False)
     for option, metavar in (("cluster", "NAME"), ("jobs", "N"), ("out", "DIR"), ("resume", "DIR")):
         parser.add_argument(f"--{option}", metavar=metavar, help=OPTIONS[option])
@@ -73,7 +73,9 @@ def parse_session_options(suite: str, words: Sequence[str]) -> tuple[argparse.Na
         parser.add_argument(f"--{option}", metavar=metavar, action="append", default=[], help=OPTIONS[option])
     for option in ("rehearse", "no-rehearse", "dry-run", "json"):
         parser.add_argument(f"--{option}", action="store_true", help=OPTIONS[option])
-    return parser.parse_known_args(words)
+    end = words.index("--") if "--" in words else len(words)
+    options, others = parser.parse_known_args(words[:end])
+    return options, [*others, *words[end + 1 :]]
 
 
 def rehearsal_choice(rehearse: bool, no_rehearse: bool) -> bool | None:

@@ -26,6 +26,16 @@ def resumed_request(asked: Request, state: State) -> Request:
     )
 
 
+def check_unmoved(jobs: list[Job], state: State) -> None:
+    """A job that may still be running can be adopted or stopped only on the cluster where it began."""
+    clusters = {job.id: job.cluster for job in jobs}
+    for job in (state.jobs[name] for name in state.open):
+        if clusters.get(job.id, job.cluster) != job.cluster or job.cluster not in clusters.values():
+            raise UserError(
+                f"{job.id} may still be running on '{job.cluster}', where it no longer belongs. Cancel the run first."
+            )
+
+
 def still_passed(jobs: list[Job], state: State, keys: Mapping[str, str], sites: Mapping[str, Site]) -> list[str]:
     """Jobs that passed and have not changed, unless a job still to run needs a tree of theirs that is gone."""
     kept = {job.id: job for job in jobs if job.id in state.passed and state.latest[job.id].key == keys.get(job.id)}

@@ -27,7 +27,7 @@ from rigrun.run.folders import check_unused, default_folder, new_run_id
 from rigrun.run.journal import Destination, Journal, Planned, Staged, read_state
 from rigrun.run.planning import Plan, as_json, make_plan
 from rigrun.run.request import Request
-from rigrun.run.resume import resumed_request, still_passed
+from rigrun.run.resume import check_unmoved, resumed_request, still_passed
 from rigrun.run.staging import stage
 from rigrun.run.survey import survey
 
@@ -60,7 +60,9 @@ def _run(request: Request, sleep_until: Callable[[float], None]) -> bool:
         show_plan(plan.jobs)
     if request.dry_run or not plan.jobs:
         return True
-    if not request.resume:
+    if request.resume:
+        check_unmoved(plan.jobs, earlier)
+    else:
         check_unused(folder)
     sites = _checked_sites(plan, this_run.id)
     folder.mkdir(parents=True, exist_ok=True)

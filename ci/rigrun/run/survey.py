@@ -31,6 +31,8 @@ def survey(host: Host, facts: Facts, suites: Collection[Suite], run_id: str) -> 
 def _device_kind(host: Host, suites: Collection[Suite]) -> str | None:
     kind = host.cluster.accelerator
     for suite in suites:
+        if suite.spec.accelerator == "any":
+            continue
         if kind and suite.spec.accelerator not in (None, kind):
             needs = f"{suite.name} needs {suite.spec.accelerator} devices"
             raise UserError(f"{needs}, but this run has {kind} on '{host.name}'.")
