@@ -13,12 +13,12 @@ from msgspec.structs import replace
 from rigrun.errors import UserError, suggest
 from rigrun.sweep.config import MultiNode, Setup, SingleNode, ladder
 from rigrun.sweep.filters import Selection, listed, notice
-from rigrun.sweep.rows import Row, rows_of, smoke_row
+from rigrun.sweep.rows import Selected, rows_of, shorten
 
 Runners = Mapping[str, Sequence[str]]
 
 
-def full_sweep(setups: list[Setup], options: Namespace, runners: Runners) -> Iterator[Row]:
+def full_sweep(setups: list[Setup], options: Namespace, runners: Runners) -> Iterator[Selected]:
     selection = Selection(setups)
     selection.keep_entries(options, runners)
     nodes = selection.keep_nodes(options.runner_node_filter, runners) if options.runner_node_filter else {}
@@ -67,7 +67,7 @@ def _tell_invented(flags: str, values: set[int]) -> None:
         notice(f"{flags} invents concurrencies that the rows' configs do not have: {listed(values)}.")
 
 
-def runner_model_sweep(setups: list[Setup], options: Namespace, runners: Runners) -> Iterator[Row]:
+def runner_model_sweep(setups: list[Setup], options: Namespace, runners: Runners) -> Iterator[Selected]:
     selection = Selection(setups)
     selection.keep_entries(options, runners)
     nodes = selection.keep_nodes(options.runner_node_filter or "", runners)
@@ -82,7 +82,9 @@ def runner_model_sweep(setups: list[Setup], options: Namespace, runners: Runners
         start = item.conc_start if isinstance(item, SingleNode) else None
         conc = (start or min(item.concurrencies())) if options.conc is None else options.conc
         invented |= {options.conc} - {None, *item.concurrencies()}
-        yield from map(smoke_row, rows_of(setup, [conc], nodes[setup.entry.runner]))
+        for selected in rows_of(setup, [conc], nodes[setup.entry.runner]):
+            shorten(selected.row)
+            yield selected
     _tell_invented(f"--conc {options.conc}", invented)
 
 
@@ -91,7 +93,7 @@ def _smoke_rank(setup: Setup) -> float:
     return -item.tp if isinstance(item, SingleNode) else min(item.conc_list, default=inf)
 
 
-def test_config(setups: list[Setup], options: Namespace, _: Runners) -> Iterator[Row]:
+def test_config(setups: list[Setup], options: Namespace, _: Runners) -> Iterator[Selected]:
     by_key = defaultdict(list)
     for setup in setups:
         by_key[setup.key].append(setup)

@@ -1,8 +1,8 @@
 """The rows of the matrix. Their keys, and the order of those, are what InferenceX's workflows read."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from msgspec import to_builtins
 
@@ -14,25 +14,33 @@ _SMOKE_MODEL_LENGTH = 2048
 _EVAL_GROUP = ("model", "runner", "framework", "precision", "spec-decoding", "dp-attn")
 
 
+class Selected(NamedTuple):
+    """A row, and what it does not say of itself."""
+
+    row: Row
+    key: str  # of its config entry
+    runner_type: str  # the row's `runner` may be a node of this type
+
+
 def is_multi_node(row: Row) -> bool:
     return "prefill" in row
 
 
-def rows_of(setup: Setup, concurrencies: list[int], runners: Iterable[str]) -> Iterator[Row]:
+def rows_of(setup: Setup, concurrencies: list[int], runners: Sequence[str]) -> Iterator[Selected]:
     """A multi-node row holds all its concurrencies, a single-node row one."""
     each: list[Any] = [concurrencies] if setup.entry.multinode else concurrencies
-    return (_row(setup, conc, runner) for conc in each for runner in runners)
+    return (Selected(_row(setup, conc, runner), setup.key, setup.entry.runner) for conc in each for runner in runners)
 
 
-def smoke_row(row: Row) -> Row:
-    """The short form that tries a model on a node."""
-    row = row | {"max-model-len": _SMOKE_MODEL_LENGTH, "exp-name": f"{row['model-prefix']}_test"}
+def shorten(row: Row) -> None:
+    """To the form that only tries a model on a node."""
+    row |= {"max-model-len": _SMOKE_MODEL_LENGTH, "exp-name": f"{row['model-prefix']}_test"}
     if is_multi_node(row):
         for side in ("prefill", "decode"):
             row[side].setdefault("additional-settings", [])
-        return row
-    last = {key: row.pop(key) for key in ("conc", "max-model-len", "exp-name", "disagg", "run-eval")}
-    return row | last
+    else:
+        for key in ("conc", "max-model-len", "exp-name", "disagg", "run-eval"):
+            row[key] = row.pop(key)
 
 
 def mark_evals(rows: Iterable[Row]) -> None:
