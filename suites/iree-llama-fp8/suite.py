@@ -70,5 +70,7 @@ def _versions(folder: Path, run: Run, jobs: Sequence[JobResult]) -> Iterator[str
         yield from (f"{name}=={version}{note}" for name, version in packages.items() if PACKAGES.search(name))
         if job.files and (rocm := folder / job.files / "rocm-version").exists():
             yield f"ROCm {rocm.read_text().strip()}"
-    for source in sorted((it for it in run.provenance.sources if it.suite == suite), key=lambda it: it.name):
+    for source in sorted(
+        (it for it in run.provenance.sources if it.suite == suite and it.commit), key=lambda it: it.name
+    ):
         yield f"{source.name.upper()} {source.commit}{' with local changes' * bool(source.changes)}"
