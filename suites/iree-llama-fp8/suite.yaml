@@ -6,6 +6,7 @@ sources:
     url: https://github.com/iree-org/iree
     commit: 1a6681936a78138f7ae2b0fd9309d28dfe01ac5b  # v3.9.0
     submodules: true
+    recursive: false # torch-mlir's own copy of LLVM is not built
 
 python:
   # IREE's wheels go again, so that only the build below can be what is tested.

@@ -186,3 +186,9 @@ def test_jobs_get_private_copies_and_the_report_records_the_override(rig):
     [record] = outcome.report["provenance"]["sources"]
     assert (record["commit"], record["changes"]) == (pin, ["a"])
     assert rig.run().log("two") == "pinned"
+
+
+def test_submodules_can_stop_at_the_first_level(stage, nested, tmp_path):
+    shutil.rmtree(tmp_path / "deep")
+    tree, _ = stage(commit=nested, submodules=True, recursive=False)
+    assert files(tree) == {"a": "app", "third party/lib/l": "lib"}

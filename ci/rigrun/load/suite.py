@@ -36,6 +36,7 @@ class Source(Struct, frozen=True, kw_only=True):
     commit: Commit | None = None
     branch: str | None = None
     submodules: bool = False
+    recursive: bool = True
     replace: dict[InnerPath, str] = {}
     prepare: Command | None = None
 

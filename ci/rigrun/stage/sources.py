@@ -91,14 +91,14 @@ class Sources:
         def fill(folder: Path) -> None:
             lay_out(folder)
             if source.submodules and (folder / ".git").exists():
-                fill_submodules(folder, url, leave=inserts)
+                fill_submodules(folder, url, leave=inserts, recursive=source.recursive)
             for path, tree in inserts.items():
                 _insert(tree, folder, path)
             if source.prepare:
                 _prepare(source.prepare, folder, env)
 
         inserted = {path: tree.key for path, tree in inserts.items()}
-        key = digest([content, source.submodules, inserted, source.prepare, env])
+        key = digest([content, source.submodules, source.recursive, inserted, source.prepare, env])
         self.records.insert(place, replace(record, name=name, tree=key))
         return stored_tree(key, fill)
 

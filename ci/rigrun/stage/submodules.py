@@ -16,7 +16,7 @@ def gitlinks(repository: Path) -> dict[str, str]:
     return {path: commit for commit, path in entries}
 
 
-def fill_submodules(checkout: Path, url: str, leave: Collection[str] = ()) -> None:
+def fill_submodules(checkout: Path, url: str, leave: Collection[str] = (), *, recursive: bool = True) -> None:
     listed = try_git(checkout, "config", "-z", "--file", ".gitmodules", "--list").text
     settings = dict(entry.partition("\n")[::2] for entry in records(listed))
     sections = {path: key.removesuffix(".path") for key, path in settings.items() if key.endswith(".path")}
@@ -29,7 +29,8 @@ def fill_submodules(checkout: Path, url: str, leave: Collection[str] = ()) -> No
             mirror = Mirror(own_url)
             check_out(mirror.path, mirror.fetch(commit), checkout / path)
         deeper = [other.removeprefix(f"{path}/") for other in leave if other.startswith(f"{path}/")]
-        fill_submodules(checkout / path, own_url, deeper)
+        if recursive:
+            fill_submodules(checkout / path, own_url, deeper)
 
 
 def _resolve(url: str, parent: str) -> str:
