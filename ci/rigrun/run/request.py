@@ -26,6 +26,7 @@ class Request(Struct, frozen=True, kw_only=True):
     json: bool = False
     install_only: bool = False
     rebuild_venvs: bool = False
+    history: bool = True  # False: the run is neither gated nor recorded
     arguments: tuple[str, ...] = ()  # for a suite's own code
 
     def __post_init__(self) -> None:
