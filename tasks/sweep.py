@@ -18,6 +18,7 @@ _SUITE, _SOURCE = "e2e-sweep", "inferencex"
 @command(iterable=["source"], help={"source": f"{_SOURCE}=PATH or {_SOURCE}=@REF: where else to look for the files"})
 def sweep(_: Context, source: list[str]) -> None:
     """Print the rows of a sweep as JSON. `sweep -- --help` lists the words that go after `--`."""
+    from rigrun.console.text import discard_output
     from rigrun.sweep.arguments import UsageError
     from rigrun.sweep.github import write_outputs
     from rigrun.sweep.matrix import generate, here_or_in
@@ -29,7 +30,10 @@ def sweep(_: Context, source: list[str]) -> None:
             write_outputs(rows, Path(outputs))
     except UserError as error:
         raise Exit(f"rigrun: {error}", code=2 if isinstance(error, UsageError) else 1) from None
-    print(json.dumps(rows))
+    try:
+        print(json.dumps(rows), flush=True)
+    except BrokenPipeError:
+        discard_output()
 
 
 def _overrides(options: list[str]) -> dict[str, str]:
@@ -42,6 +46,8 @@ def _overrides(options: list[str]) -> dict[str, str]:
 
 
 def _fetch(overrides: dict[str, str]) -> Path:
+    if not overrides.get(_SOURCE, "@").startswith("@"):
+        return Path(overrides[_SOURCE])  # only read, so it needs no copy
     from rigrun.load.catalog import suite_file
     from rigrun.load.loader import load_suite
     from rigrun.stage.sources import Sources

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tests.support.needs import PROJECT
 
-MODULES = ("engine", "readers", "merge", "sync", "slurm")
+MODULES = ("engine", "readers", "merge", "sync", "slurm", "sweep")
 
 
 def main(names):

@@ -16,7 +16,7 @@ class UsageError(UserError):
 
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise UsageError(f"{self.prog}: {message}.")
+        raise UsageError(f"{self.prog}: {message}{'' if message.endswith(('.', '?')) else '.'}")
 
 
 def parse(words: Sequence[str]) -> Namespace:
@@ -33,11 +33,11 @@ def parse(words: Sequence[str]) -> Namespace:
         _shared(command)
         add_flags(command)
     if not words or words[0] not in (*commands, "-h", "--help"):
-        parser.error(f"begin with a subcommand. {suggest(words[0] if words else '', commands)[:-1]}")
+        parser.error(f"begin with a subcommand. {suggest(words[0] if words else '', commands)}")
     options, unknown = parser.parse_known_args(words)
     if unknown:
         flags = [word.rstrip("]") for word in options.parser.format_usage().replace("[", " ").split() if "--" in word]
-        options.parser.error(f"unknown argument '{unknown[0]}'. {suggest(unknown[0], flags)[:-1]}")
+        options.parser.error(f"unknown argument '{unknown[0]}'. {suggest(unknown[0], flags)}")
     return options
 
 

@@ -56,10 +56,11 @@ def _keep_within_limits(selection: Selection, options: Namespace) -> None:
 
 def _limited_concurrencies(item: SingleNode | MultiNode, options: Namespace) -> list[int]:
     """The limits move the ends of a single-node range, and otherwise filter."""
-    least, most = options.min_conc or 1, options.max_conc or inf
+    values = item.concurrencies(options.step_size)
+    least, most = options.min_conc or 1, options.max_conc or max(values)
     if isinstance(item, SingleNode) and item.conc_start and item.conc_end:
         return ladder(min(max(item.conc_start, least), most), min(item.conc_end, most), options.step_size)
-    return [conc for conc in item.concurrencies(options.step_size) if least <= conc <= most] or [options.max_conc]
+    return [conc for conc in values if least <= conc <= most] or [most]
 
 
 def _tell_invented(flags: str, values: set[int]) -> None:
@@ -93,7 +94,7 @@ def _smoke_rank(setup: Setup) -> float:
     return -item.tp if isinstance(item, SingleNode) else min(item.conc_list, default=inf)
 
 
-def test_config(setups: list[Setup], options: Namespace, _: Runners) -> Iterator[Selected]:
+def named_configs(setups: list[Setup], options: Namespace, _: Runners) -> Iterator[Selected]:
     by_key = defaultdict(list)
     for setup in setups:
         by_key[setup.key].append(setup)
@@ -122,4 +123,4 @@ def _keys_that_fit(word: str, keys: list[str]) -> list[str]:
     return found
 
 
-COMMANDS = {"full-sweep": full_sweep, "runner-model-sweep": runner_model_sweep, "test-config": test_config}
+COMMANDS = {"full-sweep": full_sweep, "runner-model-sweep": runner_model_sweep, "test-config": named_configs}
