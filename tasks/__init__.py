@@ -8,6 +8,7 @@ from rigrun import __version__
 from .clean import clean
 from .deploy import deploy
 from .doctor import doctor
+from .init import init
 from .lab import lab
 from .measure import coverage
 from .pin import pin
@@ -19,6 +20,9 @@ from .sync import sync
 from .watch import cancel, logs, status
 
 namespace = Collection(
-    run, status, logs, cancel, doctor, sync, clean, lab, report, coverage, sweep, deploy, publish, pin
+    init, run, status, logs, cancel, doctor, sync, clean, lab, report, coverage, sweep, deploy, publish, pin
 )
 program = Program(name="rigrun", version=__version__, namespace=namespace)
+
+# For `from rigrun.tasks import *`. Without `namespace`, which would hide the importer's own tasks from Invoke.
+__all__ = list(namespace.tasks)

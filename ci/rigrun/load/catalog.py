@@ -1,7 +1,7 @@
 """Which suites there are. Listing them stays cheap, and one broken file does not hide the others."""
 
 import os
-from importlib.util import find_spec
+from importlib import import_module
 from pathlib import Path
 
 from rigrun.errors import UserError, suggest
@@ -15,14 +15,15 @@ def suites_folder() -> Path:
         if not Path(chosen).is_dir():
             raise UserError(f"RIGRUN_SUITES names {chosen}, which is not a folder.")
         return Path(chosen).resolve()
-    bundled = find_spec("rigrun.suites")
-    if Path("suites").is_dir() or not (bundled and bundled.origin):
-        return Path("suites").resolve()
-    return Path(bundled.origin).parent
+    return Path("suites").resolve() if Path("suites").is_dir() else _bundled_folder()
 
 
-def suite_files() -> dict[str, Path]:
-    found = {folder.name: _file_in(folder) for folder in sorted(suites_folder().glob("*"))}
+def _bundled_folder() -> Path:
+    return Path(import_module("rigrun.suites").__path__[0])
+
+
+def suite_files(parent: Path | None = None) -> dict[str, Path]:
+    found = {folder.name: _file_in(folder) for folder in sorted((parent or suites_folder()).glob("*"))}
     return {name: file for name, file in found.items() if file}
 
 
@@ -31,7 +32,10 @@ def _file_in(folder: Path) -> Path | None:
 
 
 def suite_file(name: str) -> Path:
+    """A project's own suites do not hide the bundled ones from a command that names one."""
     files = suite_files()
+    if name not in files and not os.environ.get("RIGRUN_SUITES"):
+        files = suite_files(_bundled_folder()) | files
     if name not in files:
         raise UserError(f"there is no suite '{name}' in {suites_folder()}. {suggest(name, files)}")
     return files[name]

@@ -5,13 +5,16 @@ import posixpath
 import re
 from typing import Annotated, Literal
 
+DURATION = r"(\d{1,9}(\.\d+)? ?(ms|[smhd]) ?)+"
+NUMBER = r"[-+]?((0|[1-9][\d_]*)(\.\d*)?|\.\d+)([eE][-+]?\d+)?"
+COMMIT = r"[0-9a-fA-F]{40}"
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 # rigrun sets these for each job, or bash refuses to.
 _RESERVED = re.compile(r"JOB_DIR|SUITE_DIR|RIGRUN_DEVICES|UID|EUID|PPID|SHELLOPTS|BASHOPTS")
 
 
 def duration(text: str) -> float:
-    if not re.fullmatch(r"(\d{1,9}(\.\d+)? ?(ms|[smhd]) ?)+", text.lower()):
+    if not re.fullmatch(DURATION, text.lower()):
         raise ValueError(f"'{text}' is not a length of time. Write it with a unit: 90s, 60m or 2h.")
     seconds = sum(float(count) * _UNITS[unit] for count, unit in re.findall(r"([\d.]+) ?(ms|[smhd])", text.lower()))
     if not seconds:
@@ -32,7 +35,7 @@ def positive(text: str) -> int:
 
 
 def number(text: str) -> float:
-    if not re.fullmatch(r"[-+]?((0|[1-9][\d_]*)(\.\d*)?|\.\d+)([eE][-+]?\d+)?", text) or math.isinf(float(text)):
+    if not re.fullmatch(NUMBER, text) or math.isinf(float(text)):
         raise ValueError(f"expected a number such as 1000 or 0.5, not '{text}'.")
     return float(text)
 
@@ -46,7 +49,7 @@ def percent(text: str) -> float:
 
 
 def commit(text: str) -> str:
-    if not re.fullmatch(r"[0-9a-fA-F]{40}", text):
+    if not re.fullmatch(COMMIT, text):
         raise ValueError(f"'{text}' is not a full commit hash of 40 hex digits. To follow a branch, use 'branch'.")
     return text.lower()
 
