@@ -3,7 +3,7 @@
 import json
 
 from tests.bench.timing import Row, timed, tool
-from tests.support.needs import need_shared
+from tests.support.needs import PROJECT, need_shared
 from tests.support.rig import Rig
 
 ROWS = 1574
@@ -15,6 +15,7 @@ def measure(work):
     files = ["--config-files", configs / "amd-master.yaml", configs / "nvidia-master.yaml"]
     words = ["full-sweep", *files, "--runner-config", configs / "runners.yaml"]
     yield _matrix(rig, words)
+    yield _dry_run(rig, words)
 
 
 def _matrix(rig, words):
@@ -26,3 +27,13 @@ def _matrix(rig, words):
     )
     against, ratio = f"an empty task {empty:.2f} s", ours / empty
     return Row(f"A matrix of {ROWS:,} rows", f"{ours:.2f} s", against, f"{ratio:.1f}x the time", "3x", ratio <= 3)
+
+
+def _dry_run(rig, words):
+    rig.use_bundled_suites()
+    rig.env["RIGRUN_CLUSTERS"] = str(PROJECT / "ci/clusters.yaml")
+    options = ["--dry-run", "--no-rehearse", "--source", f"inferencex={rig.scratch}", *words]
+    session = ["-s", "e2e-sweep", "--", *options]
+    assert len(json.loads(rig.spawn("nox", *session, "--json").wait().stdout)["jobs"]) == ROWS
+    seconds = timed([tool("nox"), *session], cwd=rig.path, env=rig.env, repeat=5).seconds
+    return Row(f"A dry run of {ROWS:,} rows", f"{seconds:.2f} s", "", "", "2 s", seconds < 2)
