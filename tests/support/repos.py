@@ -3,7 +3,7 @@
 import os
 import subprocess
 
-_IDENTITY = {
+IDENTITY = {
     f"GIT_{role}_{part}": value
     for role in ("AUTHOR", "COMMITTER")
     for part, value in (("NAME", "test"), ("EMAIL", "test@localhost"))
@@ -13,7 +13,7 @@ _IDENTITY = {
 def git(folder, *arguments):
     command = ["git", "-C", folder, "-c", "protocol.file.allow=always", "-c", "commit.gpgsign=false", *arguments]
     return subprocess.run(
-        command, env=os.environ | _IDENTITY, check=True, capture_output=True, text=True
+        command, env=os.environ | IDENTITY, check=True, capture_output=True, text=True
     ).stdout.strip()
 
 
