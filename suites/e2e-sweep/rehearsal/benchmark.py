@@ -1,0 +1,82 @@
+"""Loads the server on $PORT with guidellm for each of $ROWS, and saves the results in InferenceX's raw form."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+from statistics import fmean, median, pstdev
+from typing import Any
+
+JOB_DIR = Path(os.environ["JOB_DIR"])
+MODEL = os.environ["MODEL"]
+
+
+def run_guidellm(isl: int, osl: int, concurrencies: list[int], requests: int) -> list[dict[str, Any]]:
+    # This server refuses `ignore_eos`, so null removes it. An end token that never comes does the same.
+    body = {"ignore_eos": None, "temperature": 0, "generation_config": json.dumps({"eos_token_id": -1})}
+    target = f"http://127.0.0.1:{os.environ['PORT']}"
+    report = JOB_DIR / "guidellm/benchmarks.json"
+    options = {
+        "backend": {
+            "kind": "openai_http",
+            "target": target,
+            "model": MODEL,
+            "request_format": "/v1/completions",
+            "extras": {"body": body},
+        },
+        "tokenizer": {"kind": "huggingface_auto", "model": str(Path(os.environ["TREE_FETCH_MODEL"], MODEL))},
+        "data": {"kind": "synthetic_text", "prompt_tokens": isl, "output_tokens": osl},
+        "data-loader": {"kind": "pytorch", "prefetch_factor": requests},  # or it makes thousands beside the timing
+        "profile": {"kind": "concurrent"},
+        "constraint": {"kind": "max_requests", "count": requests},
+        "output": {"kind": "json", "path": str(report)},
+    }
+    flags = [f"--{name}={json.dumps(value)}" for name, value in options.items()]
+    flags += ["--override", "profile.streams", ",".join(map(str, concurrencies))]
+    one_worker = {"GUIDELLM__MAX_WORKER_PROCESSES": "1"}
+    subprocess.run(["guidellm", "run", "--disable-progress", *flags], env=os.environ | one_worker, check=True)
+    return json.loads(report.read_text())["benchmarks"]
+
+
+def raw_result(benchmark: dict[str, Any], isl: int, osl: int, requests: int) -> dict[str, Any]:
+    """A request is completed only if the server counted exactly the tokens that were asked for."""
+    answered = benchmark["requests"]["successful"]
+    exact = [request for request in answered if (request["prompt_tokens"], request["output_tokens"]) == (isl, osl)]
+    concurrency, seconds = benchmark["config"]["strategy"]["streams"], benchmark["duration"]
+    print(f"concurrency {concurrency}: of {requests} requests, {len(answered)} answered, {len(exact)} at exact length")
+    result = {
+        "backend": "openai",
+        "model_id": MODEL,
+        "num_prompts": requests,
+        "max_concurrency": concurrency,
+        "duration": seconds,
+        "completed": len(exact),
+        "total_input_tokens": len(exact) * isl,
+        "total_output_tokens": len(exact) * osl,
+        "request_throughput": len(exact) / seconds,
+        "output_throughput": len(exact) * osl / seconds,
+        "total_token_throughput": len(exact) * (isl + osl) / seconds,
+    }
+    times = {
+        "ttft": [request["time_to_first_token_ms"] for request in exact],
+        "tpot": [request["inter_token_latency_ms"] for request in exact],  # guidellm's own TPOT counts the first token
+        "e2el": [request["request_latency"] * 1000 for request in exact],
+    }
+    statistics = {"mean": fmean, "median": median, "std": pstdev}
+    return result | {
+        f"{name}_{time}_ms": of(ms or [0]) for time, ms in times.items() for name, of in statistics.items()
+    }
+
+
+def main() -> None:
+    (JOB_DIR / "rows.json").write_text(os.environ["ROWS"])
+    rows = json.loads(os.environ["ROWS"])
+    isl, osl, concurrencies = rows[0]["isl"], rows[0]["osl"], [row["conc"] for row in rows]
+    requests = max(8, 2 * max(concurrencies))
+    benchmarks = run_guidellm(isl, osl, concurrencies, requests)
+    for name, benchmark in zip(os.environ["RESULT_FILENAMES"].splitlines(), benchmarks, strict=True):
+        (JOB_DIR / f"{name}.json").write_text(json.dumps(raw_result(benchmark, isl, osl, requests)))
+
+
+if __name__ == "__main__":
+    main()
