@@ -53,3 +53,43 @@ mi325:
     PERPLEXITY_F16_WEIGHTS: /amdshark-dev/ossci-models/llama_3_1/instruct_8b_fp16.irpa
     PERPLEXITY_F8_WEIGHTS: /amdshark-dev/ossci-models/llama_3_1/instruct_8b_fp8_e4m3fnuz.irpa
     PERPLEXITY_TOKENIZER_CONFIG: /amdshark-dev/ossci-models/llama_3_1/tokenizer/tokenizer_config.json
+
+# The sweep's runners. InferenceX names no ssh hosts, so each `host` is a node's name, for the site to define as an ssh
+# alias. docs/workflows/e2e-sweep.md says what else to confirm, and what `dedicated: true` would allow.
+mi300x:
+  <<: &amd-runner
+    root: ~/rigrun
+    accelerator: rocm
+    jobs: 3  # InferenceX runs no more multi-node launchers at once on one cluster
+    slurm: {partition: compute, cpus: 256}
+    containers: &pyxis {engine: enroot, run_options: [--container-remap-root]}
+  host: mi300x-amds_0
+  runners: [mi300x, mi300x-amds_*]
+  hardware: mi300x
+  containers: {<<: *pyxis, mounts: ["/nvme_home/gharunner/gharunners/hf-hub-cache:/mnt/hf_hub_cache"]}
+mi325x: {<<: *amd-runner, host: mi325x-amd_0, runners: [mi325x, mi325x-amd_*], hardware: mi325x}
+mi355x:
+  <<: *amd-runner
+  host: mi355x-amds_0
+  runners: [mi355x, mi355x-disagg, mi355x-amds_*]
+  hardware: mi355x
+  slurm: {partition: compute, cpus: 128, flags: [--exclusive]}
+  containers: {<<: *pyxis, mounts: ["/var/lib/hf-hub-cache:/mnt/hf_hub_cache"]}
+h100:
+  <<: &nvidia-runner
+    root: ~/rigrun
+    accelerator: cuda
+    jobs: 3
+    slurm: {flags: [--exclusive]}
+    containers: *pyxis
+  host: h100-dgxc-slurm_0
+  runners: [h100, h100-multinode, h100-dgxc-slurm_*]
+  hardware: h100
+  slurm: {partition: hpc-gpu-1, account: customer, flags: [--exclusive]}
+  containers: {<<: *pyxis, mounts: ["/mnt/nfs/sa-shared/gharunners/hf-hub-cache:/mnt/hf_hub_cache"]}
+h200: {<<: *nvidia-runner, host: h200-dgxc-slurm_0, runners: [h200, h200-multinode, h200-dgxc-slurm_*], hardware: h200}
+b200: {<<: *nvidia-runner, host: b200-dgxc-slurm_0, runners: [b200, b200-multinode, b200-dgxc-slurm_*], hardware: b200}
+b200-nb: {<<: *nvidia-runner, host: b200-nb_0, runners: [b200-trt, b200-nb_*], hardware: b200}
+b300: {<<: *nvidia-runner, host: b300-nv_0, runners: [b300, b300-nv_*], hardware: b300}
+gb200: {<<: *nvidia-runner, host: gb200-nv_0, runners: [gb200, gb200-nv_*], hardware: gb200}
+gb300: {<<: *nvidia-runner, host: gb300-nv_0, runners: [gb300, gb300-nv_*], hardware: gb300}

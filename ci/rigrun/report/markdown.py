@@ -1,25 +1,27 @@
 """report.md. Each part is bounded, so the whole stays far below the 1 MiB of a GitHub step summary."""
 
-import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import astuple
 
+from rigrun.markdown import MAX_TEXT, as_text
+
 from .model import UNKNOWN_HARDWARE, FailureGroup, Rate, Report
-from .wording import caveats, headline, percent, plural
+from .wording import caveats, headline, not_gated, percent, plural
 
 MAX_ROWS = 50
 MAX_GROUPS = 12
 MAX_METRICS = 10
-_MAX_TEXT = 300
 
 
 def render(report: Report) -> str:
     blocks = [f"## {'✅' if report.ok else '❌'} {headline(report)}"]
-    blocks += [f"> {_text(note)}" for note in caveats(report)[:MAX_ROWS]]
+    blocks += [f"> {as_text(note)}" for note in caveats(report)[:MAX_ROWS]]
     blocks.append(_bullets(report.why_not_ok))
     if report.failures:
         blocks.append(f"### Failures, by cause ({len(report.failures):,})")
+        blocks.append(_marks(report))
         blocks += map(_group, report.failures[:MAX_GROUPS])
         blocks.append(_more(len(report.failures) - MAX_GROUPS))
     blocks += _table("Unreadable", ["File", "Reason"], [(item.file, item.reason) for item in report.unreadable])
@@ -27,16 +29,27 @@ def render(report: Report) -> str:
     if set(report.by_hardware) != {UNKNOWN_HARDWARE}:
         blocks += _rates("Hardware", report.by_hardware)
     blocks += _metrics(report)
+    blocks += _not_gated(report)
     blocks += _table("Flaky", ["Test", "Earlier failure"], [(test.name, test.message) for test in report.flaky_tests])
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
 def _group(group: FailureGroup) -> str:
-    kind = f" ({_text(group.kind)})" if group.kind else ""
+    kind = f" ({as_text(group.kind)})" if group.kind else ""
     # An indented block cannot be closed by anything in the lines, as a fence could.
-    lines = "".join(f"    {line[:_MAX_TEXT]}\n" for line in group.lines)
-    tests = ", ".join(_text(test.name) for test in group.tests[:5]) + ", ..." * (group.count > 5)
-    return f"**{plural(group.count, 'case')}{kind}:** {_text(group.message)}\n\n{lines}\nIn {tests}"
+    lines = "".join(f"    {line[:MAX_TEXT]}\n" for line in group.lines)
+    tests = ", ".join(as_text(test.name) for test in group.tests[:5]) + ", ..." * (group.count > 5)
+    return f"**{plural(group.count, 'case')}{kind}:** {as_text(group.message)}\n\n{lines}\nIn {tests}"
+
+
+def _marks(report: Report) -> str:
+    marks = Counter(mark for job in report.jobs for mark in job.failed_tests.values() or [job.mark] if mark)
+    return f"By history: {', '.join(f'{count:,} {mark}' for mark, count in marks.most_common())}." if marks else ""
+
+
+def _not_gated(report: Report) -> Iterator[str]:
+    rows = [(f"{job.suite} / {job.name}", name, check.runs) for job, name, check in not_gated(report)]
+    return _table("Not gated yet", ["Job", "Metric", "Earlier runs"], rows)
 
 
 def _rates(title: str, rates: dict[str, Rate]) -> Iterator[str]:
@@ -57,20 +70,14 @@ def _metrics(report: Report) -> Iterator[str]:
 
 def _table(title: str, header: list[str], rows: Sequence[Iterable[object]]) -> Iterator[str]:
     if rows:
-        lines = ["| " + " | ".join(_text(str(cell)) for cell in row) + " |" for row in [header, *rows[:MAX_ROWS]]]
+        lines = ["| " + " | ".join(as_text(str(cell)) for cell in row) + " |" for row in [header, *rows[:MAX_ROWS]]]
         lines.insert(1, "|" + " --- |" * len(header))
         yield from (f"### {title}", "\n".join(lines), _more(len(rows) - MAX_ROWS))
 
 
 def _bullets(items: Sequence[str]) -> str:
-    return "\n".join(f"- {_text(item)}" for item in items[:MAX_ROWS])
+    return "\n".join(f"- {as_text(item)}" for item in items[:MAX_ROWS])
 
 
 def _more(count: int) -> str:
     return f"{count:,} more are in report.html." if count > 0 else ""
-
-
-def _text(text: str) -> str:
-    """One line, in which nothing is markup. An underscore inside a word never is."""
-    line = " ".join(text[:_MAX_TEXT].split()).replace("&", "&amp;").replace("<", "&lt;")
-    return re.sub(r"[\\`*\[\]|~$#>]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", line)

@@ -6,7 +6,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from rigrun.report.markdown import _text as as_text
+from rigrun.markdown import as_text
 from rigrun.sweep.environment import SIDES
 from rigrun.sweep.evals import Score
 from rigrun.sweep.points import Result

@@ -1,0 +1,9 @@
+description: InferenceX's serving benchmarks and evals, each row on the cluster that serves its runner
+accelerator: any
+sources:
+  inferencex:
+    url: https://github.com/SemiAnalysisAI/InferenceX
+    commit: b3b97980e872d07186775428e1894b3e542b91d2 # the head of pull request 860
+env:
+  HF_HUB_CACHE: /mnt/hf_hub_cache/ # a cluster mounts its model cache here
+# suite.py makes a job of each row.
