@@ -99,6 +99,10 @@ def test_a_script_that_exits_0_passes_only_with_every_result(site):
     assert [it["conc"] for it in read(run, "agg_bmk.json")] == [16, 8, 32]
     assert [it["score"] for it in read(run, "agg_eval_all.json")] == [0.5]
 
+    (site.scratch / "drop.4").unlink()
+    rerun = shlex.split(run.jobs[LOW]["rerun"])
+    assert site.run(*rerun[rerun.index("--") + 1 :]).verdicts == {LOW: "passed"}
+
 
 def test_a_cancelled_row_ends_its_slurm_job_and_container_and_no_other(site, image):
     lab, neighbour = site.lab, "container_sbatch_other_kimi_0"

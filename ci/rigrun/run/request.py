@@ -35,13 +35,15 @@ class Request(Struct, frozen=True, kw_only=True):
         if self.json and not self.dry_run:
             raise UserError("--json goes with --dry-run. A run writes report.json into its folder.")
 
-    def command_for(self, suite: str, job: str, *, rehearsal: bool) -> str:
+    def command_for(self, suite: str, job: str, *, rehearsal: bool, has_runner: bool = False) -> str:
         """What to type to run one job alone."""
         words = ["nox", "-s", suite, "--"] if self.program == "nox" else [self.program, "run", "--suite", suite]
         if self.cluster:
             words += ["--cluster", self.cluster]
         if rehearsal:
             words.append("--rehearse")
+        elif has_runner and not self.cluster:
+            words.append("--no-rehearse")
         for name, value in self.sources.items():
             words += ["--source", f"{name}={value}"]
         words += ["--only", job]

@@ -26,7 +26,7 @@ def read_outputs(folder: Path) -> Outputs:
         rows = []
     outputs = Outputs([], [], [] if rows else [Problem("no-results", "the job never said which rows it ran")])
     for row in rows:
-        hardware = row.get("runner-type", row["runner"])
+        hardware = row.get("runner-type") or row["runner"]
         for point in read_points(row, hardware, folder, result_name(row, row["runner"])):
             outputs.points.append((row, point))
             if problem := point.problem:
