@@ -2,7 +2,6 @@ import json
 import runpy
 
 import pytest
-import yaml
 
 from tests.support.needs import PROJECT
 
@@ -23,14 +22,19 @@ def test_the_generator_s_words_choose_the_points_of_one_job(rig):
     assert [(row["conc"], row["run-eval"]) for row in json.loads(jobs[JOB]["env"]["ROWS"])] == [(2, False), (4, True)]
 
 
-@pytest.mark.parametrize("change", [{"model": "org/huge"}, {"runner": "mi300x"}])
-def test_a_row_for_another_model_or_for_hardware_is_refused(rig, change):
-    (entry,) = yaml.safe_load((REHEARSAL / "config.yaml").read_text()).values()
-    rig.write("other.yaml", {"other": entry | change})
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("HuggingFaceTB/", "other/", "serves only model HuggingFaceTB/"),
+        ("runner: cpu", "runner: mi300x", "serves only runner cpu, but smollm2-135m_32_16 has mi300x"),
+        ("osl: 16", "osl: 8192", "needs 8424 tokens"),
+    ],
+)
+def test_a_row_that_it_cannot_serve_is_refused(rig, old, new, message):
+    rig.write("other.yaml", (REHEARSAL / "config.yaml").read_text().replace(old, new))
     outcome = plan(rig, "full-sweep", "--config-files", "other.yaml")
-    ((key, value),) = change.items()
     assert outcome.status != 0
-    assert f"serves only {key} {entry[key]}, but smollm2-135m_32_16 has {value}" in outcome.output
+    assert message in outcome.output
 
 
 def test_an_answer_of_another_length_is_not_completed(monkeypatch):

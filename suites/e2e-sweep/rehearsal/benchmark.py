@@ -35,7 +35,7 @@ def run_guidellm(isl: int, osl: int, concurrencies: list[int], requests: int) ->
     flags += ["--override", "profile.streams", ",".join(map(str, concurrencies))]
     one_worker = {"GUIDELLM__MAX_WORKER_PROCESSES": "1"}
     subprocess.run(["guidellm", "run", "--disable-progress", *flags], env=os.environ | one_worker, check=True)
-    return json.loads(report.read_text())["benchmarks"]
+    return list(json.loads(report.read_text())["benchmarks"])
 
 
 def raw_result(benchmark: dict[str, Any], isl: int, osl: int, requests: int) -> dict[str, Any]:
@@ -62,10 +62,9 @@ def raw_result(benchmark: dict[str, Any], isl: int, osl: int, requests: int) -> 
         "tpot": [request["inter_token_latency_ms"] for request in exact],  # guidellm's own TPOT counts the first token
         "e2el": [request["request_latency"] * 1000 for request in exact],
     }
-    statistics = {"mean": fmean, "median": median, "std": pstdev}
-    return result | {
-        f"{name}_{time}_ms": of(ms or [0]) for time, ms in times.items() for name, of in statistics.items()
-    }
+    for time, ms in times.items() if exact else ():
+        result |= {f"mean_{time}_ms": fmean(ms), f"median_{time}_ms": median(ms), f"std_{time}_ms": pstdev(ms)}
+    return result
 
 
 def main() -> None:

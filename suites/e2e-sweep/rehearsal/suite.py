@@ -17,6 +17,7 @@ __all__ = ["finish", "jobs"]
 HERE = Path(__file__).parent
 EVERYTHING = ["full-sweep", "--config-files", str(HERE / "config.yaml")]
 FREE_KEYS = ("isl", "osl", "conc", "max-model-len", "exp-name", "run-eval")  # the others describe the server
+CONTEXT = 8192  # tokens
 MIN_SCORE = 0.75
 
 
@@ -25,14 +26,20 @@ def jobs(arguments: list[str], context: Context) -> dict[str, Any]:
     own = generate(EVERYTHING, find)
     groups: dict[str, dict[int, Row]] = {}
     for row in generate(arguments, find) if arguments else own:
-        for key, value in own[0].items():
-            if key not in FREE_KEYS and row.get(key) != value:
-                raise UserError(
-                    f"the rehearsal serves only {key} {value}, but {row['exp-name']} has {row.get(key, 'none')}. "
-                    f"Start from {HERE / 'config.yaml'}, or leave out --rehearse."
-                )
+        _check(row, own[0])
         groups.setdefault(f"serve-{row['exp-name']}", {})[row["conc"]] = row
     return {name: _job([rows[conc] for conc in sorted(rows)]) for name, rows in groups.items()}
+
+
+def _check(row: Row, own: Row) -> None:
+    for key, value in own.items():
+        if key not in FREE_KEYS and row.get(key) != value:
+            raise UserError(
+                f"the rehearsal serves only {key} {value}, but {row['exp-name']} has {row.get(key, 'none')}. "
+                f"Start from {HERE / 'config.yaml'}, or leave out --rehearse."
+            )
+    if row["max-model-len"] > CONTEXT:
+        raise UserError(f"{row['exp-name']} needs {row['max-model-len']} tokens, but {row['model']} holds {CONTEXT}.")
 
 
 def _job(rows: list[Row]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ const SECTIONS = {
   "Trade-offs": tradeOffs,
   "Timeline": jobTimeline,
   "Metrics": metrics,
+  "Trends": trends,
   "Jobs": jobTable,
   "Flaky tests": ({ report, filter }) => filter.admitsStatus("flaky") && testTable(report.flaky_tests.filter(filter.admitsTest)),
   "Slowest tests": ({ report, filter }) => !filter.status && testTable(report.slowest.filter(filter.admitsTest), 10),
@@ -54,7 +55,7 @@ function failureGroup({ report, filter }, group, matching, open) {
     logLines(group.lines),
     el("ul", {}, listed.map((test) => {
       const job = jobOf(report, test);
-      return el("li", {}, el("code", {}, test.name), faint(where(test.place)), job?.log && fileLink(job.log, "log"),
+      return el("li", {}, el("code", {}, test.name), markBadge(markOf(job, test)), faint(where(test.place)), job?.log && fileLink(job.log, "log"),
         job?.rerun && total === 1 && el("code", { class: "rerun", title: "Runs this job alone" }, job.rerun));
     }), total > listed.length && !filter.group &&
       el("li", {}, el("button", { class: "link", click: () => setFilter({ group: group.id }) }, `List all ${count(total)}`))));
@@ -157,7 +158,7 @@ function jobTable({ jobs }) {
     el("details", {}, el("summary", {}, job.message || job.reason), logLines(job.lines), job.rerun && el("code", { class: "rerun" }, job.rerun));
   return jobs.length > 0 && table([
     statusColumn(jobStatus),
-    { title: "Job", cell: (job) => [el("code", {}, job.name), " ", faint(notes(job)), el("div", {}, about(job))], key: (job) => job.name },
+    { title: "Job", cell: (job) => [el("code", {}, job.name), " ", markBadge(job.mark), " ", faint(notes(job)), el("div", {}, about(job))], key: (job) => job.name },
     { title: "Suite", cell: (job) => job.suite, key: (job) => job.suite },
     { title: "Where", cell: (job) => [jobPlace(job).hardware, " ", faint(job.host, job.devices.length > 0 && ` [${job.devices}]`)], key: (job) => job.hardware },
     timeColumn,
@@ -168,7 +169,7 @@ function jobTable({ jobs }) {
 function testTable(tests, size) {
   return tests.length > 0 && table([
     ...(tests[0].status ? [statusColumn((test) => test.status)] : []),
-    { title: "Test", cell: (test) => [el("code", {}, test.name), el("div", { class: "faint" }, test.message)], key: (test) => test.name },
+    { title: "Test", cell: (test) => [el("code", {}, test.name), " ", test.group && markBadge(markOf(jobOf(report, test), test)), el("div", { class: "faint" }, test.message)], key: (test) => test.name },
     { title: "Where", cell: (test) => faint(where(test.place)), key: (test) => where(test.place) },
     timeColumn,
   ], tests, size);
