@@ -5,9 +5,12 @@ from invoke.program import Program
 
 from rigrun import __version__
 
+from .accept import accept
+from .bisection import bisect
 from .clean import clean
 from .deploy import deploy
 from .doctor import doctor
+from .history import history
 from .init import init
 from .lab import lab
 from .measure import coverage
@@ -18,9 +21,28 @@ from .run import run
 from .sweep import sweep
 from .sync import sync
 from .watch import cancel, logs, status
+from .workflows import workflows
 
 namespace = Collection(
-    init, run, status, logs, cancel, doctor, sync, clean, lab, report, coverage, sweep, deploy, publish, pin
+    init,
+    run,
+    status,
+    logs,
+    cancel,
+    doctor,
+    sync,
+    clean,
+    lab,
+    report,
+    coverage,
+    sweep,
+    deploy,
+    publish,
+    pin,
+    history,
+    accept,
+    bisect,
+    workflows,
 )
 program = Program(name="rigrun", version=__version__, namespace=namespace)
 

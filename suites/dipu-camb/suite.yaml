@@ -2,6 +2,7 @@ description: DIPU's builds, tests and one-iteration models, on Cambricon MLUs
 extends: ../common/dipu/dipu.yaml
 accelerator: mlu
 env: {VENDOR: camb, MODELS_FOR: camb, MODELS_BUILD: build_camb}
+ci: {runner: github-poc-ci, cluster: camb}
 
 jobs:
   test: {devices: 4}

@@ -2,6 +2,7 @@ description: DIPU's builds, clang-tidy, tests and one-iteration models, on NVIDI
 extends: ../common/dipu/dipu.yaml
 accelerator: cuda
 env: {VENDOR: nv, MODELS_FOR: cuda, MODELS_BUILD: build_cuda}
+ci: {runner: github-poc-ci, cluster: cuda, first: [build, tidy]}
 
 jobs:
   build: {timeout: 30m}

@@ -6,4 +6,12 @@ sources:
     commit: b3b97980e872d07186775428e1894b3e542b91d2 # the head of pull request 860
 env:
   HF_HUB_CACHE: /mnt/hf_hub_cache/ # a cluster mounts its model cache here
+ci:
+  workflow:
+    callable: true
+    inputs: {arguments: generate-cli-command, title: test-name, ref: ref}
+  runner: [self-hosted, sweep-launcher] # any machine that reaches the clusters by ssh
+  source: inferencex
+  secrets: HF_TOKEN
+  timeout: 5d
 # suite.py makes a job of each row.

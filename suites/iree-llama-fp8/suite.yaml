@@ -21,6 +21,11 @@ venvs:
 
 publish: {folder: "%Y-%m-%d-%Hh/llama_3.1-8b-fp8"}
 
+ci:
+  workflow: {schedule: 0 */6 * * *}
+  refs: {iree: main}
+  timeout: 4h
+
 jobs:
   iree:
     source: iree

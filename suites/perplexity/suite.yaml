@@ -9,6 +9,10 @@ python:
     pip install -r requirements-iree-pinned.txt
   timeout: 60m
 
+ci:
+  workflow: {push: {branches: main}, pull_request: {}}
+  timeout: 6h
+
 jobs:
   perplexity:
     # One test a job, so that each has the GPU to itself and a metric of its own, and none can be skipped unnoticed.

@@ -6,6 +6,7 @@ python:
   env: {PRIMUS_TURBO_FRAMEWORK: JAX}
 # A cluster's `env` can name another interface.
 env: {IP_INTERFACE: eth0, NCCL_SOCKET_IFNAME: eth0, GLOO_SOCKET_IFNAME: eth0}
+ci: {runner: primus-lm-bench-jax-hhhf5, after: primus-torch}
 
 jobs:
   megatron: null

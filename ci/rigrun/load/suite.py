@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
+from rigrun.load.ci import CI
 from rigrun.load.values import (
     Accelerator,
     Command,
@@ -166,6 +167,7 @@ class SuiteSpec(Struct, frozen=True, kw_only=True):
     files: Path | None = None
     code: Path | None = None
     publish: Layout | None = None
+    ci: CI | None = None
 
 
 class Suite(Struct, frozen=True, kw_only=True):

@@ -10,3 +10,12 @@ python:
   version: "3.11"
   requirements: requirements.txt
   source: amd-shark
+
+ci:
+  workflow:
+    concurrency:
+      group: ${{ github.workflow }}-${{ github.event_name }}-${{ github.event.number || github.sha }}
+      cancel: true
+  runner: linux-mi325-1gpu-ossci-nod-ai
+  cluster: mi325
+  source: amd-shark

@@ -28,6 +28,17 @@ coverage:
   setup: source "$SUITE_DIR/lib.sh" && enter_dipu  # for the gcov that belongs to the compiler
   upload: [main, dev*, v*]
 
+ci:
+  workflow:
+    name: dipu
+    push: {branches: [main, dev_v0.25], tags: v*}
+    pull_request: {paths_ignore: dicp/**}
+    concurrency: {group: "dipu-${{ github.event.number || github.ref }}", cancel: true}
+    deploy: {runner: tps-sco-ci, cluster: cuda}
+  source: dipu
+  follow_base: diopi
+  variables: REQUIRE_COVERAGE
+
 jobs:
   build:
     source: dipu

@@ -22,6 +22,15 @@ python:
     GPU_ARCHS="${GPU_ARCHS:-gfx942}" pip install --no-build-isolation -e . -v
   env: {MAX_JOBS: 128}
 
+ci:
+  workflow:
+    name: primus
+    schedule: 0 16 * * *
+    concurrency: {group: primus}
+  cluster: mi325
+  source: primus
+  timeout: 48h
+
 jobs:
   megatron:
     <<: &case

@@ -1,0 +1,203 @@
+# Written by `invoke workflows`. Change the suites' `ci` blocks, not this file.
+name: e2e-sweep
+run-name: ${{ inputs.test-name || inputs.generate-cli-command }}
+'on':
+  workflow_dispatch:
+    inputs:
+      generate-cli-command:
+        description: The suite's arguments. Quotes group words, and nothing is expanded.
+        required: true
+        type: string
+      test-name:
+        description: A name for this run
+        required: false
+        type: string
+      ref:
+        description: The branch, tag or commit to test
+        required: false
+        type: string
+  workflow_call:
+    inputs:
+      generate-cli-command:
+        description: The suite's arguments. Quotes group words, and nothing is expanded.
+        required: true
+        type: string
+      test-name:
+        description: A name for this run
+        required: false
+        type: string
+      ref:
+        description: The branch, tag or commit to test
+        required: false
+        type: string
+    secrets:
+      HF_TOKEN:
+        required: false
+      RIGRUN_READ_TOKEN:
+        required: false
+      RIGRUN_PUBLISH_TOKEN:
+        required: false
+permissions: {}
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  approve:
+    if: ${{ (github.event.pull_request && github.event.pull_request.head.repo.full_name != github.repository) }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 5
+    permissions:
+      actions: read
+    environment: hardware
+    steps:
+    - name: Check the approval
+      env:
+        GH_TOKEN: ${{ github.token }}
+      run: |
+        # GitHub makes a missing environment by itself, and that one waits for nobody.
+        approved=$(gh api "repos/$GITHUB_REPOSITORY/actions/runs/$GITHUB_RUN_ID/approvals" \
+          --jq 'any(.state == "approved" and any(.environments[]; .name == "hardware"))')
+        if [[ $approved != true ]]; then
+          echo "::error::Nobody approved this fork's code. Give the environment 'hardware' required reviewers, and run again."
+          exit 1
+        fi
+
+  e2e-sweep:
+    needs: [approve]
+    if: ${{ !cancelled() && (!(github.event.pull_request && github.event.pull_request.head.repo.full_name != github.repository) || needs.approve.result == 'success') }}
+    runs-on: [self-hosted, sweep-launcher]
+    timeout-minutes: 7200
+    permissions:
+      contents: read
+    outputs:
+      artifact: ${{ steps.upload.outputs.artifact-id }}
+    steps:
+    - name: Get the suites
+      uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+      with:
+        persist-credentials: false
+    - name: Install rigrun
+      run: |
+        "${RIGRUN_PYTHON:-python3}" -m venv "$RUNNER_TEMP/rigrun"
+        PATH=$RUNNER_TEMP/rigrun/bin:$PATH # in this step alone, so that jobs find the machine's own Python
+        if [[ ! -d ci/rigrun ]]; then
+          echo "::error::This repository does not hold rigrun. Write the workflow with --suites-from, or give it an 'install'."
+          exit 1
+        fi
+        pip install --quiet --constraint requirements.lock .
+    - name: Restore history
+      env:
+        RESULTS: ${{ vars.RIGRUN_RESULTS }}
+        RIGRUN_PUBLISH_TOKEN: ${{ !(github.event.pull_request && github.event.pull_request.head.repo.full_name != github.repository) && secrets.RIGRUN_READ_TOKEN || '' }}
+      run: |
+        if [[ -n $RESULTS ]]; then
+          "$RUNNER_TEMP"/rigrun/bin/rigrun history --restore "$RESULTS"
+        else
+          echo "::notice::History is not restored: the variable RIGRUN_RESULTS is not set."
+        fi
+    - name: Run e2e-sweep
+      env:
+        HF_TOKEN: ${{ !(github.event.pull_request && github.event.pull_request.head.repo.full_name != github.repository) && secrets.HF_TOKEN || '' }}
+        SOURCE: inferencex
+        UPSTREAM: ${{ github.repository == 'SemiAnalysisAI/InferenceX' }}
+        HEAD_SHA: ${{ github.event.pull_request.head.sha }}
+        BASE_REF: ${{ github.event.pull_request.base.ref }}
+        ASKED_REF: ${{ inputs.ref }}
+        WORDS: ${{ inputs.generate-cli-command }}
+      run: |
+        sources=()
+        if [[ -n ${ASKED_REF-} ]]; then
+          sources=(--source "$SOURCE=@$ASKED_REF")
+        elif [[ $UPSTREAM != true ]]; then
+          echo "::notice::$GITHUB_REPOSITORY is not the repository of $SOURCE, so the suite's own commit of it is tested."
+        elif [[ -n $HEAD_SHA ]]; then
+          sources=(--source "$SOURCE=@$HEAD_SHA+$BASE_REF")
+          IFS=/ read -ra followers <<<"${FOLLOW_BASE-}"
+          for name in "${followers[@]}"; do sources+=(--source "$name=@$BASE_REF"); done
+        else
+          sources=(--source "$SOURCE=@$GITHUB_SHA")
+        fi
+        # xargs splits at blanks and respects quotes, but expands nothing.
+        xargs --no-run-if-empty printf '%s\0' <<<"$WORDS" >"$RUNNER_TEMP/words"
+        words=()
+        while IFS= read -rd '' word; do words+=("$word"); done <"$RUNNER_TEMP/words"
+        exec "$RUNNER_TEMP"/rigrun/bin/nox -s e2e-sweep -- --no-rehearse --out "$RUNNER_TEMP/run" "${sources[@]}" -- "${words[@]}"
+    - name: Cancel leftovers
+      if: always()
+      run: |
+        if [[ -e $RUNNER_TEMP/run/journal.jsonl ]]; then
+          trap 'find "$RUNNER_TEMP/run" -type l -delete' EXIT # the upload would follow links
+          "$RUNNER_TEMP"/rigrun/bin/rigrun cancel --run "$RUNNER_TEMP/run"
+        fi
+    - name: Upload the run
+      id: upload
+      if: always()
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+      with:
+        name: e2e-sweep-${{ job.check_run_id }}
+        path: ${{ runner.temp }}/run
+
+  report:
+    needs: [e2e-sweep]
+    if: ${{ always() }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    permissions:
+      contents: read
+    outputs:
+      artifact: ${{ steps.upload.outputs.artifact-id }}
+    steps:
+    - name: Get the suites
+      uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+      with:
+        ref: ${{ github.event.pull_request.base.sha || github.sha }}
+        persist-credentials: false
+    - name: Install rigrun
+      run: |
+        "${RIGRUN_PYTHON:-python3}" -m venv "$RUNNER_TEMP/rigrun"
+        PATH=$RUNNER_TEMP/rigrun/bin:$PATH # in this step alone, so that jobs find the machine's own Python
+        if [[ ! -d ci/rigrun ]]; then
+          echo "::error::This repository does not hold rigrun. Write the workflow with --suites-from, or give it an 'install'."
+          exit 1
+        fi
+        pip install --quiet --constraint requirements.lock .
+    - name: Download e2e-sweep
+      if: needs.e2e-sweep.outputs.artifact
+      continue-on-error: true
+      uses: actions/download-artifact@70fc10c6e5e1ce46ad2ea6f2b72d43f7d47b13c3 # v8.0.0
+      with:
+        artifact-ids: ${{ needs.e2e-sweep.outputs.artifact }}
+        path: ${{ runner.temp }}/runs/e2e-sweep
+        merge-multiple: true
+    - name: Merge the runs
+      run: |
+        "$RUNNER_TEMP"/rigrun/bin/rigrun report --expect e2e-sweep --junit "$RUNNER_TEMP/runs" --out "$RUNNER_TEMP/report"
+    - name: Upload the report
+      id: upload
+      if: always()
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+      with:
+        name: report-${{ job.check_run_id }}
+        path: ${{ runner.temp }}/report
+    - name: Publish
+      if: always()
+      env:
+        RESULTS: ${{ vars.RIGRUN_RESULTS }}
+        UNTRUSTED: ${{ (github.event.pull_request && github.event.pull_request.head.repo.full_name != github.repository) || github.secret_source == 'Dependabot' }}
+        RIGRUN_PUBLISH_TOKEN: ${{ !(github.event.pull_request && github.event.pull_request.head.repo.full_name != github.repository) && secrets.RIGRUN_PUBLISH_TOKEN || '' }}
+      run: |
+        if [[ -z $RESULTS ]]; then
+          echo "::notice::Nothing is published: the variable RIGRUN_RESULTS is not set."
+        elif [[ $UNTRUSTED == true ]]; then
+          echo "::notice::Nothing is published: the change is a fork's or Dependabot's."
+        else
+          runs=(--run "$RUNNER_TEMP/report")
+          [[ ! -d $RUNNER_TEMP/runs ]] || runs+=(--run "$RUNNER_TEMP/runs")
+          "$RUNNER_TEMP"/rigrun/bin/rigrun publish "${runs[@]}" --to "$RESULTS"
+        fi
+    - name: Fail if a job did
+      if: ${{ !(needs.e2e-sweep.result == 'success') }}
+      run: |
+        echo "::error::The runs passed, but a job that made one did not."
+        exit 1

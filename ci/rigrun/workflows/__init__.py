@@ -1,0 +1,1 @@
+"""GitHub workflows, written from the `ci` blocks of suites."""

@@ -1,0 +1,89 @@
+"""Finds the suites that have a `ci` block, checks what those name, and groups them into workflows."""
+
+from collections.abc import Collection, Iterable
+from graphlib import CycleError, TopologicalSorter
+from typing import NamedTuple
+
+from rigrun.errors import UserError, suggest
+from rigrun.load.catalog import suite_files, suites_folder
+from rigrun.load.ci import CI, identifier
+from rigrun.load.cluster import load_clusters
+from rigrun.load.convert import Where
+from rigrun.load.document import Mapping, Place
+from rigrun.load.loader import read_spec
+from rigrun.load.suite import SuiteSpec
+
+OWN_JOBS = ("approve", "report", "deploy")
+
+
+class Member(NamedTuple):
+    """A suite of a workflow."""
+
+    name: str
+    spec: SuiteSpec
+    ci: CI
+    document: Mapping
+    where: Where
+
+    @property
+    def secrets(self) -> list[str]:
+        return sorted({*self.ci.secrets, *(name for job in self.spec.jobs.values() for name in job.secrets)})
+
+    @property
+    def first_job(self) -> str:
+        return f"{self.name}-first"
+
+    def refuse(self, problem: str, *keys: str) -> UserError:
+        return self.where.inside(self.document, "ci", *keys).refuse(problem)
+
+    def refer(self, names: Iterable[str | None], kind: str, known: Collection[str], *keys: str) -> None:
+        for name in names:
+            if name is not None and name not in known:
+                raise self.refuse(f"there is no {kind} '{name}'. {suggest(name, known)}", *keys)
+
+
+def gather() -> dict[str, list[Member]]:
+    """Each workflow's suites, in their order."""
+    workflows: dict[str, list[Member]] = {}
+    clusters = load_clusters()
+    for name, file in suite_files().items():
+        spec, document = read_spec(file)
+        if spec.ci:
+            member = Member(name, spec, spec.ci, document, Where(Place(file, 0)))
+            _check(member, clusters)
+            workflows.setdefault(spec.ci.workflow.name or name, []).append(member)
+    if not workflows:
+        raise UserError(f"no suite in {suites_folder()} has a 'ci' block, such as ci: {{runner: gpu, cluster: local}}.")
+    return {name: _ordered(name, members) for name, members in sorted(workflows.items())}
+
+
+def _check(member: Member, clusters: Collection[str]) -> None:
+    ci, spec = member.ci, member.spec
+    try:
+        identifier(member.name)
+    except ValueError as error:
+        raise member.refuse(f"{error} Rename the suite's folder.") from None
+    if not ci.cluster and spec.accelerator != "any":
+        raise member.refuse("the key 'cluster' is missing. Write 'local' for the runner itself.")
+    member.refer([ci.cluster], "cluster", clusters, "cluster")
+    if ci.workflow.deploy:
+        member.refer([ci.workflow.deploy.cluster], "cluster", clusters, "workflow", "deploy", "cluster")
+    member.refer(ci.sources, "source with a url called", [name for name, it in spec.sources.items() if it.url])
+    member.refer(ci.first, "job", spec.jobs, "first")
+
+
+def _ordered(workflow: str, members: list[Member]) -> list[Member]:
+    by_name = {member.name: member for member in members}
+    taken = {*OWN_JOBS, *(member.first_job for member in members if member.ci.first)}
+    for member in members:
+        if member.ci.workflow != members[0].ci.workflow:
+            problem = f"{members[0].name} describes the workflow '{workflow}' differently. Share one with 'extends'."
+            raise member.refuse(problem, "workflow")
+        if member.name.lower() in taken:
+            raise member.refuse(f"the workflow has a job '{member.name}' of its own. Rename the suite's folder.")
+        member.refer(member.ci.after, f"suite of the workflow '{workflow}' called", by_name, "after")
+    try:
+        return [by_name[name] for name in TopologicalSorter({m.name: m.ci.after for m in members}).static_order()]
+    except CycleError as error:
+        cycle = error.args[1][::-1]
+        raise by_name[cycle[0]].refuse(f"this is a cycle: {' -> '.join(cycle)}.", "after") from None

@@ -1,0 +1,140 @@
+"""A workflow as GitHub reads it: triggers, then approval, the suites, the report and deployment."""
+
+import math
+from typing import Any
+
+import msgspec
+
+from rigrun.load.ci import Deploy, Workflow
+from rigrun.workflows import steps
+from rigrun.workflows.gather import Member
+from rigrun.workflows.steps import FORK, PUBLISH_TOKEN, READ_TOKEN, Home, expression, literal, script
+
+Job = dict[str, Any]
+
+_INPUTS = {
+    "arguments": "The suite's arguments. Quotes group words, and nothing is expanded.",
+    "title": "A name for this run",
+    "ref": "The branch, tag or commit to test",
+}
+_NOT_A_FORKS_SCHEDULE = "(github.event_name != 'schedule' || !github.event.repository.fork)"
+_UPLOADED = {"artifact": expression("steps.upload.outputs.artifact-id")}
+
+
+def describe(name: str, members: list[Member], home: Home | None) -> dict[str, Any]:
+    workflow = members[0].ci.workflow
+    titles = [f"inputs.{title}" for title in (workflow.inputs.title, workflow.inputs.arguments) if title]
+    concurrency = workflow.concurrency
+    return {
+        "name": name,
+        "run-name": expression(" || ".join(titles)) if titles else None,
+        "on": _triggers(workflow, members),
+        "permissions": {},
+        "concurrency": concurrency and {"group": concurrency.group, "cancel-in-progress": concurrency.cancel},
+        "defaults": {"run": {"shell": "bash"}},
+        "jobs": _jobs(workflow, members, home),
+    }
+
+
+def _triggers(workflow: Workflow, members: list[Member]) -> dict[str, Any]:
+    inputs = {
+        name: {"description": _INPUTS[purpose], "required": purpose == "arguments", "type": "string"}
+        for purpose, name in msgspec.to_builtins(workflow.inputs).items()
+    }
+    triggers: dict[str, Any] = {"workflow_dispatch": {"inputs": inputs or None}}
+    if workflow.callable:
+        secrets = [*(name for member in members for name in member.secrets), READ_TOKEN, PUBLISH_TOKEN]
+        triggers["workflow_call"] = {"inputs": inputs or None, "secrets": {it: {"required": False} for it in secrets}}
+    for event, filters in (("push", workflow.push), ("pull_request", workflow.pull_request)):
+        if filters:
+            triggers[event] = {key.replace("_", "-"): value for key, value in msgspec.to_builtins(filters).items()}
+    return triggers | {"schedule": [{"cron": cron} for cron in workflow.schedule] or None}
+
+
+def _jobs(workflow: Workflow, members: list[Member], home: Home | None) -> dict[str, Job]:
+    always = [_NOT_A_FORKS_SCHEDULE] if workflow.schedule else []
+    approval = {"approve": _approve()} if workflow.pull_request or workflow.callable else {}
+    allowed = [*always, *(f"(!{FORK} || {_passed(job)})" for job in approval)]
+    firsts = {m.first_job: _suite(m, home, [*approval], allowed, m.ci.first) for m in members if m.ci.first}
+    ready = [*allowed, *map(_passed, firsts)]
+    suites = {m.name: _suite(m, home, [*approval, *firsts, *m.ci.after], ready) for m in members}
+    jobs = approval | firsts | suites | {"report": _report(workflow, list(suites), home, always)}
+    return jobs | {"deploy": _deploy(workflow.deploy, members, home)} if workflow.deploy else jobs
+
+
+def _passed(job: str) -> str:
+    return f"needs.{job}.result == 'success'"
+
+
+def _job(runner: tuple[str, ...], needs: list[str], conditions: list[str], minutes: int) -> Job:
+    return {
+        "needs": needs or None,
+        "if": expression(" && ".join(conditions)),
+        "runs-on": runner if len(runner) > 1 else runner[0],
+        "timeout-minutes": minutes,
+        "permissions": {"contents": "read"},
+    }
+
+
+def _expecting(suites: list[str]) -> list[str]:
+    return [word for suite in suites for word in ("--expect", suite)]
+
+
+def _approve() -> Job:
+    step = {"name": "Check the approval", "env": {"GH_TOKEN": expression("github.token")}, "run": script("approved")}
+    job = _job(("ubuntu-24.04",), [], [FORK], 5)
+    return job | {"permissions": {"actions": "read"}, "environment": "hardware", "steps": [step]}
+
+
+def _suite(member: Member, home: Home | None, needs: list[str], ready: list[str], only: tuple[str, ...] = ()) -> Job:
+    ci = member.ci
+    return _job(ci.runner, needs, ["!cancelled()", *ready], math.ceil(ci.timeout / 60)) | {
+        "outputs": _UPLOADED,
+        "steps": [
+            *steps.set_up(ci.workflow, home),
+            steps.restore_history(),
+            steps.session(member, home, only),
+            {"name": "Cancel leftovers", "if": "always()", "run": script("leftovers")},
+            steps.upload(member.first_job if only else member.name, "run"),
+        ],
+    }
+
+
+def _report(workflow: Workflow, suites: list[str], home: Home | None, conditions: list[str]) -> Job:
+    """It runs whatever happened, since GitHub counts a skipped job as passed."""
+    folders = '--junit "$RUNNER_TEMP/runs" --out "$RUNNER_TEMP/report"'
+    publishing = {
+        "RESULTS": expression("vars.RIGRUN_RESULTS"),
+        "UNTRUSTED": expression(f"{FORK} || github.secret_source == 'Dependabot'"),
+        PUBLISH_TOKEN: steps.secret(PUBLISH_TOKEN),
+    }
+    return _job(workflow.report_runner, suites, ["always()", *conditions], 60) | {
+        "outputs": _UPLOADED,
+        "steps": [
+            *steps.set_up(workflow, home, trusted=True),
+            *(steps.download(suite, f"runs/{suite}") for suite in suites),
+            {"name": "Merge the runs", "run": steps.call("report", *_expecting(suites), tail=folders)},
+            steps.upload("report", "report"),
+            {"name": "Publish", "if": "always()", "env": publishing, "run": script("publish")},
+            {
+                "name": "Fail if a job did",
+                "if": expression(f"!({' && '.join(map(_passed, suites))})"),
+                "run": script("failed"),
+            },
+        ],
+    }
+
+
+def _deploy(deploy: Deploy, members: list[Member], home: Home | None) -> Job:
+    member = members[0]
+    tagged = f"startsWith(github.ref, {literal('refs/tags/' + deploy.prefix)})"
+    upstream = [condition for condition in [steps.is_upstream(member, home)] if condition != "true"]
+    options = ["--cluster", deploy.cluster, "--source", str(member.ci.source), *_expecting([m.name for m in members])]
+    evidence = '--tag "$GITHUB_REF_NAME" --run "$RUNNER_TEMP/report"'
+    return _job(deploy.runner, ["report"], ["!cancelled()", _passed("report"), tagged, *upstream], 90) | {
+        "steps": [
+            *steps.set_up(member.ci.workflow, home),
+            steps.download("report", "report"),
+            {"name": "Deploy", "run": steps.call("deploy", *options, tail=evidence)},
+        ]
+    }

@@ -1,0 +1,4 @@
+# xargs splits at blanks and respects quotes, but expands nothing.
+xargs --no-run-if-empty printf '%s\0' <<<"$WORDS" >"$RUNNER_TEMP/words"
+words=()
+while IFS= read -rd '' word; do words+=("$word"); done <"$RUNNER_TEMP/words"

@@ -1,0 +1,128 @@
+"""The steps that jobs are made of. Whatever an event says reaches a script only as a variable."""
+
+import re
+import shlex
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rigrun.errors import UserError
+from rigrun.load.ci import Workflow
+from rigrun.workflows.gather import Member
+
+Step = dict[str, Any]
+
+ACTIONS = {
+    "checkout": "actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2",
+    "upload": "actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0",
+    "download": "actions/download-artifact@70fc10c6e5e1ce46ad2ea6f2b72d43f7d47b13c3 # v8.0.0",
+}
+FORK = "(github.event.pull_request && github.event.pull_request.head.repo.full_name != github.repository)"
+READ_TOKEN, PUBLISH_TOKEN = "RIGRUN_READ_TOKEN", "RIGRUN_PUBLISH_TOKEN"
+_TEMP = "${{ runner.temp }}"
+_SCRIPTS = Path(__file__).with_name("scripts")
+
+
+class Home(NamedTuple):
+    """The repository that holds the suites, when the workflow lives in another."""
+
+    repository: str
+    commit: str
+
+
+def parse_home(text: str) -> Home:
+    if not (found := re.fullmatch(r"([\w.-]+/[\w.-]+)@([0-9a-fA-F]{40})", text)):
+        raise UserError(f"--suites-from takes OWNER/NAME@COMMIT, with all 40 digits of the commit, not '{text}'.")
+    return Home(found[1], found[2].lower())
+
+
+def expression(text: str) -> str:
+    return "${{ " + text + " }}"
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def secret(name: str) -> str:
+    """GitHub itself gives a fork's pull request secrets under some settings, and through some callers."""
+    return expression(f"!{FORK} && secrets.{name} || ''")
+
+
+def is_upstream(member: Member, home: Home | None) -> str:
+    """An expression: whether the event's commit is one of the source under test."""
+    if home or member.ci.workflow.install:
+        return "true"
+    url = member.spec.sources[str(member.ci.source)].url.rstrip("/").removesuffix(".git")
+    return f"github.repository == {literal('/'.join(re.split('[:/]', url)[-2:]))}"
+
+
+def script(name: str) -> str:
+    return (_SCRIPTS / f"{name}.sh").read_text()
+
+
+def call(*words: str, tail: str) -> str:
+    """A line that calls rigrun with fixed words, and then with shell text."""
+    return f'"$RUNNER_TEMP"/rigrun/bin/rigrun {shlex.join(words)} {tail}\n'
+
+
+def set_up(workflow: Workflow, home: Home | None, *, trusted: bool = False) -> list[Step]:
+    """Gets the suites and installs rigrun. With `trusted`, a pull request gets those of its base."""
+    place = {"ref": expression("github.event.pull_request.base.sha || github.sha")} if trusted else {}
+    if home:
+        token = expression(f"!{FORK} && secrets.{READ_TOKEN} || github.token")
+        place = {"repository": home.repository, "ref": home.commit, "token": token}
+    return [
+        {"name": "Get the suites", "uses": ACTIONS["checkout"], "with": {**place, "persist-credentials": False}},
+        {"name": "Install rigrun", "run": script("venv") + (workflow.install or script("install"))},
+    ]
+
+
+def restore_history() -> Step:
+    env = {"RESULTS": expression("vars.RIGRUN_RESULTS"), PUBLISH_TOKEN: secret(READ_TOKEN)}
+    return {"name": "Restore history", "env": env, "run": script("history")}
+
+
+def session(member: Member, home: Home | None, only: tuple[str, ...]) -> Step:
+    ci, inputs = member.ci, member.ci.workflow.inputs
+    env = {name: expression(f"vars.{name}") for name in ci.variables} | {name: secret(name) for name in member.secrets}
+    options = [*(["--cluster", ci.cluster] if ci.cluster else []), "--no-rehearse"]
+    options += [word for name, ref in ci.refs.items() for word in ("--source", f"{name}=@{ref}")]
+    options += [word for job in only for word in ("--only", job)]
+    before, words = "", [shlex.join([member.name, "--", *options]), '--out "$RUNNER_TEMP/run"']
+    if ci.source:
+        env |= {
+            "SOURCE": ci.source,
+            "UPSTREAM": expression(is_upstream(member, home)),
+            "HEAD_SHA": expression("github.event.pull_request.head.sha"),
+            "BASE_REF": expression("github.event.pull_request.base.ref"),
+        }
+        env |= {"FOLLOW_BASE": "/".join(ci.follow_base)} if ci.follow_base else {}
+        env |= {"ASKED_REF": expression(f"inputs.{inputs.ref}")} if inputs.ref else {}
+        before += script("sources")
+        words.append('"${sources[@]}"')
+    if ci.arguments or inputs.arguments:
+        words.append(shlex.join(["--", *ci.arguments]))  # so that no input can be an option of rigrun's
+    if inputs.arguments:
+        env["WORDS"] = expression(f"inputs.{inputs.arguments}")
+        before += script("words")
+        words.append('"${words[@]}"')
+    # GitHub's cancel signals go to the step's first process alone.
+    run = f'{before}exec "$RUNNER_TEMP"/rigrun/bin/nox -s {" ".join(words)}\n'
+    return {"name": f"Run {member.name}", "env": env, "run": run}
+
+
+def upload(name: str, folder: str) -> Step:
+    """No other job, attempt or call of the workflow has this name, so none can stand in for it."""
+    place = {"name": f"{name}-{expression('job.check_run_id')}", "path": f"{_TEMP}/{folder}"}
+    return {"name": f"Upload the {folder}", "id": "upload", "if": "always()", "uses": ACTIONS["upload"], "with": place}
+
+
+def download(job: str, folder: str) -> Step:
+    artifact = f"needs.{job}.outputs.artifact"
+    return {
+        "name": f"Download {job}",
+        "if": artifact,  # with no id, the action would take every artifact
+        "continue-on-error": True,  # the next steps name what is missing
+        "uses": ACTIONS["download"],
+        "with": {"artifact-ids": expression(artifact), "path": f"{_TEMP}/{folder}", "merge-multiple": True},
+    }
