@@ -14,6 +14,7 @@ from rigrun.load.loader import read_spec
 from rigrun.load.suite import SuiteSpec
 
 OWN_JOBS = ("approve", "report", "deploy")
+OWN_VARIABLES = ("SOURCE", "UPSTREAM", "HEAD_SHA", "BASE_REF", "FOLLOW_BASE", "ASKED_REF", "WORDS")
 
 
 class Member(NamedTuple):
@@ -69,6 +70,8 @@ def _check(member: Member, clusters: Collection[str]) -> None:
     if ci.workflow.deploy:
         member.refer([ci.workflow.deploy.cluster], "cluster", clusters, "workflow", "deploy", "cluster")
     member.refer(ci.sources, "source with a url called", [name for name, it in spec.sources.items() if it.url])
+    if taken := {*ci.variables, *member.secrets}.intersection(OWN_VARIABLES):
+        raise member.refuse(f"{min(taken)} is set by the workflow. Give the variable or secret another name.")
     member.refer(ci.first, "job", spec.jobs, "first")
 
 

@@ -128,7 +128,7 @@ def _report(workflow: Workflow, suites: list[str], home: Home | None, conditions
 def _deploy(deploy: Deploy, members: list[Member], home: Home | None) -> Job:
     member = members[0]
     tagged = f"startsWith(github.ref, {literal('refs/tags/' + deploy.prefix)})"
-    upstream = [condition for condition in [steps.is_upstream(member, home)] if condition != "true"]
+    upstream = filter(None, [steps.upstream_if(member, home)])
     options = ["--cluster", deploy.cluster, "--source", str(member.ci.source), *_expecting([m.name for m in members])]
     evidence = '--tag "$GITHUB_REF_NAME" --run "$RUNNER_TEMP/report"'
     return _job(deploy.runner, ["report"], ["!cancelled()", _passed("report"), tagged, *upstream], 90) | {

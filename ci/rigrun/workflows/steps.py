@@ -48,10 +48,10 @@ def secret(name: str) -> str:
     return expression(f"!{FORK} && secrets.{name} || ''")
 
 
-def is_upstream(member: Member, home: Home | None) -> str:
-    """An expression: whether the event's commit is one of the source under test."""
+def upstream_if(member: Member, home: Home | None) -> str | None:
+    """The condition on which the event's commit is one of the source under test. None if it always is."""
     if home or member.ci.workflow.install:
-        return "true"
+        return None
     url = member.spec.sources[str(member.ci.source)].url.rstrip("/").removesuffix(".git")
     return f"github.repository == {literal('/'.join(re.split('[:/]', url)[-2:]))}"
 
@@ -90,9 +90,10 @@ def session(member: Member, home: Home | None, only: tuple[str, ...]) -> Step:
     options += [word for job in only for word in ("--only", job)]
     before, words = "", [shlex.join([member.name, "--", *options]), '--out "$RUNNER_TEMP/run"']
     if ci.source:
+        condition = upstream_if(member, home)
         env |= {
             "SOURCE": ci.source,
-            "UPSTREAM": expression(is_upstream(member, home)),
+            "UPSTREAM": expression(condition) if condition else "true",
             "HEAD_SHA": expression("github.event.pull_request.head.sha"),
             "BASE_REF": expression("github.event.pull_request.base.ref"),
         }

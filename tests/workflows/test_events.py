@@ -1,0 +1,123 @@
+"""What the bundled workflows call for each event. Stand-ins for nox and rigrun note their arguments."""
+
+import shlex
+import subprocess
+
+import pytest
+import yaml
+
+from rigrun.workflows.files import render
+from rigrun.workflows.steps import parse_home
+from tests.support.actions import Actions, expand, pull_request, push
+from tests.support.needs import PROJECT
+
+DIPU, SHA = "DeepLink-org/deeplink.framework", "c" * 40
+COMMITTED = PROJECT / ".github/workflows"
+SECRETS = {"HF_TOKEN": "hf", "RIGRUN_READ_TOKEN": "read", "RIGRUN_PUBLISH_TOKEN": "write"}
+NOTE = """
+    #!/bin/bash
+    printf '%q ' "${0##*/}" "$@"
+    echo "#$HF_TOKEN$RIGRUN_PUBLISH_TOKEN$REQUIRE_COVERAGE"
+    mkdir -p "$RUNNER_TEMP"/{run,report}
+    [[ ${RUNNER_TEMP##*/} != "$FAILING" || $1 != -s ]]
+"""
+
+
+@pytest.fixture
+def play(rig):
+    def play(name, github, failing="", approved="false", folder=COMMITTED, **contexts):
+        for tool in ("nox", "rigrun"):
+            rig.write(f"tools/{tool}", NOTE)
+        rig.write("bin/gh", f"#!/bin/sh\necho {approved}\n")
+        rig.env["FAILING"] = failing
+        return Actions(rig, folder / f"{name}.yml", github, rig.path / "tools", secrets=SECRETS, **contexts).run()
+
+    return play
+
+
+def calls(run, job):
+    """Each call's words; the last is `#` and the values that it could see."""
+    return [shlex.split(line) for line in run.logs[job].splitlines() if not line.startswith("::")]
+
+
+def sources(run, job):
+    words = calls(run, job)[-1]
+    return [words[at + 1] for at, word in enumerate(words) if word == "--source"]
+
+
+def test_a_pull_request_is_tested_merged_with_its_base(play):
+    run = play("dipu", pull_request(DIPU, SHA, "dev_v0.25"), vars={"REQUIRE_COVERAGE": "80"})
+    words = calls(run, "dipu-camb")[-1]
+    assert words[:7] == ["nox", "-s", "dipu-camb", "--", "--cluster", "camb", "--no-rehearse"]
+    assert words[-1] == "#80"
+    assert sources(run, "dipu-camb") == [f"dipu=@{SHA}+dev_v0.25", "diopi=@dev_v0.25"]
+    assert (run.results["report"], run.results["deploy"]) == ("success", "skipped")
+    assert "History is not restored" in run.logs["dipu-camb"]
+    assert "Nothing is published" in run.logs["report"]
+
+
+def test_another_repositorys_commits_and_tags_are_not_taken_for_the_sources(play):
+    run = play("dipu", push("org/rigrun", SHA, "refs/tags/v1"))
+    assert sources(run, "dipu-cuda") == []
+    assert (run.results["report"], run.results["deploy"]) == ("success", "skipped")
+    assert sources(play("iree-llama-fp8", push("org/rigrun", SHA)), "iree-llama-fp8") == ["iree=@main"]
+
+
+def test_a_workflow_written_for_upstream_tests_the_event_under_any_name(play, rig, monkeypatch):
+    monkeypatch.chdir(PROJECT)
+    file = rig.write("up/dipu.yml", render(["dipu"], parse_home(f"org/rigrun@{'a' * 40}"))["dipu.yml"])
+    run = play("dipu", push("org/renamed", SHA, "refs/tags/v1"), folder=file.parent)
+    assert sources(run, "dipu-cuda") == [f"dipu=@{SHA}"]
+    assert calls(run, "deploy")[0][:4] == ["rigrun", "deploy", "--cluster", "cuda"]
+    checkouts = [job["steps"][0]["with"] for name, job in run.jobs.items() if name != "approve"]
+    assert {(place["repository"], place["ref"]) for place in checkouts} == {("org/rigrun", "a" * 40)}
+
+
+def test_a_copy_that_lacks_rigrun_installs_nothing_of_its_own(rig):
+    step = yaml.safe_load((COMMITTED / "primus.yml").read_text())["jobs"]["report"]["steps"][1]
+    env = rig.env | {"RIGRUN_PYTHON": "true", "RUNNER_TEMP": str(rig.scratch)}
+    done = subprocess.run(["bash", "-ec", step["run"]], cwd=rig.path, env=env, capture_output=True, check=False)
+    assert done.returncode == 1
+    assert b"--suites-from" in done.stdout
+
+
+def test_first_jobs_hold_the_others_back_and_after_only_orders(play):
+    results = play("dipu", push(DIPU, SHA, "refs/tags/v1"), failing="dipu-cuda-first").results
+    assert {job for job, result in results.items() if result != "skipped"} == {"dipu-cuda-first", "report"}
+    assert results["report"] == "failure"
+    run = play("primus", push("AMD-AGI/Primus", SHA), failing="primus-torch")
+    assert run.jobs["primus-jax"]["needs"] == ["primus-torch"]
+    assert run.results == {"primus-torch": "failure", "primus-jax": "success", "report": "failure"}
+
+
+@pytest.mark.parametrize("name", ["dipu", "perplexity", "e2e-sweep"])
+def test_an_unapproved_fork_reaches_no_cluster_and_is_red(play, name):
+    results = play(name, pull_request(DIPU, SHA, fork="other/fork")).results
+    assert {job: it for job, it in results.items() if it != "skipped"} == {"approve": "failure", "report": "failure"}
+
+
+def test_each_secret_reaches_one_step_and_none_reaches_an_approved_fork(play):
+    results = {"RIGRUN_RESULTS": "results.git"}
+    own = play("e2e-sweep", pull_request(DIPU, SHA), vars=results)
+    assert [words[-1] for job in ("e2e-sweep", "report") for words in calls(own, job)] == [
+        "#read",
+        "#hf",
+        "#",
+        "#write",
+    ]
+    fork = play("e2e-sweep", pull_request(DIPU, SHA, fork="other/fork"), approved="true", vars=results)
+    assert set(fork.results.values()) == {"success"}
+    assert [words[-1] for job in ("e2e-sweep", "report") for words in calls(fork, job)] == ["#", "#", "#"]
+    assert expand(fork.jobs["report"]["steps"][0]["with"]["ref"], fork.context) == "b" * 40  # the base's code
+
+
+def test_an_input_becomes_words_and_nothing_else(play, rig):
+    text = """test-config --config-keys * 'a b' "it's" '' $(touch made) `id` $HOME ; ~"""
+    run = play("e2e-sweep", push("org/rigrun", SHA), inputs={"generate-cli-command": text, "ref": "a$(id)"})
+    words = calls(run, "e2e-sweep")[-1]
+    assert words[words.index("--", 4) + 1 : -1] == shlex.split(text)
+    assert sources(run, "e2e-sweep") == ["inferencex=@a$(id)"]
+    assert not (rig.path / "made").exists()
+    unclosed = play("e2e-sweep", push("org/rigrun", SHA), inputs={"generate-cli-command": "full-sweep 'a"})
+    assert unclosed.results["e2e-sweep"] == "failure"
+    assert "nox" not in unclosed.logs["e2e-sweep"]
