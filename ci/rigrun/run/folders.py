@@ -24,9 +24,10 @@ def default_folder(run_id: str) -> Path:
 
 
 def check_unused(folder: Path) -> None:
-    if (folder / FILE).exists():
+    if (folder / FILE).exists() and (folder / FILE).stat().st_size:
         raise UserError(f"{folder} holds a run already. Continue it with --resume, or choose another --out.")
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    stillborn = folder.is_dir() and (folder / FILE).exists()  # its runner was killed before it had a plan
+    if folder.exists() and not stillborn and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"--out {folder} must be a new or an empty folder.")
 
 
