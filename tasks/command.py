@@ -30,6 +30,10 @@ def command(**settings: Any) -> Callable[[Callable[..., bool | None]], Task[Any]
     return make_task
 
 
+def warn(text: str) -> None:
+    print(f"rigrun: {text}", file=sys.stderr)
+
+
 def words_after_dashes() -> list[str]:
     """Invoke's own `remainder` has lost their quoting."""
     return sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []

@@ -1,12 +1,10 @@
 """invoke publish"""
 
-import sys
-
 from invoke.context import Context
 
 from rigrun.errors import UserError
 
-from .command import command
+from .command import command, warn
 
 _HELP = {
     "run": "a run's folder or id, or a folder with runs below it (repeatable)",
@@ -22,13 +20,9 @@ def publish(_: Context, run: list[str], to: str = "", branch: str | None = None)
 
     if not (run and all(run) and to):
         raise UserError("name the runs and where they go: --run DIR --to REPOSITORY_OR_FOLDER.")
-    published, problems = publisher.publish(run, to, branch, _warn)
+    published, problems = publisher.publish(run, to, branch, warn)
     for bundle, is_new in published:
         print(f"{'published' if is_new else 'already published'}: {', '.join(bundle.folders)}")
     for problem in problems:
-        _warn(problem)
+        warn(problem)
     return not problems
-
-
-def _warn(text: str) -> None:
-    print(f"rigrun: {text}", file=sys.stderr)

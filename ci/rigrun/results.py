@@ -7,6 +7,8 @@ from msgspec import Struct
 
 Status = Literal["passed", "failed", "errored", "skipped"]
 Curve = list[tuple[float, float]]
+Mark = Literal["new", "known", "flaky"]  # what history says of a failure
+GATED_FROM = 8  # earlier runs that a series needs
 
 
 class Problem(Struct, frozen=True):
@@ -15,6 +17,24 @@ class Problem(Struct, frozen=True):
     reason: str
     message: str
     lines: tuple[str, ...] = ()
+
+
+class Check(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A metric beside its history."""
+
+    better: Literal["higher", "lower"]
+    runs: int  # that it was learned from
+    level: float | None = None  # None: it is not gated yet
+    margin: float = 0.0  # of the noise band, on each side of the level
+    settled: bool = False  # later runs take this level over
+    accepted: float | None = None  # the acceptance in force
+    past: tuple[float, ...] = ()  # oldest first
+    samples: tuple[float, ...] = ()  # of this run, one for each attempt that measured it
+    regressed: bool = False
+
+    @property
+    def mean(self) -> float:
+        return sum(self.samples) / len(self.samples)
 
 
 class JobResult(Struct, frozen=True, kw_only=True):
@@ -42,6 +62,13 @@ class JobResult(Struct, frozen=True, kw_only=True):
     files: str | None = None
     junit: tuple[str, ...] = ()
     rerun: str = ""  # the command that runs this job alone
+    run: str = ""  # the run's id
+    key: str = ""  # changes when its command, sources or environment do
+    device_seconds: float = 0.0  # of all its attempts
+    checks: dict[str, Check] = {}  # by metric
+    mark: Mark | None = None
+    failed_tests: dict[str, Mark | None] = {}
+    flaky_tests: tuple[str, ...] = ()
 
 
 class Selection(Struct, frozen=True, kw_only=True):
@@ -108,3 +135,4 @@ class Run(Struct, frozen=True, kw_only=True):
     selection: Selection = Selection()
     provenance: Provenance = Provenance()
     layouts: dict[str, Layout] = {}  # by suite, for those that state one
+    unrecorded: str = ""  # why history could not take it

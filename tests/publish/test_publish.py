@@ -266,7 +266,7 @@ def test_the_token_reaches_the_server_and_nothing_else(rig, bare, server):
 @pytest.mark.parametrize(
     ("to", "branch", "message"),
     [
-        ("https://me:hidden@127.0.0.1/r", None, "take the credentials out of --to"),
+        ("https://me:hidden@127.0.0.1/r", None, "take the credentials out of the url"),
         ("org/reports", None, "neither a folder"),
         ("absent.git", None, "neither a url nor a bare repository"),
         ("folder", "main", "neither a url nor a bare repository"),

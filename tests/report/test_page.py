@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from rigrun.report.merge import merge_reports
+from rigrun.results import Check
 from tests.bench.merge import write_files
 from tests.report.samples import START, finish, job, nightly
 from tests.support.needs import need_program
@@ -163,3 +164,16 @@ def test_metrics_at_several_loads_get_a_row_each(show, tmp_path):
     finish(tmp_path, job("serve", metrics={"rate_at_1": 3, "rate_at_16": 40}), job("single", metrics={"rate": 7}))
     rows = show(tmp_path).locator("#metrics tbody td:not(:first-child)")
     expect(rows).to_have_text(["serve at 1", "3", "serve at 16", "40", "single", "7"])
+
+
+def test_trends_and_marks(show, tmp_path):
+    band = {"better": "higher", "runs": 8, "level": 100.0, "margin": 3.0, "past": (99.0, 101.0, 100.0)}
+    slow = {"speed": Check(**band, samples=(80.0, 81.0, 79.0), regressed=True)}
+    young = {MARKUP: Check(better="lower", runs=0, samples=(1.0,))}
+    finish(tmp_path, job("old", "failed", reason="regression", mark="known", checks=slow), job("young", checks=young))
+    page = show(tmp_path)
+    expect(page.locator(".failure .mark")).to_have_text("known")
+    expect(page.locator("#trends .band")).to_have_count(1)
+    expect(page.locator("#trends circle")).to_have_count(6)
+    expect(page.locator("#trends .legend")).to_contain_text("This run: regression80, 81, 79")
+    expect(page.locator("#trends td").first).to_have_text(f"young: {MARKUP}")

@@ -23,8 +23,9 @@ _COLOURS = {"passed": "green", "failed": "red", "errored": "red", "skipped": "ye
 
 
 class LiveProgress(Progress):
-    def __init__(self, run: Run, jobs: Sequence[Job], folder: Path) -> None:
+    def __init__(self, run: Run, jobs: Sequence[Job], folder: Path, past_seconds: Mapping[str, float]) -> None:
         super().__init__(run, jobs)
+        self._past_seconds = past_seconds
         self._folder = folder
         self._left = {job.id: job for job in jobs}
         self._running: dict[str, tuple[Attempt, float]] = {}
@@ -48,8 +49,8 @@ class LiveProgress(Progress):
         self._running[job.id] = (attempt, time.monotonic())
         self._widest = max(self._widest, len(self._running))
 
-    def retrying(self, job: Job, result: JobResult) -> None:
-        super().retrying(job, result)
+    def again(self, job: Job, line: str) -> None:
+        super().again(job, line)
         del self._running[job.id]
 
     def finished(self, job: Job, result: JobResult) -> None:
@@ -100,15 +101,16 @@ class LiveProgress(Progress):
         return row
 
     def _seconds_left(self) -> float:
-        """Supposes that each job takes as long as its finished siblings did, or else as long as the average one."""
+        """Supposes that each job takes as long as it last did, or as its finished siblings, or as the average one."""
         means = {name: sum(times) / len(times) for name, times in self._took.items()}
-        if not means:
+        if not (known := means or self._past_seconds):
             return 0.0
-        usual, now = sum(means.values()) / len(means), time.monotonic()
+        usual, now = sum(known.values()) / len(known), time.monotonic()
         remaining = [
             max(
                 0.0,
-                means.get(job.declared_name, usual) - (now - self._running[name][1] if name in self._running else 0),
+                self._past_seconds.get(name, means.get(job.declared_name, usual))
+                - (now - self._running[name][1] if name in self._running else 0),
             )
             for name, job in self._left.items()
         ]

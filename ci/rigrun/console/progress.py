@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rigrun.console.text import REHEARSAL, say, short, span
 from rigrun.execute.attempt import Attempt
+from rigrun.history.recall import Past
 from rigrun.plan.job import Job
 from rigrun.report.wording import plural
 from rigrun.results import JobResult, Run
@@ -35,7 +36,13 @@ class Progress:
         self.show(f"{'adopted' if adopted else 'started'}  {self.label(job)}{again}")
 
     def retrying(self, job: Job, result: JobResult) -> None:
-        self.show(f"retrying {self.label(job)}  {result.reason}: {result.message}", "skipped")
+        self.again(job, f"retrying {self.label(job)}  {result.reason}: {result.message}")
+
+    def confirming(self, job: Job, suspicion: str) -> None:
+        self.again(job, f"suspect  {self.label(job)}  {suspicion}; running it again")
+
+    def again(self, job: Job, line: str) -> None:
+        self.show(line, "skipped")
 
     def finished(self, job: Job, result: JobResult) -> None:
         self.done += 1
@@ -50,15 +57,17 @@ class Progress:
 
 
 @contextlib.contextmanager
-def open_progress(run: Run, folder: Path, jobs: Sequence[Job]) -> Iterator[Progress]:
+def open_progress(run: Run, folder: Path, jobs: Sequence[Job], past: Past) -> Iterator[Progress]:
     places = ", ".join(f"{host.cluster} ({host.hardware})" for host in run.provenance.hosts)
     say(f"Run {run.id}: {plural(len(jobs), 'job')} of {', '.join(run.suites)} on {places}, in {short(folder)}")
     if run.rehearsal:
         say(REHEARSAL)
+    if past.problem:
+        say(f"Warning: {past.problem}" + " Jobs with gated metrics will not pass." * bool(past.baselines))
     if not sys.stdout.isatty() or os.environ.get("CI") or os.environ.get("TERM") == "dumb":
         yield Progress(run, jobs)
         return
     from rigrun.console.live import LiveProgress
 
-    with contextlib.closing(LiveProgress(run, jobs, folder)) as progress:
+    with contextlib.closing(LiveProgress(run, jobs, folder, past.seconds)) as progress:
         yield progress

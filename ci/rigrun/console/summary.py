@@ -46,7 +46,8 @@ def show_summary(report: Report, folder: Path, resume: str) -> None:
 
 
 def _describe(job: JobResult, folder: Path) -> str:
-    lines = [f"\n{job.status.upper()} {job.suite}/{job.name}  {job.reason}: {job.message}"]
+    mark = f" ({job.mark})" if job.mark else ""
+    lines = [f"\n{job.status.upper()} {job.suite}/{job.name}  {job.reason}: {job.message}{mark}"]
     lines += [f"  | {line}" for line in job.lines]
     if job.log:
         lines.append(f"  log:   {short(folder) / job.log}")

@@ -2,7 +2,7 @@
 
 import fnmatch
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from rigrun.errors import UserError, suggest
 from rigrun.plan.job import Job
@@ -14,10 +14,15 @@ def select(jobs: list[Job], patterns: Sequence[str]) -> list[Job]:
     return _with_needs(jobs, {job.id for pattern in patterns for job in matching(jobs, pattern, "--only")})
 
 
-def matching(jobs: list[Job], pattern: str, option: str) -> list[Job]:
+def name_matcher(pattern: str) -> Callable[[str, str], bool]:
     """A pattern fits a job's name, its `suite/name`, or its name without the matrix values."""
     fits = re.compile(fnmatch.translate(pattern.replace("[", "[[]"))).match
-    if found := [job for job in jobs if fits(job.name) or fits(job.id) or fits(job.declared_name)]:
+    return lambda suite, name: bool(fits(name) or fits(f"{suite}/{name}") or fits(name.partition("[")[0]))
+
+
+def matching(jobs: list[Job], pattern: str, option: str) -> list[Job]:
+    fits = name_matcher(pattern)
+    if found := [job for job in jobs if fits(job.suite, job.name)]:
         return found
     raise UserError(f"{option} '{pattern}' matches no job. {suggest(pattern, (job.name for job in jobs))}")
 

@@ -15,7 +15,7 @@ def publish(
     runs: list[str], to: str, branch: str | None, warn: Callable[[str], None]
 ) -> tuple[list[Published], list[str]]:
     """What was published, and why the rest was not. One broken run does not hold the others back."""
-    destination, sources = _destination(to, branch), find_folders(runs)
+    destination, sources = find_destination(to, branch, "--to"), find_folders(runs)
     bundles, problems = [], []
     for source in sources:
         if isinstance(destination, Path) and destination.is_relative_to(source):
@@ -33,7 +33,7 @@ def publish(
         raise UserError(f"cannot publish to {to}: {error}.") from None
 
 
-def _destination(to: str, branch: str | None) -> str | Path:
+def find_destination(to: str, branch: str | None, option: str) -> str | Path:
     """A repository's url, or a folder."""
     if re.match(r"[^/]+:", to):
         return to
@@ -41,7 +41,9 @@ def _destination(to: str, branch: str | None) -> str | Path:
     if (path / "HEAD").is_file() and (path / "objects").is_dir():
         return str(path)
     if branch or path.suffix == ".git":
-        raise UserError(f"--to {to} is neither a url nor a bare repository, so nothing can be pushed to it.")
+        raise UserError(f"{option} {to} is neither a url nor a bare repository, so it has no branch.")
     if not (path if path.exists() else path.parent).is_dir():
-        raise UserError(f"--to {to} is neither a folder, a new one in a folder that exists, nor a repository's url.")
+        raise UserError(
+            f"{option} {to} is neither a folder, a new one in a folder that exists, nor a repository's url."
+        )
     return path

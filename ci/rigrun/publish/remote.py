@@ -1,8 +1,10 @@
 """One branch of a repository, seen through a scratch clone that has its newest trees and none of its files."""
 
+import io
 import os
 import re
 import shlex
+from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -12,6 +14,7 @@ from rigrun.stage.git import git, try_git
 
 TOKEN = "RIGRUN_PUBLISH_TOKEN"
 _HELPER = Path(__file__).with_name("scripts") / "credential.sh"
+_READ_AT_ONCE = 50
 _GIVE_UP_WHEN_STALLED = ("http.lowSpeedLimit=1", "http.lowSpeedTime=300")
 
 
@@ -30,10 +33,22 @@ class Remote:
 
     def fetch(self) -> str | None:
         """The branch's newest commit, if the branch exists."""
-        if self.ref not in self._ask("ls-remote", "origin", self.ref).split():
+        if self.ref not in self._ask("ls-remote", "origin", self.ref).text.split():
             return None
         self._ask("fetch", "--quiet", "--no-tags", "--depth=1", "--filter=blob:none", "origin", self.ref)
         return git(self.clone, "rev-parse", "FETCH_HEAD")
+
+    def contents(self, blobs: list[str]) -> Iterator[tuple[str, bytes]]:
+        """Those that the clone lacks come in one download. Left to itself, git would make one for each."""
+        listed = git(self.clone, "cat-file", "--batch-all-objects", "--batch-check=%(objectname)")
+        if lacking := set(blobs) - set(listed.split()):
+            fetch = ("fetch", "--quiet", "--no-tags", "--filter=blob:none", "--stdin", "origin")
+            self._ask("-c", "fetch.negotiationAlgorithm=noop", *fetch, feed="\n".join(lacking))
+        for at in range(0, len(blobs), _READ_AT_ONCE):
+            some = blobs[at : at + _READ_AT_ONCE]
+            answer = io.BytesIO(self._ask("cat-file", "--batch=%(objectsize)", feed="\n".join(some)).output)
+            for blob in some:
+                yield blob, answer.read(int(answer.readline()) + 1)[:-1]
 
     def push(self, commit: str) -> str | None:
         """Why it was refused, if it was. A thin pack would need files that the clone lacks."""
@@ -41,22 +56,22 @@ class Remote:
         return self._complaint(done) if done.status else None
 
     def _default_ref(self) -> str:
-        listing = self._ask("ls-remote", "--symref", "origin", "HEAD", "refs/heads/main")
+        listing = self._ask("ls-remote", "--symref", "origin", "HEAD", "refs/heads/main").text
         if found := re.search(r"refs/heads/\S+", listing):
             return found[0]
         # Only a clone learns the name of a default branch that has no commit yet.
         self._ask("clone", "--quiet", "--bare", "--depth=1", "--filter=blob:none", "--", self.url, "empty.git")
         return git(self.clone / "empty.git", "symbolic-ref", "HEAD")
 
-    def _ask(self, *arguments: str) -> str:
-        done = self._call(*arguments)
+    def _ask(self, *arguments: str, feed: str = "") -> Completed:
+        done = self._call(*arguments, feed=feed)
         if done.status:
             raise UserError(f"cannot read {self.url}: {self._complaint(done)}")
-        return done.text
+        return done
 
-    def _call(self, *arguments: str) -> Completed:
+    def _call(self, *arguments: str, feed: str = "") -> Completed:
         options = [word for setting in self._settings for word in ("-c", setting)]
-        return try_git(self.clone, *options, *arguments, env={TOKEN: self._token})
+        return try_git(self.clone, *options, *arguments, feed=feed.encode(), env={TOKEN: self._token})
 
     def _complaint(self, done: Completed) -> str:
         if self._token:
@@ -71,7 +86,9 @@ def _credentials(url: str, *, has_token: bool) -> list[str]:
         return []
     parts = urlsplit(url)
     if "@" in parts.netloc:
-        raise UserError(f"take the credentials out of --to, where others can see them, and put the token in {TOKEN}.")
+        raise UserError(
+            f"take the credentials out of the url, where others can see them, and put the token in {TOKEN}."
+        )
     if not has_token:
         return []
     if parts.scheme == "http" and parts.hostname not in ("localhost", "127.0.0.1", "::1"):

@@ -1,21 +1,27 @@
 """A run's closing report."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from rigrun.results import JobResult, Run
 
 from .collect import collect, scratch_in, spooling
-from .jobs import add_job_cases, junit_sources, storable
+from .jobs import add_job_cases, junit_sources, storable, with_tests
 from .model import Report
 from .outputs import write_outputs
 from .verdict import judge, only_set_up
 
+Recorder = Callable[[Run, list[JobResult]], tuple[Run, list[JobResult]]]
 
-def write_run_report(folder: Path, run: Run, jobs: Sequence[JobResult]) -> Report:
+
+def write_run_report(folder: Path, run: Run, jobs: Sequence[JobResult], record: Recorder | None = None) -> Report:
+    """`record` puts the run in history, and returns it with what history has to say."""
     jobs = [storable(job, run.rehearsal) for job in jobs]
     with scratch_in(folder) as scratch:
         tally, file_totals = collect(junit_sources(folder, jobs), scratch)
+        jobs = with_tests(jobs, tally)
+        if record:
+            run, jobs = record(run, jobs)
         with spooling(scratch / "jobs") as spool:
             add_job_cases(spool, jobs, file_totals)
         tally.absorb(spool.tally)

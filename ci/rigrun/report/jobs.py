@@ -1,6 +1,7 @@
 """How jobs count: as JUnit files to read, as cases of their own, and in run_stats.json."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from rigrun.results import JobResult
 
 from .collect import Source, Spool
 from .model import Place, hardware_label
+from .tally import Tally
 
 
 def went_wrong(job: JobResult) -> bool:
@@ -37,6 +39,23 @@ def junit_sources(folder: Path, jobs: Iterable[JobResult]) -> list[Source]:
         )
         for job in jobs
         for file in job.junit
+    ]
+
+
+def with_tests(jobs: Iterable[JobResult], tally: Tally) -> list[JobResult]:
+    """Each job with the names of its tests that failed or were flaky."""
+    failed: dict[tuple[str, str], list[str]] = defaultdict(list)
+    flaky = failed.copy()
+    for names, tests in ((failed, tally.failed), (flaky, tally.flaky)):
+        for test in tests:
+            names[test.place.suite, test.place.job].append(test.name)
+    return [
+        replace(
+            job, failed_tests=dict.fromkeys(failed[job.suite, job.name]), flaky_tests=tuple(flaky[job.suite, job.name])
+        )
+        if job.junit
+        else job
+        for job in jobs
     ]
 
 

@@ -82,16 +82,25 @@ def success_rate(totals: Totals) -> float | None:
 
 
 def hardware_label(job: JobResult) -> str:
+    return label_hardware(job.hardware, job.rehearsal)
+
+
+def label_hardware(hardware: str, rehearsal: bool) -> str:
     """A rehearsal never counts towards the hardware that it ran on, or stands in for."""
-    return (job.hardware or UNKNOWN_HARDWARE) + (" (rehearsal)" if job.rehearsal else "")
+    return (hardware or UNKNOWN_HARDWARE) + (" (rehearsal)" if rehearsal else "")
 
 
 def read_report(folder: Path) -> Report:
     path = folder / "report.json"
     try:
-        report = msgspec.json.decode(path.read_bytes(), type=Report)
+        return decode_report(path.read_bytes(), str(path))
     except OSError as error:
         raise UserError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def decode_report(content: bytes, path: str) -> Report:
+    try:
+        report = msgspec.json.decode(content, type=Report)
     except ValueError as error:
         raise UserError(f"{path} is not a report of rigrun's: {error}.") from None
     if report.format != FORMAT:

@@ -13,6 +13,7 @@ MAX_GROUPS = 1000  # further causes share one group
 OTHER_CAUSES = "other"
 TESTS_PER_GROUP = 20
 FLAKY_TESTS = 200
+FAILED_TESTS = 10_000  # that history learns by name
 SLOWEST_TESTS = 20
 _HEAD_LINES, _TAIL_LINES, _LINE_LENGTH = 8, 22, 400
 _PATH = r"(?<![\w.~-])[\w.~-]*/[\w.~/-]+"
@@ -25,6 +26,7 @@ class Tally:
         self.cells: dict[tuple[str, str], Totals] = {}  # by suite and hardware
         self.groups: dict[str, FailureGroup] = {}
         self.flaky: list[Test] = []
+        self.failed: list[Test] = []
         self.slowest: list[Test] = []
         self.inexcusable: list[Test] = []  # the first few that went wrong, yet are not a test that ran and failed
         self.unreadable: list[FileProblem] = []
@@ -60,6 +62,7 @@ class Tally:
         for group in other.groups.values():
             self._add_group(group)
         self.flaky += other.flaky[: FLAKY_TESTS - len(self.flaky)]
+        self.failed += other.failed[: FAILED_TESTS - len(self.failed)]
         self.inexcusable += other.inexcusable[: TESTS_PER_GROUP - len(self.inexcusable)]
         self.slowest = sorted(self.slowest + other.slowest, key=lambda test: -test.seconds)[:SLOWEST_TESTS]
         self.unreadable += other.unreadable
@@ -78,6 +81,8 @@ class Tally:
             self.slowest = sorted(self.slowest + slow, key=lambda test: -test.seconds)[:SLOWEST_TESTS]
 
     def _add_failure(self, test: Test, own_name: str, outcome: Outcome) -> str:
+        if len(self.failed) < FAILED_TESTS:
+            self.failed.append(test)
         if not outcome.excusable and len(self.inexcusable) < TESTS_PER_GROUP:
             self.inexcusable.append(test)
         kind = outcome.kind.removeprefix(OWN)

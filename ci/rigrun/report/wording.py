@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import asdict
 
-from rigrun.results import Run
+from rigrun.results import GATED_FROM, Check, JobResult, Run
 
 from .model import Report
 
@@ -39,7 +39,14 @@ def caveats(report: Report) -> list[str]:
     notes += [f"{', '.join(run.suites)} ran with {options}" for run in report.runs if (options := _options(run))]
     if report.ok and report.totals.wrong:
         notes.append(f"The minimum rate excuses {plural(report.totals.wrong, 'failed test')}.")
-    return notes
+    if waiting := [f"{name} of {job.name} has {check.runs}" for job, name, check in not_gated(report)]:
+        count = plural(len(waiting), "metric")
+        notes.append(f"{count} not gated yet, which takes {GATED_FROM} earlier runs: {few(waiting)}.")
+    return notes + [f"Run {run.id} is not recorded, as {run.unrecorded}" for run in report.runs if run.unrecorded]
+
+
+def not_gated(report: Report) -> list[tuple[JobResult, str, Check]]:
+    return [(job, name, check) for job in report.jobs for name, check in job.checks.items() if check.level is None]
 
 
 def _options(run: Run) -> str:

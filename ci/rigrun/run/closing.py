@@ -13,6 +13,8 @@ from rigrun.errors import UserError
 from rigrun.execute.attempt import Ending
 from rigrun.execute.launchers import make_launcher
 from rigrun.execute.lifecycle import RunOnHost
+from rigrun.history.gate import doubt, unless_ungated
+from rigrun.history.record import record
 from rigrun.hosts.host import open_host
 from rigrun.load.code import find_function
 from rigrun.report import Report, write_run_report
@@ -49,6 +51,9 @@ def cut_short(journal: Journal, places: Mapping[str, RunOnHost], why: Problem, t
         result = judge_ending(journal, ending)
         if result.reason in ("cancelled", "lost"):
             result = replace(result, reason=why.reason, message=why.message)
+        elif suspicion := doubt(result):
+            message = f"{why.message} before it could confirm that {suspicion}"
+            result = replace(result, status="errored", flaky=False, reason=why.reason, message=message)
         journal.record(Judged(job=ending.attempt.job, result=result))
     for job in state.planned.jobs:
         if job.id not in state.results:
@@ -67,7 +72,7 @@ def try_to_stop(place: RunOnHost) -> list[str]:
 
 def close(journal: Journal) -> Report:
     state = journal.state
-    results = [state.results[job.id] for job in state.planned.jobs]
+    results = [unless_ungated(state.results[job.id], job.id, state.planned.past) for job in state.planned.jobs]
     ended = time.time()
     run = replace(
         state.run, ended=ended, provenance=replace(state.run.provenance, packages=_packages(journal.folder, results))
@@ -77,7 +82,7 @@ def close(journal: Journal) -> Report:
 
         results += gate_run(journal.folder, state)
     results += _write_closing_files(journal.folder, state, run, results)
-    report = write_run_report(journal.folder, run, results)
+    report = write_run_report(journal.folder, run, results, record if state.planned.request.history else None)
     journal.record(Closed(time=ended))
     return report
 

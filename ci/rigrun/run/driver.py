@@ -12,12 +12,13 @@ from rigrun.execute.launch import Launch, Need
 from rigrun.execute.launchers.protocol import Launcher
 from rigrun.execute.lifecycle import LEASE_SLACK
 from rigrun.execute.site import Site
+from rigrun.history.gate import doubt, hold
 from rigrun.judge.masking import mask_files
 from rigrun.judge.verdict import judge
 from rigrun.plan.job import Job
 from rigrun.plan.schedule import Capacity, Schedule
 from rigrun.results import JobResult
-from rigrun.run.journal import Journal, Judged, Launched
+from rigrun.run.journal import Doubted, Journal, Judged, Launched
 from rigrun.run.staging import Staging
 
 
@@ -27,7 +28,14 @@ def judge_ending(journal: Journal, ending: Ending) -> JobResult:
     if job.spec.secrets:
         mask_files(journal.folder / ending.attempt.folder, filter(None, map(os.environ.get, job.spec.secrets)))
     result = judge(job, ending, journal.folder, state.blank_result(job))
-    return replace(result, flaky=True) if result.status == "passed" and state.retried[job.id, "failed"] else result
+    devices = job.spec.devices * ((job.spec.slurm and job.spec.slurm.nodes) or 1)
+    result = replace(
+        result,
+        flaky=result.status == "passed" and state.retried[job.id, "failed"] > 0,
+        key=ending.attempt.key,
+        device_seconds=result.device_seconds + result.seconds * devices,
+    )
+    return hold(result, state.planned.past.baselines.get(job.id, {}), state.doubted.get(job.id, ()))
 
 
 class Driver:
@@ -58,7 +66,7 @@ class Driver:
             [job for job in planned.jobs if job.id not in self._state.results],
             {name: _capacity(site, limit) for name, site in sites.items()},
             limit,
-            {},
+            planned.past.seconds,
         )
 
     def run(self, sleep_until: Callable[[float], None]) -> None:
@@ -133,12 +141,19 @@ class Driver:
             self._progress.retrying(job, result)
             self._schedule.retry(job)
             return
+        if why := doubt(result):
+            self._journal.record(Doubted(job=job.id, result=result))
+            self._progress.confirming(job, why)
+            self._schedule.retry(job)
+            return
         self._settle(job, result)
         for blocked in self._schedule.finish(job, passed=result.status == "passed"):
             message = f"it needs {job.name}, which did not pass"
             self._settle(blocked, replace(self._state.blank_result(blocked), reason="blocked", message=message))
 
     def _deserves_retry(self, job: Job, ending: Ending, result: JobResult) -> bool:
+        if result.reason == "regression":
+            return False
         if ending.attempt.tag in self._adopted and (not ending.was_seen_going or result.reason == "lost"):
             return True
         if result.reason in ("cancelled", "queue-timeout", "submit"):

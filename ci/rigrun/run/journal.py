@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from rigrun.errors import UserError
 from rigrun.execute.attempt import Attempt
+from rigrun.history.recall import Past
 from rigrun.load.cluster import Cluster
 from rigrun.plan.job import Job
 from rigrun.results import JobResult, Provenance, Run
@@ -43,6 +44,10 @@ class Planned(Event, frozen=True, kw_only=True):
     destinations: dict[str, Destination]
     code: dict[str, str]  # by suite
     jobs: list[Job]
+    past: Past = Past()
+
+    def hardware_of(self, job: Job) -> str:
+        return "cpu" if job.rehearsal else self.destinations[job.cluster].hardware
 
 
 class Staged(Event, frozen=True, kw_only=True):
@@ -60,11 +65,18 @@ class Judged(Event, frozen=True, kw_only=True):
     again: bool = False  # another attempt follows
 
 
+class Doubted(Event, frozen=True, kw_only=True):
+    """A metric was outside its band, so another attempt follows. It is no retry."""
+
+    job: str
+    result: JobResult
+
+
 class Closed(Event, frozen=True, kw_only=True):
     time: float
 
 
-AnyEvent = Planned | Staged | Launched | Judged | Closed
+AnyEvent = Planned | Staged | Launched | Judged | Doubted | Closed
 
 
 class State:
@@ -80,9 +92,14 @@ class State:
         self.open: dict[str, Attempt] = {}
         self.passed: dict[str, JobResult] = {}  # by each job's latest attempt, before a resumption too
         self.retried: Counter[tuple[str, str]] = Counter()  # by job and status
+        self.doubted: dict[str, list[JobResult]] = {}
+        self.device_seconds: dict[str, float] = {}
         self.launches = 0
 
     def apply(self, event: AnyEvent) -> None:
+        if isinstance(event, Judged | Doubted):
+            self.open.pop(event.job, None)
+            self.device_seconds[event.job] = event.result.device_seconds
         match event:
             case Launched(attempt=attempt):
                 self.launches += 1
@@ -91,10 +108,10 @@ class State:
                 self.latest[attempt.job] = self.open[attempt.job] = attempt
                 self.passed.pop(attempt.job, None)
             case Judged(job=job, result=result, again=True):
-                self.open.pop(job, None)
                 self.retried[job, result.status] += 1
+            case Doubted(job=job, result=result):
+                self.doubted.setdefault(job, []).append(result)
             case Judged(job=job, result=result):
-                self.open.pop(job, None)
                 self.results[job] = result
                 self._forget_retries(job)
                 if result.status == "passed":
@@ -109,6 +126,7 @@ class State:
                 self.run = replace(self.run, ended=event.time)
 
     def _forget_retries(self, job: str) -> None:
+        self.doubted.pop(job, None)
         for status in ("failed", "errored"):
             self.retried.pop((job, status), None)
 
@@ -121,9 +139,13 @@ class State:
             setup=job.builds is not None,
             matrix=job.matrix,
             rehearsal=job.rehearsal,
-            hardware="cpu" if job.rehearsal else self.planned.destinations[job.cluster].hardware,
+            hardware=self.planned.hardware_of(job),
             cluster=job.cluster,
-            rerun=self.planned.request.command_for(job.suite, job.name, rehearsal=job.rehearsal),
+            rerun=self.planned.request.command_for(
+                job.suite, job.name, rehearsal=job.rehearsal, has_runner=bool(job.spec.runner)
+            ),
+            run=self.run.id,
+            device_seconds=self.device_seconds.get(job.id, 0.0),
         )
 
 

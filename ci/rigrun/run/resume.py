@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from rigrun.errors import UserError
 from rigrun.execute.site import Site
+from rigrun.history.gate import is_ungated
 from rigrun.hosts.probe import missing
 from rigrun.plan.job import Job
 from rigrun.run.journal import State
@@ -39,6 +40,7 @@ def check_unmoved(jobs: list[Job], state: State) -> None:
 def still_passed(jobs: list[Job], state: State, keys: Mapping[str, str], sites: Mapping[str, Site]) -> list[str]:
     """Jobs that passed and have not changed, unless a job still to run needs a tree of theirs that is gone."""
     kept = {job.id: job for job in jobs if job.id in state.passed and state.latest[job.id].key == keys.get(job.id)}
+    kept = {name: job for name, job in kept.items() if not is_ungated(state.passed[name], name, state.planned.past)}
     gone = _without_tree(list(kept.values()), keys, sites) if kept else set()
     for job in reversed(jobs):
         if job.id not in kept and not job.skip:

@@ -17,6 +17,8 @@ from rigrun.errors import UserError
 from rigrun.execute.launchers import make_launcher
 from rigrun.execute.signals import Interrupted, finish_undisturbed, handling_signals
 from rigrun.execute.site import Site
+from rigrun.history.mainline import with_ci_origin
+from rigrun.history.recall import recall
 from rigrun.load.cluster import default_cluster
 from rigrun.report.outputs import OUTPUTS
 from rigrun.results import HostRecord, Problem, Provenance, Run, Selection
@@ -65,13 +67,14 @@ def _run(request: Request, sleep_until: Callable[[float], None]) -> bool:
     else:
         check_unused(folder)
     sites = _checked_sites(plan, this_run.id)
+    planned = _with_past(_planned(this_run, request, plan, sites))
     folder.mkdir(parents=True, exist_ok=True)
     folder.chmod(0o700)
     (folder / ".gitignore").write_text("*\n")  # or `--source NAME=.` would take the run for part of the source
     with contextlib.closing(Journal(folder)) as journal:
         for output in reversed(OUTPUTS):
             (folder / output).unlink(missing_ok=True)  # a resumption that is killed must leave no verdict
-        journal.record(_planned(this_run, request, plan, sites))
+        journal.record(planned)
         return _see_through(journal, plan, sites, sleep_until)
 
 
@@ -88,7 +91,7 @@ def _see_through(journal: Journal, plan: Plan, sites: dict[str, Site], sleep_unt
     """However the work ends, its jobs are stopped and the report is written."""
     places = {name: site.run for name, site in sites.items()}
     try:
-        with open_progress(journal.state.run, journal.folder, plan.jobs) as progress:
+        with open_progress(journal.state.run, journal.folder, plan.jobs, journal.state.planned.past) as progress:
             _work(journal, plan, sites, progress, sleep_until)
             finish_undisturbed()
         # A submission whose answer was lost may have left a twin.
@@ -119,7 +122,7 @@ def _work(
     for site in sites.values() if state.launches and not state.open else ():
         site.run.stop()  # in case a cluster was out of reach when the run was cancelled
     staging = stage(plan, sites, rebuild_venvs=state.planned.request.rebuild_venvs)
-    provenance = replace(state.run.provenance, sources=tuple(plan.sources.records))
+    provenance = replace(state.run.provenance, sources=tuple(map(with_ci_origin, plan.sources.records)))
     journal.record(Staged(provenance=provenance, kept=still_passed(plan.jobs, state, staging.keys, sites)))
     progress.resumed(state.results)
     secrets = tuple({name for job in plan.jobs for name in job.spec.secrets})
@@ -131,6 +134,12 @@ def _why_stopped(error: BaseException) -> Problem:
     if isinstance(error, Interrupted):
         return Problem("cancelled", f"the run was stopped by {error}")
     return Problem("blocked", f"the run could not go on: {error}")
+
+
+def _with_past(planned: Planned) -> Planned:
+    if not planned.request.history:
+        return planned
+    return replace(planned, past=recall(planned.run, planned.jobs, planned.hardware_of))
 
 
 def _planned(this_run: Run, request: Request, plan: Plan, sites: dict[str, Site]) -> Planned:

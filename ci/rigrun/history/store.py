@@ -1,0 +1,218 @@
+"""The SQLite file. All that is in it comes from runs' reports, so it can always be rebuilt."""
+
+import contextlib
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from rigrun.errors import UserError
+from rigrun.history.mainline import suites_aside
+from rigrun.load.cluster import cache_folder
+from rigrun.report.jobs import went_wrong
+from rigrun.report.model import hardware_label
+from rigrun.results import Check, JobResult, Run, Status
+
+VERSION = 1
+_APPLICATION = int.from_bytes(b"rigr")
+_PATIENCE = 30  # seconds to wait for another writer
+_SCHEMA = Path(__file__).with_name("schema.sql")
+
+
+class Subject(NamedTuple):
+    """A job on one kind of hardware."""
+
+    suite: str
+    job: str
+    hardware: str
+
+
+class Entry(Struct, frozen=True, omit_defaults=True, gc=False):
+    """What history keeps of a job's result. Tests that it does not name passed."""
+
+    run: str
+    status: Status
+    reason: str | None = None
+    key: str = ""
+    flaky: bool = False
+    metrics: dict[str, float] = {}
+    checks: dict[str, Check] = {}
+    failed_tests: tuple[str, ...] = ()
+    flaky_tests: tuple[str, ...] = ()
+
+
+class Usage(Struct, frozen=True):
+    suite: str
+    hardware: str
+    runs: int
+    jobs: int
+    passed: int
+    device_hours: float
+
+
+_entry = msgspec.json.Decoder(Entry).decode
+_JOB = "(SELECT id FROM jobs WHERE suite = ? AND name = ? AND hardware = ?)"
+_OF_RUN = "job IN (SELECT id FROM jobs) AND started = ? AND run = ?"  # in this form it uses the primary key
+
+
+def history_file() -> Path:
+    named = os.environ.get("RIGRUN_HISTORY")
+    return Path(named).expanduser().resolve() if named else cache_folder() / "history.sqlite"
+
+
+def subject_of(job: JobResult) -> Subject:
+    return Subject(job.suite, job.name, hardware_label(job))
+
+
+def was_tried(job: JobResult) -> bool:
+    return job.status != "skipped" and job.reason not in ("blocked", "cancelled")
+
+
+def entry_of(run: str, job: JobResult) -> Entry:
+    checks = {name: replace(check, past=()) for name, check in job.checks.items()}
+    tests = tuple(job.failed_tests), job.flaky_tests
+    return Entry(run, job.status, job.reason, job.key, job.flaky, job.metrics, checks, *tests)
+
+
+@contextlib.contextmanager
+def open_store(*, write: bool = False) -> Iterator["Store"]:
+    """One transaction. Reading creates no file. There is no write-ahead log, which would not work over NFS."""
+    file = history_file()
+    try:
+        if write:
+            file.parent.mkdir(parents=True, exist_ok=True)
+        place = file if write or _has_content(file) else ":memory:"
+        with contextlib.closing(sqlite3.connect(place, _PATIENCE, isolation_level=None)) as database:
+            database.execute("PRAGMA synchronous = NORMAL")
+            database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            _prepare(database)
+            yield Store(database)
+            database.execute("COMMIT" if write else "ROLLBACK")
+    except (OSError, sqlite3.Error, msgspec.DecodeError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise UserError(
+            f"the history in {file} cannot be {'written' if write else 'read'}: {cause}. "
+            "Set RIGRUN_HISTORY to another file, and fill that with `invoke history --restore`."
+        ) from None
+
+
+def _has_content(file: Path) -> bool:
+    try:
+        return file.stat().st_size > 0
+    except FileNotFoundError:
+        return False
+
+
+def _prepare(database: sqlite3.Connection) -> None:
+    application, version, tables = database.execute(
+        "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+    ).fetchone()
+    if not tables:
+        # Not `executescript`, which would end the transaction.
+        marks = f"PRAGMA application_id = {_APPLICATION}", f"PRAGMA user_version = {VERSION}"
+        for statement in (*_SCHEMA.read_text().split(";"), *marks):
+            database.execute(statement)
+    elif application != _APPLICATION:
+        raise sqlite3.DatabaseError("it is another program's database")
+    elif version != VERSION:
+        raise sqlite3.DatabaseError(f"it has version {version}, and this rigrun knows version {VERSION}")
+
+
+class Store:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._ask = database.execute
+        self._each = database.executemany
+
+    def add(self, run: Run, jobs: Sequence[JobResult]) -> bool:
+        """False if the run is there already. A resumed run replaces its earlier self."""
+        if earlier := self._ask("SELECT started, id, ended FROM runs WHERE name = ?", [run.id]).fetchone():
+            if earlier[2] >= (run.ended or 0):
+                return False
+            self._ask(f"DELETE FROM results WHERE {_OF_RUN}", earlier[:2])
+            self._ask("DELETE FROM usage WHERE run = ?", [earlier[1]])
+            self._ask("DELETE FROM runs WHERE id = ?", [earlier[1]])
+        row = run.id, run.started, run.ended or 0, msgspec.json.encode(run).decode()
+        number = self._ask("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?)", row).lastrowid
+        tried = {subject_of(job): job for job in jobs if was_tried(job)}
+        self._note_jobs(run, tried)
+        aside = suites_aside(run)
+        rows = [
+            (*subject, run.started, number, job.suite not in aside, job.status == "passed", _encoded(run, job))
+            for subject, job in tried.items()
+        ]
+        self._each(f"INSERT INTO results VALUES ({_JOB}, ?, ?, ?, ?, ?)", rows)
+        self._each(
+            "INSERT INTO usage VALUES (?, ?, ?, 1, ?, ?) ON CONFLICT (run, suite, hardware) DO UPDATE SET "
+            "jobs = jobs + 1, passed = passed + excluded.passed, seconds = seconds + excluded.seconds",
+            [
+                (number, job.suite, hardware_label(job), job.status == "passed", job.device_seconds)
+                for job in jobs
+                if job.status != "skipped" and not job.setup
+            ],
+        )
+        return True
+
+    def _note_jobs(self, run: Run, jobs: dict[Subject, JobResult]) -> None:
+        rows = []
+        for subject, job in jobs.items():
+            timed = run.started if job.status == "passed" and not job.cached else 0
+            notable = bool(job.metrics or job.flaky or job.flaky_tests or went_wrong(job))
+            rows.append((*subject, job.seconds, timed, notable))
+        self._each(
+            "INSERT INTO jobs VALUES (NULL, ?, ?, ?, ?, ?, ?) ON CONFLICT (suite, name, hardware) DO UPDATE SET "
+            "seconds = CASE WHEN excluded.timed >= timed THEN excluded.seconds ELSE seconds END, "
+            "timed = max(timed, excluded.timed), notable = notable OR excluded.notable",
+            rows,
+        )
+
+    def entries(
+        self, subject: Subject, limit: int, *, but: str = "", passed: bool = False, mainline: bool = True
+    ) -> list[Entry]:
+        """The latest, oldest first, leaving out the run `but`."""
+        rows = self._ask(
+            f"SELECT entry FROM results WHERE job = {_JOB} AND mainline >= ? AND passed >= ? "
+            "AND run IS NOT (SELECT id FROM runs WHERE name = ?) ORDER BY started DESC, run DESC LIMIT ?",
+            (*subject, mainline, passed, but, limit),
+        ).fetchall()
+        return [_entry(text) for (text,) in reversed(rows)]
+
+    def seconds(self, suite: str) -> dict[tuple[str, ...], float]:
+        """How long each subject took when it last passed."""
+        rows = self._ask("SELECT suite, name, hardware, seconds FROM jobs WHERE suite = ? AND timed", [suite])
+        return {row[:3]: row[3] for row in rows}
+
+    def notable(self) -> list[Subject]:
+        """Those that have had a metric, a failure or a flake."""
+        return [
+            Subject(*row) for row in self._ask("SELECT suite, name, hardware FROM jobs WHERE notable ORDER BY 1, 2, 3")
+        ]
+
+    def usage(self, since: float) -> list[Usage]:
+        rows = self._ask(
+            "SELECT suite, hardware, count(*), sum(jobs), sum(passed), sum(seconds) / 3600 "
+            "FROM usage JOIN runs ON runs.id = run WHERE started >= ? GROUP BY 1, 2",
+            [since],
+        )
+        return [Usage(*row) for row in rows]
+
+    def latest_runs(self, suites: Sequence[str], limit: int) -> list[Run]:
+        among = f"WHERE id IN (SELECT run FROM usage WHERE suite IN ({','.join('?' * len(suites))}))" if suites else ""
+        rows = self._ask(f"SELECT record FROM runs {among} ORDER BY started DESC LIMIT ?", [*suites, limit])
+        return [msgspec.json.decode(record, type=Run) for (record,) in rows]
+
+    def run(self, name: str) -> tuple[Run, dict[Subject, Entry]] | None:
+        if not (found := self._ask("SELECT started, id, record FROM runs WHERE name = ?", [name]).fetchone()):
+            return None
+        rows = self._ask(
+            f"SELECT suite, name, hardware, entry FROM results JOIN jobs ON jobs.id = job WHERE {_OF_RUN}", found[:2]
+        )
+        return msgspec.json.decode(found[2], type=Run), {Subject(*row[:3]): _entry(row[3]) for row in rows}
+
+
+def _encoded(run: Run, job: JobResult) -> str:
+    return msgspec.json.encode(entry_of(run.id, job)).decode()
