@@ -104,7 +104,7 @@ jobs:
         HEAD_SHA: ${{ github.event.pull_request.head.sha }}
         BASE_REF: ${{ github.event.pull_request.base.ref }}
         ASKED_REF: ${{ inputs.ref }}
-        WORDS: ${{ inputs.generate-cli-command }}
+        TYPED: ${{ inputs.generate-cli-command }}
       run: |
         sources=()
         if [[ -n ${ASKED_REF-} ]]; then
@@ -119,7 +119,7 @@ jobs:
           sources=(--source "$SOURCE=@$GITHUB_SHA")
         fi
         # xargs splits at blanks and respects quotes, but expands nothing.
-        xargs --no-run-if-empty printf '%s\0' <<<"$WORDS" >"$RUNNER_TEMP/words"
+        xargs --no-run-if-empty printf '%s\0' <<<"$TYPED" >"$RUNNER_TEMP/words"
         words=()
         while IFS= read -rd '' word; do words+=("$word"); done <"$RUNNER_TEMP/words"
         exec "$RUNNER_TEMP"/rigrun/bin/nox -s e2e-sweep -- --no-rehearse --out "$RUNNER_TEMP/run" "${sources[@]}" -- "${words[@]}"

@@ -14,7 +14,7 @@ from rigrun.load.loader import read_spec
 from rigrun.load.suite import SuiteSpec
 
 OWN_JOBS = ("approve", "report", "deploy")
-OWN_VARIABLES = ("SOURCE", "UPSTREAM", "HEAD_SHA", "BASE_REF", "FOLLOW_BASE", "ASKED_REF", "WORDS")
+OWN_VARIABLES = ("SOURCE", "UPSTREAM", "HEAD_SHA", "BASE_REF", "FOLLOW_BASE", "ASKED_REF", "TYPED")
 
 
 class Member(NamedTuple):

@@ -57,7 +57,7 @@ def upstream_if(member: Member, home: Home | None) -> str | None:
 
 
 def script(name: str) -> str:
-    return (_SCRIPTS / f"{name}.sh").read_text()
+    return (_SCRIPTS / f"{name}.sh").read_text().removeprefix("# shellcheck shell=bash\n")
 
 
 def call(*words: str, tail: str) -> str:
@@ -104,7 +104,7 @@ def session(member: Member, home: Home | None, only: tuple[str, ...]) -> Step:
     if ci.arguments or inputs.arguments:
         words.append(shlex.join(["--", *ci.arguments]))  # so that no input can be an option of rigrun's
     if inputs.arguments:
-        env["WORDS"] = expression(f"inputs.{inputs.arguments}")
+        env["TYPED"] = expression(f"inputs.{inputs.arguments}")
         before += script("words")
         words.append('"${words[@]}"')
     # GitHub's cancel signals go to the step's first process alone.

@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # GitHub makes a missing environment by itself, and that one waits for nobody.
 approved=$(gh api "repos/$GITHUB_REPOSITORY/actions/runs/$GITHUB_RUN_ID/approvals" \
   --jq 'any(.state == "approved" and any(.environments[]; .name == "hardware"))')

@@ -1,2 +1,3 @@
+# shellcheck shell=bash
 echo "::error::The runs passed, but a job that made one did not."
 exit 1

@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 if [[ -n $RESULTS ]]; then
   "$RUNNER_TEMP"/rigrun/bin/rigrun history --restore "$RESULTS"
 else

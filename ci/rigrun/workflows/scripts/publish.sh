@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 if [[ -z $RESULTS ]]; then
   echo "::notice::Nothing is published: the variable RIGRUN_RESULTS is not set."
 elif [[ $UNTRUSTED == true ]]; then

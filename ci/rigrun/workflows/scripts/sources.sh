@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 sources=()
 if [[ -n ${ASKED_REF-} ]]; then
   sources=(--source "$SOURCE=@$ASKED_REF")
