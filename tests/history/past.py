@@ -19,7 +19,7 @@ def add(*jobs, origin="pin", commit="a" * 40, packages=None, folder=None, rehear
     """Records a run. With a folder, it writes its report there too."""
     number = next(_serial)
     source = SourceRecord(suite="s", name="app", url="u", commit=commit, origin=origin)
-    times = {"started": START + number * 60, "ended": START + number * 60 + 30}
+    times = {"started": START + number, "ended": START + number + 1}
     provenance = Provenance(sources=(source,), packages=packages or {})
     run = Run(id=f"run-{number}", suites=("s",), rehearsal=rehearsal, provenance=provenance, **times)
     if folder:

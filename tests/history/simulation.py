@@ -11,13 +11,11 @@ LEVEL, NOISE, PAST_RUNS, SERIES = 1000.0, 0.02, 20, 40
 class Gate:
     def __init__(self, past):
         self.points = [Point(value, None) for value in past]
-        self.reruns = 0
 
     def fails(self, measure):
         baseline = learn(self.points[-WINDOW:], "higher")
         check = sampled(baseline, [measure()])
         while is_suspect(check) and not check.regressed:
-            self.reruns += 1
             check = sampled(baseline, [*check.samples, measure()])
         if not check.regressed:
             self.points.append(Point(check.samples[0], check))
@@ -53,6 +51,11 @@ class Trials:
 
     def unchanged_run(self):
         return any(self.series().fails(self.around(1)) for _ in range(SERIES))
+
+    def long_life(self, runs=100):
+        """Not whether, but how often a run of 40 such series would raise one."""
+        series = self.series()
+        return sum(series.fails(self.around(1)) for _ in range(runs)) / runs * SERIES
 
     def loss(self, share=0.1):
         return self.series().fails(self.around(1 - share))

@@ -1,11 +1,17 @@
 """The gate, through the commands that users type."""
 
+import contextlib
 import sqlite3
 
 import pytest
+import rich
 
+from rigrun.console.live import LiveProgress
 from rigrun.history.overview import overview
+from rigrun.history.recall import recall
 from rigrun.history.store import history_file
+from rigrun.load.suite import JobSpec
+from rigrun.plan.job import Job
 from tests.history.past import STEADY, add, add_speeds, attempts, benchmark, result, will_report
 from tests.support.repos import commit
 from tests.support.rig import wait_for
@@ -67,6 +73,7 @@ def test_an_acceptance_travels_in_the_project_s_files(rig):
     assert (trend().state, trend().level, trend().accepted) == ("gated", 80, "The fix: costs 20% #1")
     assert rig.run().status == 0
     history_file().unlink()
+    add_speeds(STEADY)
     assert rig.run().status == 0
     will_report(rig, 70)
     worse = rig.run()
@@ -161,6 +168,24 @@ def test_a_broken_file_of_acceptances_is_refused_before_any_work(rig):
     outcome = rig.run()
     assert "accepted.yaml:2" in outcome.output
     assert (outcome.status, attempts(rig), outcome.folder.exists()) == (1, 0, False)
+
+
+def test_a_request_can_leave_history_alone(rig):
+    add_speeds(STEADY)
+    benchmark(rig, 80)
+    request = "Request(suites=('s',), program='nox', history=False)"
+    script = f"from rigrun.run.runner import Request, run; exit(not run({request}))"
+    assert rig.spawn("python", "-c", script).wait().status == 0
+    assert (attempts(rig), trend().values) == (1, STEADY)
+
+
+def test_the_estimate_starts_from_past_durations(rig, capsys):
+    jobs = [Job(id=f"s/{name}", suite="s", name=name, spec=JobSpec(run="true"), cluster="c") for name in "ab"]
+    run, _ = add(result("a", seconds=60), result("b", seconds=120))
+    progress = LiveProgress(run, jobs, rig.path, recall(run, jobs, lambda _: "h").seconds)
+    with contextlib.closing(progress):
+        rich.print(progress._bar())
+    assert "about 3m00s left" in capsys.readouterr().out
 
 
 def test_the_job_that_took_longest_starts_first(rig):

@@ -9,6 +9,7 @@ from rigrun.history.overview import overview
 from rigrun.history.record import restore
 from rigrun.history.store import history_file
 from rigrun.publish.publisher import publish
+from rigrun.publish.remote import Remote
 from rigrun.publish.reports import reports_in
 from rigrun.report.merge import merge_reports
 from tests.history.past import STEADY, add, add_speeds, benchmark, result
@@ -133,6 +134,16 @@ def test_a_fresh_machine_gates_from_the_published_repository(rig, runs):
     assert overview((), (), 0) == original
     benchmark(rig, 80)
     assert rig.run().verdicts == {"bench": "regression"}
+
+
+def test_only_reports_are_downloaded(rig, runs):
+    bare = rig.path / "reports.git"
+    git(rig.path, "init", "--quiet", "--bare", bare)
+    publish([str(runs)], str(bare), None, pytest.fail)
+    remote = Remote(str(bare), None, rig.scratch)
+    blob = git(remote.clone, "rev-parse", f"{remote.fetch()}:2023-11-14/s/{overview((), (), 0).runs[0].id}/report.json")
+    assert dict(remote.contents([blob])) == {blob: (runs / "7/report.json").read_bytes()}
+    assert git(remote.clone, "cat-file", "--batch-all-objects", "--batch-check").count(" blob ") == 1
 
 
 def test_a_damaged_report_is_named_and_the_others_are_restored(runs):

@@ -249,6 +249,7 @@ def server(bare):
 
 def test_the_token_reaches_the_server_and_nothing_else(rig, bare, server):
     put(bare, {"README": "kept"}, rig.path)
+    git(bare, "config", "uploadpack.allowFilter", "true")
     rig.write("scratch/.gitconfig", "[credential]\nhelper = store\n")
     env = {"HOME": str(rig.scratch), "GIT_TRACE": str(rig.scratch / "commands"), "no_proxy": "127.0.0.1"}
     arguments = ("publish", "--run", make_run(rig.path / "a"), "--to", server)
@@ -257,6 +258,9 @@ def test_the_token_reaches_the_server_and_nothing_else(rig, bare, server):
     outcome = rig.invoke(*arguments, env=env | {"RIGRUN_PUBLISH_TOKEN": TOKEN + "\n"})
     assert outcome.status == 0, outcome.output
     assert len(content(bare)) == len(OUTPUTS) + 2
+    assert rig.invoke("history", "--restore", server, env=env).status == 2
+    restored = rig.invoke("history", "--restore", server, env=env | {"RIGRUN_PUBLISH_TOKEN": TOKEN})
+    assert "Found 1 run," in restored.output
     left = content(rig.scratch)
     assert left.keys() == {".gitconfig", "commands"}
     assert "credential.sh" in left["commands"]

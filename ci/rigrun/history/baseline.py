@@ -21,7 +21,7 @@ class Point(NamedTuple):
 def learn(points: Sequence[Point], better: Literal["higher", "lower"], accepted: float | None = None) -> Check:
     """`points` are those of runs that passed, oldest first."""
     values = [point.value for point in points]
-    if len(values) < GATED_FROM and accepted is None:
+    if len(values) < GATED_FROM:
         return Check(better=better, runs=len(values))
     # Each run hands the settled level on to the next, so no drift can move it, and it is published with the run.
     alike = [point for point in points if (point.check and point.check.accepted) == accepted]
@@ -29,7 +29,7 @@ def learn(points: Sequence[Point], better: Literal["higher", "lower"], accepted:
     level = handed_on[-1] if handed_on else accepted
     if level is None:
         level = _mean(_without_outliers(values[:SETTLED_FROM]))
-    spread = _deviations(len(values)) * _noise(values) if len(values) >= GATED_FROM else 0.0
+    spread = _deviations(len(values)) * _noise(values)
     sign, latest = (1 if better == "higher" else -1), [point.value for point in alike[-GATED_FROM:]]
     if len(latest) == GATED_FROM and all(sign * (value - level) > _margin(level, spread) for value in latest):
         level = _mean(_without_outliers(latest))

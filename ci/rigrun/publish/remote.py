@@ -43,7 +43,9 @@ class Remote:
         listed = git(self.clone, "cat-file", "--batch-all-objects", "--batch-check=%(objectname)")
         if lacking := set(blobs) - set(listed.split()):
             fetch = ("fetch", "--quiet", "--no-tags", "--filter=blob:none", "--stdin", "origin")
-            self._ask("-c", "fetch.negotiationAlgorithm=noop", *fetch, feed="\n".join(lacking))
+            if self._call("-c", "fetch.negotiationAlgorithm=noop", *fetch, feed="\n".join(lacking)).status:
+                # Not every server hands out a file by its hash.
+                self._ask("fetch", "--quiet", "--no-tags", "--depth=1", "--refetch", "--no-filter", "origin", self.ref)
         for at in range(0, len(blobs), _READ_AT_ONCE):
             some = blobs[at : at + _READ_AT_ONCE]
             answer = io.BytesIO(self._ask("cat-file", "--batch=%(objectsize)", feed="\n".join(some)).output)
