@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tests.support.needs import PROJECT
 
-MODULES = ("engine", "readers", "merge", "sync", "slurm", "sweep")
+MODULES = ("engine", "readers", "merge", "history", "sync", "slurm", "sweep", "schedule", "stress")
 
 
 def main(names):
