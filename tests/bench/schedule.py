@@ -1,16 +1,15 @@
 """Replays the bundled suites' graphs with scaled sleeps, beside a lower bound and the workflows' own order."""
 
 import itertools
+from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatch
 
-from rigrun.load.catalog import suite_file
-from rigrun.load.cluster import Cluster
-from rigrun.load.loader import load_suite
-from rigrun.plan.expand import expand
+from rigrun.run.planning import make_plan
+from rigrun.run.request import Request
 from tests.bench.timing import Row, timed, tool
 from tests.support.rig import Rig
 
-SECONDS_A_MINUTE = 0.05
+SECONDS = 10  # that each suite's best warm schedule is scaled to
 # Assumed, not measured. The first pattern that fits a job's name counts.
 MINUTES = {
     "pytorch": 90,
@@ -28,24 +27,31 @@ DEVICES = {"dipu-camb": 8, "dipu-ascend": 8, "dipu-cuda": 8, "iree-llama-fp8": 1
 
 
 def measure(work):
-    for suite, devices in DEVICES.items():
-        ours = _graph(suite)
-        rig = Rig(work / suite)
-        original = _replay(Rig(work / f"{suite}-original"), _as_in_the_workflow(suite, ours), devices)
-        for state, jobs in (("cold", ours), ("builds cached", _without_builds(ours))):
-            minutes, bound = _replay(rig, ours, devices)[0], _lower_bound(jobs, devices)
-            yield Row(
-                f"{suite} replayed, {state}",
-                f"{minutes:.0f} min, {_device_hours(jobs):.1f} device-hours",
-                f"its workflow's order {original[0]:.0f} min, {original[1]:.1f} device-hours",
-                f"{minutes / bound:.2f}x the lower bound",
-                "1.1x",
-                minutes <= 1.1 * bound,
-            )
+    graphs = {suite: _graph(suite) for suite in DEVICES}
+    with ThreadPoolExecutor(len(graphs)) as pool:  # the jobs only sleep
+        for rows in pool.map(lambda suite: list(_compare(work, suite, graphs[suite])), graphs):
+            yield from rows
+
+
+def _compare(work, suite, ours):
+    devices, rig = DEVICES[suite], Rig(work / suite)
+    scale = SECONDS / _lower_bound(_without_builds(ours), devices)
+    theirs = _as_in_the_workflow(suite, ours)
+    original = _replay(Rig(work / f"{suite}-original"), theirs, devices, scale)
+    for state, jobs in (("cold", ours), ("builds cached", _without_builds(ours))):
+        minutes, bound = _replay(rig, ours, devices, scale), _lower_bound(jobs, devices)
+        yield Row(
+            f"{suite} replayed, {state}",
+            f"{minutes:.0f} min, {_device_hours(jobs):.1f} device-hours",
+            f"its workflow's order {original:.0f} min, {_device_hours(theirs):.1f} device-hours",
+            f"{minutes / bound:.2f}x the lower bound",
+            "1.1x",
+            minutes <= 1.1 * bound,
+        )
 
 
 def _graph(suite):
-    planned = expand(load_suite(suite, suite_file(suite)), "local", Cluster())
+    planned = make_plan(Request(suites=(suite,), program="nox", rehearse=False, dry_run=True)).jobs
     names = {job.id: job.name.translate(str.maketrans("[],", "-  ")).strip() for job in planned}
     return {
         names[job.id]: {
@@ -54,6 +60,7 @@ def _graph(suite):
             "devices": job.spec.devices or int(job.spec.login),  # a driver's models hold a device
             "exclusive": job.spec.exclusive,
             "cache": job.spec.cache,
+            **({"timeout": f"{job.spec.timeout:.0f}s"} if job.spec.timeout else {}),
         }
         for job in planned
     }
@@ -83,14 +90,14 @@ def _without_builds(jobs):
     return {name: job | {"minutes": 0} if job["cache"] else job for name, job in jobs.items()}
 
 
-def _replay(rig, jobs, devices):
+def _replay(rig, jobs, devices, scale):
     def sleeper(name, minutes, **keys):
-        return keys | {"run": f"sleep {minutes * SECONDS_A_MINUTE:.2f}", "env": {"NAME": name}}
+        return keys | {"run": f"sleep {minutes * scale:.2f}", "env": {"NAME": name}}
 
     rig.clusters(box={"devices": devices, "jobs": 32})
     rig.suite({name: sleeper(name, **job) for name, job in jobs.items()})
     timing = timed([tool("nox"), "-s", "s", "--", "--cluster", "box"], cwd=rig.path, env=rig.env, repeat=1)
-    return timing.seconds / SECONDS_A_MINUTE, _device_hours(jobs)
+    return timing.seconds / scale
 
 
 def _device_hours(jobs):
@@ -98,12 +105,29 @@ def _device_hours(jobs):
 
 
 def _lower_bound(jobs, devices):
-    """The longest path, or the device work that cannot begin before some moment, spread over all the devices."""
-    starts = {}
-    for name, job in jobs.items():
-        starts[name] = max((starts[need] + jobs[need]["minutes"] for need in job["needs"]), default=0)
-    path = max(starts[name] + job["minutes"] for name, job in jobs.items())
-    later = ({name: job for name, job in jobs.items() if starts[name] >= start} for start in starts.values())
-    return max(
-        path, *(start + _device_hours(rest) * 60 / devices for start, rest in zip(starts.values(), later, strict=True))
+    """The best of all orders of the jobs that need devices. If each needs them all, any order is as good."""
+    competing = [name for name, job in jobs.items() if job["devices"]]
+    alike = all(jobs[name]["devices"] == devices for name in competing)
+    return min(
+        _makespan(jobs, order, devices) for order in ([competing] if alike else itertools.permutations(competing))
     )
+
+
+def _makespan(jobs, order, devices):
+    """Places each job in turn, after its needs, at the first moment when it fits."""
+    spans = {}
+
+    def fits(job, start):
+        moments = [start, *(begin for begin, _ in spans.values() if start < begin < start + job["minutes"])]
+        held = (sum(jobs[name]["devices"] for name, (a, b) in spans.items() if a <= at < b) for at in moments)
+        return max(held) + job["devices"] <= devices
+
+    def place(name):
+        if name not in spans:
+            job = jobs[name]
+            ready = max(map(place, job["needs"]), default=0)
+            start = min(at for at in (ready, *(end for _, end in spans.values())) if at >= ready and fits(job, at))
+            spans[name] = (start, start + job["minutes"])
+        return spans[name][1]
+
+    return max(map(place, [*order, *jobs]))

@@ -41,5 +41,6 @@ def timed(command, *, repeat=3, status=0, before=None, **popen):
         timings.append(Timing(time.perf_counter() - began, usage.ru_maxrss / 1024))
         process.returncode = os.waitstatus_to_exitcode(ending)
         if process.returncode != status:
-            raise RuntimeError(f"{command} exited with {process.returncode}:\n{output[-4000:].decode(errors='replace')}")
+            said = output[-4000:].decode(errors="replace")
+            raise RuntimeError(f"{command} exited with {process.returncode}:\n{said}")
     return Timing(*map(statistics.median, zip(*timings, strict=True)))

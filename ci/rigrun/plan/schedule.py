@@ -46,6 +46,8 @@ class Schedule:
                 self._enqueue(job)
 
     def _rank(self, jobs: Sequence[Job], seconds: Mapping[str, float]) -> dict[str, tuple[float, int, int, str]]:
+        # Until there is a history, the stated time limits are the best guess at which jobs are long.
+        seconds = seconds or {job.id: job.spec.timeout for job in jobs if job.spec.timeout}
         usual = sum(seconds.values()) / len(seconds) if seconds else 1.0
         ranks: dict[str, tuple[float, int, int, str]] = {}
         for position, job in reversed(list(enumerate(jobs))):
