@@ -20,3 +20,5 @@ jobs:
         with:
           persist-credentials: false
       - run: .ci/run
+        env:
+          RIGRUN_TESTS_NEED_EVERYTHING: "" # the sample data in ../shared is not part of this repository

@@ -132,6 +132,7 @@ class Run(Struct, frozen=True, kw_only=True):
     rehearsal: bool
     started: float
     ended: float | None = None
+    for_pull_request: bool = False
     selection: Selection = Selection()
     provenance: Provenance = Provenance()
     layouts: dict[str, Layout] = {}  # by suite, for those that state one

@@ -101,6 +101,8 @@ def test_a_commit_is_gated_and_counts_only_if_ci_says_that_it_is_a_tip(rig):
     push = {"GITHUB_EVENT_NAME": "push", "GITHUB_REF": "refs/heads/main", "GITHUB_SHA": tip}
     assert rig.run("--source", f"app=@{tip}", env=push).status == 0
     assert trend().values == [*STEADY, 99]
+    assert rig.run(env={"GITHUB_EVENT_NAME": "pull_request"}).status == 0
+    assert trend().values == [*STEADY, 99]
 
 
 def test_a_rehearsal_is_not_gated_and_keeps_to_itself(rig):

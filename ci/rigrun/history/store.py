@@ -12,7 +12,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from rigrun.errors import UserError
-from rigrun.history.mainline import suites_aside
 from rigrun.load.cluster import cache_folder
 from rigrun.report.jobs import went_wrong
 from rigrun.report.model import hardware_label
@@ -71,6 +70,12 @@ def subject_of(job: JobResult) -> Subject:
 
 def was_tried(job: JobResult) -> bool:
     return job.status != "skipped" and job.reason not in ("blocked", "cancelled")
+
+
+def _suites_aside(run: Run) -> set[str]:
+    """Only runs of pins, and of branches' tips, may move a baseline."""
+    others = {source.suite for source in run.provenance.sources if source.origin not in ("pin", "branch")}
+    return set(run.suites) if run.for_pull_request else others
 
 
 def entry_of(run: str, job: JobResult) -> Entry:
@@ -140,7 +145,7 @@ class Store:
         number = self._ask("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?)", row).lastrowid
         tried = {subject_of(job): job for job in jobs if was_tried(job)}
         self._note_jobs(run, tried)
-        aside = suites_aside(run)
+        aside = _suites_aside(run)
         rows = [
             (*subject, run.started, number, job.suite not in aside, job.status == "passed", _encoded(run, job))
             for subject, job in tried.items()

@@ -1,6 +1,5 @@
 """The coverage gate of a run that is closing, and the site's upload."""
 
-import os
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -115,7 +114,7 @@ def _judge(folder: Path, measured: Measured, out: Path) -> Verdict:
 def _upload(folder: Path, place: str, state: State, measured: Measured, blank: JobResult) -> Iterator[JobResult]:
     job, source = measured.job, measured.source
     cluster = state.planned.destinations[job.cluster].cluster
-    branch = source and _branch(source)
+    branch = source.ref.removeprefix("refs/heads/") if source and source.origin == "branch" and source.ref else None
     is_complete = measured.is_whole and all(result.status == "passed" for result in measured.results)
     if not (source and branch and cluster.upload_coverage and is_complete) or job.rehearsal:
         return
@@ -135,14 +134,3 @@ def _upload(folder: Path, place: str, state: State, measured: Measured, blank: J
         yield replace(result, status="failed", reason="upload", message=message, lines=tail(log, _LINES_SHOWN))
     else:
         yield replace(result, status="passed")
-
-
-def _branch(source: SourceRecord) -> str | None:
-    """CI names a pushed commit by its hash, and its branch in a variable."""
-    if source.origin == "branch" and source.ref:
-        return source.ref.removeprefix("refs/heads/")
-    if source.origin == "ref" and source.commit == os.environ.get("GITHUB_SHA"):
-        return os.environ.get("GITHUB_REF", "").partition("refs/heads/")[2]
-    if source.origin == "ref" and source.commit == os.environ.get("CI_COMMIT_SHA"):
-        return os.environ.get("CI_COMMIT_BRANCH")
-    return None

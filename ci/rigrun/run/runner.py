@@ -17,12 +17,12 @@ from rigrun.errors import UserError
 from rigrun.execute.launchers import make_launcher
 from rigrun.execute.signals import Interrupted, finish_undisturbed, handling_signals
 from rigrun.execute.site import Site
-from rigrun.history.mainline import with_ci_origin
 from rigrun.history.recall import recall
 from rigrun.load.cluster import default_cluster
 from rigrun.report.outputs import OUTPUTS
 from rigrun.results import HostRecord, Problem, Provenance, Run, Selection
 from rigrun.run.checks import CHECKS, check_secrets
+from rigrun.run.ci_event import is_for_pull_request, with_ci_branch
 from rigrun.run.closing import close, cut_short, try_to_stop
 from rigrun.run.driver import Driver
 from rigrun.run.folders import check_unused, default_folder, new_run_id
@@ -122,7 +122,7 @@ def _work(
     for site in sites.values() if state.launches and not state.open else ():
         site.run.stop()  # in case a cluster was out of reach when the run was cancelled
     staging = stage(plan, sites, rebuild_venvs=state.planned.request.rebuild_venvs)
-    provenance = replace(state.run.provenance, sources=tuple(map(with_ci_origin, plan.sources.records)))
+    provenance = replace(state.run.provenance, sources=tuple(map(with_ci_branch, plan.sources.records)))
     journal.record(Staged(provenance=provenance, kept=still_passed(plan.jobs, state, staging.keys, sites)))
     progress.resumed(state.results)
     secrets = tuple({name for job in plan.jobs for name in job.spec.secrets})
@@ -161,6 +161,7 @@ def _planned(this_run: Run, request: Request, plan: Plan, sites: dict[str, Site]
             this_run,
             rehearsal=any(job.rehearsal for job in plan.jobs),
             ended=None,
+            for_pull_request=this_run.for_pull_request or is_for_pull_request(),
             selection=selection,
             layouts={name: suite.spec.publish for name, suite in plan.suites.items() if suite.spec.publish},
             provenance=Provenance(rigrun=__version__, hosts=hosts, sources=this_run.provenance.sources),
