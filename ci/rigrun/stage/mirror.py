@@ -35,8 +35,13 @@ class Mirror:
             commit = self._download(ref, depth)
             if not commit or (is_hash and commit != ref):
                 raise UserError(f"{self.shown} has no commit '{ref}' on any branch, tag or pull request.")
-            git(self.path, "update-ref", f"refs/kept/{commit}", commit)
+            self._keep(commit)
             return commit
+
+    def keep(self, commit: str) -> None:
+        """Lets `fetch` find, without the network, a commit that came with another's history."""
+        with locked(self.path):
+            self._keep(commit)
 
     def merge(self, head: str, base: str) -> str:
         """Two commits merged. The same two give the same commit on any machine, so builds of it are reused."""
@@ -55,6 +60,9 @@ class Mirror:
         if re.match(r"(refs/)?(pull|merge-requests)/", ref):
             return "pull-request"
         return "branch" if self._commit(f"refs/heads/{ref.removeprefix('refs/heads/')}") else "ref"
+
+    def _keep(self, commit: str) -> None:
+        git(self.path, "update-ref", f"refs/kept/{commit}", commit)
 
     def _download(self, ref: str, depth: str) -> str | None:
         (self.path / "shallow.lock").unlink(missing_ok=True)  # left by a killed fetch; we hold the mirror's own lock
