@@ -119,6 +119,19 @@ def test_finds_a_slowdown_by_itself_despite_noise_and_one_lucky_run(rig):
     assert sorted(noted(rig, "built")) == sorted(set(noted(rig)))
 
 
+def test_a_step_within_the_noise_is_not_passed_off_as_certain(rig):
+    unsteady = """
+. ./state
+echo "$N" >>"$SCRATCH/ran"
+speeds=(1000 1000 601 501 399 499 0 0)
+turn=$(grep -cx "$N" "$SCRATCH/ran")
+printf '{"speed": %s, "memory": 5}' "${speeds[2 * N - 2 + turn % 2]}" >"$JOB_DIR/metrics.json"
+"""
+    commits = history(rig, 4, run=unsteady)
+    found = answer(start(rig, commits[1], "main", "--json"), status=1)
+    assert (found["commit"], found["clear"]) == (commits[3], False)
+
+
 def test_refuses_ends_that_differ_by_noise_alone(rig):
     commits = history(rig, 2)
     assert "not worse beyond noise" in refusal(start(rig, commits[1], "main", "--metric", "speed"))

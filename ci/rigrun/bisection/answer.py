@@ -25,6 +25,7 @@ class Answer(Struct, frozen=True, kw_only=True):
     commit: str | None  # None if several candidates are left
     subject: str | None
     run: str | None
+    clear: bool  # false if the metric's step there may be noise
     candidates: list[Candidate]  # newest first
     good: str
     bad: str
@@ -48,6 +49,7 @@ def answer_of(suspects: list[str], search: Search, commits: Commits, probes: lis
         commit=only.commit if only else None,
         subject=only.subject if only else None,
         run=only.run if only else None,
+        clear=search.is_clear,
         candidates=candidates,
         good=commits.good,
         bad=commits.bad,
@@ -75,6 +77,11 @@ def levels_line(levels: Levels) -> str:
 
 
 def describe(answer: Answer) -> str:
+    doubt = "" if answer.clear else "Not certain: the step from the last good commit is within the noise.\n"
+    return doubt + _candidates(answer)
+
+
+def _candidates(answer: Answer) -> str:
     first = answer.candidates[0]
     if answer.commit:
         figure = f"\n{answer.levels.metric} is {first.value:g} there." if answer.levels else ""

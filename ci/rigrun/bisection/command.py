@@ -33,7 +33,7 @@ Program = Literal["invoke", "rigrun"]
 
 
 def bisect(question: Question, program: Program, out: str | None, *, json: bool) -> bool:
-    """True if one commit was found."""
+    """True if one commit was found beyond doubt."""
     question = replace(question, cluster=question.cluster or default_cluster())
     folder = (Path(out) if out else BISECTIONS / f"{question.suite}-{digest(question)[:8]}").resolve()
     os.environ.pop("GITHUB_STEP_SUMMARY", None)  # probes are meant to fail
@@ -47,7 +47,7 @@ def bisect(question: Question, program: Program, out: str | None, *, json: bool)
         except OSError as error:
             raise UserError(f"{error.strerror}: {error.filename or folder}.") from None
     say(msgspec.json.encode(answer).decode() if json else describe(answer))
-    return bool(answer.commit)
+    return bool(answer.commit) and answer.clear
 
 
 def _bisect(question: Question, program: Program, folder: Path) -> Answer:

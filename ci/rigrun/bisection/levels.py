@@ -43,7 +43,7 @@ class Levels(Struct, frozen=True, kw_only=True):
 
 def levels_of(metric: str, good: Sequence[float], bad: Sequence[float]) -> Levels:
     noise = math.sqrt((_variance(good) + _variance(bad)) / 2)
-    return Levels(metric=metric, good=median(good), bad=median(bad), noise=noise, runs=len(good))
+    return Levels(metric=metric, good=median(good), bad=median(bad), noise=noise, runs=min(len(good), len(bad)))
 
 
 def _variance(values: Sequence[float]) -> float:

@@ -21,6 +21,7 @@ class RefusalError(UserError):
 class Search:
     def __init__(self, commits: Commits, probes: Probes, show: Callable[["Search", Probe], None]) -> None:
         self.levels: Levels | None = None  # None while a failure is sought
+        self.is_clear = True  # the last range's bounds differ beyond noise
         self._ends: dict[str, Verdict] = {}
         self._commits = commits
         self._probes = probes
@@ -53,7 +54,7 @@ class Search:
             bad = max((commit for commit in tried if tried[commit] == "bad"), key=self._commits.age.__getitem__)
             if not (suspects := self._commits.suspects(good, bad)):
                 raise RefusalError(f"{bad[:12]} is bad, though a later commit is good. The metric is too unsteady.")
-            if not (commit := self._next(suspects, tried) or self._unconfirmed([bad, *self._commits.newest(good)])):
+            if not (commit := self._next(suspects, tried) or self._unconfirmed(bad, good)):
                 return sorted(suspects, key=self._commits.age.__getitem__)
             self._try(commit)
 
@@ -98,10 +99,18 @@ class Search:
             return self._commits.most_telling(new, suspects, avoid)
         return next(iter(undecided), None)
 
-    def _unconfirmed(self, bounds: list[str]) -> str | None:
-        """One wrong call would leave its commit as a bound of the last range, so those are measured again."""
-        thin = (commit for commit in bounds if len(self.values(commit)) < FEWEST_RUNS and not self._is_hopeless(commit))
-        return next(thin, None) if self.levels else None
+    def _unconfirmed(self, bad: str, good: list[str]) -> str | None:
+        """A wrong call leaves its commit as a bound of the last range, so those must differ clearly, as the ends do."""
+        if not self.levels:
+            return None
+        runs = {commit: self.values(commit) for commit in (bad, *self._commits.newest(good))}
+        fewest = min(map(len, runs.values()))
+        steps = (levels_of(self.levels.metric, runs[commit], runs[bad]) for commit in runs if commit != bad)
+        self.is_clear = fewest >= FEWEST_RUNS and all(step.clarity >= 1 for step in steps)
+        if self.is_clear:
+            return None
+        thin = [commit for commit in runs if len(runs[commit]) < MOST_RUNS and not self._is_hopeless(commit)]
+        return min(thin, key=lambda commit: len(runs[commit]), default=None)
 
     def _try(self, commit: str) -> None:
         self._show(self, self._probes.run(commit))
