@@ -20,9 +20,9 @@ def clean(
     _: Context, cluster: list[str], older_than: str | None = None, max_size: str | None = None, dry_run: bool = False
 ) -> bool:
     """Remove old runs, trees, builds and mirrors that nothing is using."""
+    from rigrun.clean import prune
+    from rigrun.clean.choose import parse_limits
     from rigrun.load.cluster import LOCAL
-    from rigrun.run.clean import prune
-    from rigrun.run.clean.choose import parse_limits
 
     names = cluster or [os.environ.get("RIGRUN_CLUSTER") or LOCAL]
     problems = prune.clean(names, parse_limits(older_than, max_size), dry_run=dry_run)

@@ -28,8 +28,8 @@ def deploy(
     dry_run: bool = False,
 ) -> bool:
     """Run the site's deploy hook for a tag whose commit passed a complete run on hardware."""
+    from rigrun.deploy import deploy
     from rigrun.load.cluster import default_cluster
-    from rigrun.run.deploy import deploy
     from rigrun.run.folders import find_run
 
     cluster = cluster or default_cluster()

@@ -39,7 +39,7 @@ def coverage(
     from rigrun.console.text import say, short
     from rigrun.coverage.outputs import HTML
     from rigrun.load.loader import threshold
-    from rigrun.run.measure import measure
+    from rigrun.run.coverage.command import measure
 
     thresholds = {"min_total": min_total, "min_changed": min_changed}
     options = {key: threshold(f"--{key.replace('_', '-')}", text) for key, text in thresholds.items() if text}

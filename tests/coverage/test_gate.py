@@ -12,7 +12,7 @@ from rigrun.coverage.repository import Base, Repository
 from rigrun.errors import UserError
 from rigrun.load.suite import Coverage
 from rigrun.load.values import percent
-from rigrun.run.measure import measure
+from rigrun.run.coverage.command import measure
 from tests.support.coverage import BUILD, hits, project
 from tests.support.repos import commit, git
 from tests.support.rig import BIN

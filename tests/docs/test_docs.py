@@ -6,12 +6,12 @@ import shutil
 import subprocess
 
 import pytest
+from rigrun.tasks import namespace
 
 from rigrun.load.cluster import Cluster
 from rigrun.load.convert import Where, convert
 from rigrun.load.document import Place, read_document
 from rigrun.load.suite import SuiteSpec
-from rigrun.tasks import namespace
 from tests.support.needs import PROJECT, need_program
 from tests.support.repos import IDENTITY
 from tests.support.rig import BIN

@@ -12,9 +12,7 @@ IDENTITY = {
 
 def git(folder, *arguments):
     command = ["git", "-C", folder, "-c", "protocol.file.allow=always", "-c", "commit.gpgsign=false", *arguments]
-    return subprocess.run(
-        command, env=os.environ | IDENTITY, check=True, capture_output=True, text=True
-    ).stdout.strip()
+    return subprocess.run(command, env=os.environ | IDENTITY, check=True, capture_output=True, text=True).stdout.strip()
 
 
 def commit(folder, files=None, message="Change"):

@@ -78,7 +78,7 @@ def close(journal: Journal) -> Report:
         state.run, ended=ended, provenance=replace(state.run.provenance, packages=_packages(journal.folder, results))
     )
     if any(job.measuring for job in state.planned.jobs):
-        from rigrun.run.gate import gate_run
+        from rigrun.run.coverage.closing import gate_run
 
         results += gate_run(journal.folder, state)
     results += _write_closing_files(journal.folder, state, run, results)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from rigrun.console.text import say
 from rigrun.errors import UserError, suggest
+from rigrun.execute.hooks import call_hook
 from rigrun.hosts.host import open_host
 from rigrun.load.catalog import suite_file
 from rigrun.load.cluster import clusters_file, find_cluster, load_clusters
@@ -12,7 +13,6 @@ from rigrun.load.loader import load_suite
 from rigrun.load.suite import Source, Suite
 from rigrun.report import Report, read_report
 from rigrun.results import Run, SourceRecord
-from rigrun.run.hooks import call_hook
 from rigrun.stage.git import try_git
 from rigrun.stage.mirror import Mirror
 

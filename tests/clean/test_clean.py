@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rigrun.clean.choose import parse_limits
+from rigrun.clean.root import Root
 from rigrun.hosts.host import Host
 from rigrun.load.cluster import Cluster
-from rigrun.run.clean.choose import parse_limits
-from rigrun.run.clean.root import Root
 from tests.support.repos import commit
 from tests.support.rig import wait_for
 

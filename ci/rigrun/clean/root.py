@@ -89,7 +89,7 @@ class Root(NamedTuple):
         return {name: " ".join(why) for name, *why in records}
 
     def _step(self, name: str, **values: str | Iterable[str]) -> list[list[str]]:
-        done = self.host.run(compose("run/clean.sh", root=self.path, step=name, **values), timeout=None)
+        done = self.host.run(compose("clean/clean.sh", root=self.path, step=name, **values), timeout=None)
         if done.status:
             raise UserError(f"cluster '{self.host.name}': {done.complaint}")
         return [record.split("\t") for record in done.text.split("\0")[:-1]]

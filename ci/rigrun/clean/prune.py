@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from rigrun.clean.choose import Limits, beyond_limits, by_worth, in_use
+from rigrun.clean.root import Contents, Lease, Root
 from rigrun.console.text import say
 from rigrun.errors import UserError
 from rigrun.hosts.host import Host, open_host
 from rigrun.load.cluster import LOCAL, cache_folder, find_cluster, load_clusters
-from rigrun.run.clean.choose import Limits, beyond_limits, by_worth, in_use
-from rigrun.run.clean.root import Contents, Lease, Root
 from rigrun.run.folders import RUNS
 from rigrun.run.journal import FILE, is_live, read_state
 

@@ -14,12 +14,12 @@ from rigrun.coverage.gate import Verdict
 from rigrun.coverage.outputs import JUNIT, XML, clear, write_verdict
 from rigrun.coverage.repository import Base
 from rigrun.errors import UserError
+from rigrun.execute.hooks import call_hook
 from rigrun.hosts.host import open_host
 from rigrun.judge.logs import tail
 from rigrun.load.suite import Coverage
 from rigrun.plan.job import Job
 from rigrun.results import JobResult, SourceRecord
-from rigrun.run.hooks import call_hook
 from rigrun.run.journal import State
 from rigrun.stage.mirror import Mirror
 from rigrun.stage.store import tree_path

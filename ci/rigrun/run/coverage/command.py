@@ -16,8 +16,8 @@ from rigrun.load.loader import required
 from rigrun.load.suite import Coverage
 from rigrun.report.inputs import matches
 from rigrun.results import SourceRecord
+from rigrun.run.coverage.closing import Measured, base_of, measured_suites, without_data
 from rigrun.run.folders import find_run
-from rigrun.run.gate import Measured, base_of, measured_suites, without_data
 from rigrun.run.journal import FILE, read_state
 from rigrun.stage.git import try_git
 from rigrun.stage.store import tree_path

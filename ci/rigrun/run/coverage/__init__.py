@@ -1,0 +1,1 @@
+"""Applies `rigrun.coverage` to runs: as each closes, and through `invoke coverage`."""
