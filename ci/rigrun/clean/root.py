@@ -19,7 +19,7 @@ _PATH = re.compile(rf"(\w+/(?:{'|'.join(_NAMES.values())}))([./][\w.-]+)?")
 _MARKERS = {
     "runs": r"/(uses|lease|stop|journal\.jsonl)",
     "builds": r"/claims",
-    "trees": r"\.(lock|\w{16}\.manifest|(partial|damaged)\.\w+)",
+    "trees": r"\.(lock|[\w-]+\.manifest|(partial|damaged)\.\w+)",
     "mirrors": r"\.git\.lock",
 }
 
