@@ -32,3 +32,13 @@ def test_what_a_job_only_linked_to_stays_as_it_is(tmp_path):
     (folder / "hard").hardlink_to(original)
     masking.mask_files(folder, [SECRET])
     assert (original.read_text(), (folder / "hard").read_text()) == (SECRET, "***")
+
+
+def test_a_secret_is_masked_in_names_and_no_file_is_lost(tmp_path):
+    (tmp_path / "files/hunter2").mkdir(parents=True)
+    for content, name in enumerate(("hunter2.xml", "swordfish.xml", "xxx.xml")):
+        (tmp_path / "files/hunter2" / name).write_text(str(content))
+    masking.mask_files(tmp_path, ["hunter2", "swordfish"])
+    files = {str(file.relative_to(tmp_path)): file.read_text() for file in tmp_path.rglob("*.xml")}
+    assert sorted(files) == ["files/xxx/xxx.xml", "files/xxx/xxxx.xml", "files/xxx/xxxxx.xml"]
+    assert sorted(files.values()) == ["0", "1", "2"]

@@ -17,6 +17,7 @@ def test_junit_and_exit_status_must_both_be_good(rig):
         "one-unreadable": (f'{junit(PASS)}; echo oops >"$JOB_DIR/other.xml"', "no-results"),
         "linked": (f'ln -s {old} "$JOB_DIR/r.xml"', "no-results"),
         "stale": (f'touch -d yesterday {old}; cp -p {old} "$JOB_DIR"', "no-results"),
+        "misnamed": (junit(PASS, name="$(printf '\\377').xml"), "no-results"),
         "swallowed": (junit(PASS, FAIL), "tests"),
         "honest": (f"{junit(PASS, FAIL)}; exit 1", "tests"),
         "crashed-later": (f"{junit(PASS)}; exit 1", "exit"),
@@ -24,12 +25,13 @@ def test_junit_and_exit_status_must_both_be_good(rig):
     }
     jobs = {name: {"run": run, "junit": "*.xml"} for name, (run, _) in cases.items()}
     jobs["one-of-two"] = {"run": junit(PASS), "junit": ["r.xml", "second.xml"]}
+    jobs["unnameable"] = {"run": "true", "junit": "x" * 300}
     first_try = f'mkdir "$SCRATCH/tried" || exit 0; {junit(PASS)}; false'
     jobs["earlier-attempt"] = {"run": first_try, "junit": "r.xml", "retries": 1}
     rig.suite(jobs)
     run = rig.run()
     expected = {name: verdict for name, (_, verdict) in cases.items()}
-    assert run.verdicts == expected | {"one-of-two": "no-results", "earlier-attempt": "no-results"}
+    assert run.verdicts == expected | dict.fromkeys(["one-of-two", "unnameable", "earlier-attempt"], "no-results")
     assert run.status == 1
     assert "stale" in run.jobs["stale"]["message"]
 
@@ -58,3 +60,16 @@ def test_a_run_in_which_every_job_is_skipped_is_not_ok(rig):
     run = rig.run()
     assert (run.status, run.report["ok"], run.report["success_rate"]) == (1, False, None)
     assert [job["status"] for job in run.jobs.values()] == ["skipped", "skipped"]
+
+
+def test_a_junit_pattern_may_spell_out_the_job_dir(rig):
+    rig.suite({"j": {"run": junit(PASS), "junit": ["$JOB_DIR/r.xml", "${JOB_DIR}/**/*.xml"]}})
+    assert rig.run().verdicts == {"j": "passed"}
+
+
+def test_a_junit_pattern_that_cannot_match_is_refused_before_any_work(rig):
+    for pattern in ("**.xml", "."):
+        rig.suite({"j": {"run": junit(PASS), "junit": pattern}})
+        run = rig.run()
+        assert "Write '*.xml', or '**/*.xml'" in run.stderr
+        assert not run.folder.exists()

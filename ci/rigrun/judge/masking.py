@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 _BLOCK = 1 << 22
+_SHORTEST = 4  # shorter text turns up by chance
 
 
 def mask_files(folder: Path, secrets: Iterable[str]) -> None:
@@ -19,6 +20,10 @@ def mask_files(folder: Path, secrets: Iterable[str]) -> None:
                 # One that another user owns must not cost the run its report.
                 with contextlib.suppress(PermissionError):
                     _mask(path, spellings)
+    for parent, folders, names in os.walk(folder / "files", topdown=False) if spellings else ():
+        for name in (*folders, *names):
+            with contextlib.suppress(PermissionError):
+                _mask_name(Path(parent, name), spellings)
 
 
 def _spellings(secret: str) -> set[bytes]:
@@ -26,7 +31,7 @@ def _spellings(secret: str) -> set[bytes]:
     from html import escape
     from urllib.parse import quote
 
-    lines = {secret, *(line.strip() for line in secret.splitlines() if len(line.strip()) >= 4)}
+    lines = {secret, *(line.strip() for line in secret.splitlines() if len(line.strip()) >= _SHORTEST)}
     escaped = {escape(line, quote=False) for line in lines}
     attributes = {text.replace('"', "&quot;") for text in escaped}
     apostrophes = {text.replace("'", entity) for text in attributes for entity in ("&apos;", "&#39;", "&#x27;")}
@@ -37,8 +42,7 @@ def _spellings(secret: str) -> set[bytes]:
 def _mask(path: Path, spellings: list[bytes]) -> None:
     if not any(spelling in block for block in _overlapping(path, len(spellings[0])) for spelling in spellings):
         return
-    if not os.access(path.parent, os.W_OK):
-        path.parent.chmod(path.parent.stat().st_mode | stat.S_IWUSR)
+    _make_writable(path.parent)
     # A new file, because the job may have hard-linked this one to something that is not ours to change.
     masked = path.with_name(f".{path.name[:200]}.masked")
     with path.open("rb") as source, masked.open("wb") as target:
@@ -52,6 +56,24 @@ def _mask(path: Path, spellings: list[bytes]) -> None:
         target.write(held)
     shutil.copymode(path, masked)
     masked.replace(path)
+
+
+def _mask_name(path: Path, spellings: list[bytes]) -> None:
+    """The report names a job's JUnit files."""
+    name = os.fsencode(path.name)
+    for spelling in spellings:
+        name = name.replace(spelling, b"xxx") if len(spelling) >= _SHORTEST else name
+    masked = path.with_name(os.fsdecode(name))
+    if masked != path:
+        while os.path.lexists(masked):
+            masked = masked.with_name(masked.name.replace("xxx", "xxxx", 1))
+        _make_writable(path.parent)
+        path.rename(masked)
+
+
+def _make_writable(folder: Path) -> None:
+    if not os.access(folder, os.W_OK):
+        folder.chmod(folder.stat().st_mode | stat.S_IWUSR)
 
 
 def _overlapping(path: Path, overlap: int) -> Iterable[bytes]:

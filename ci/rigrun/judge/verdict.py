@@ -1,5 +1,6 @@
 """One verdict from all the evidence. A job passes only if none of it is missing or bad."""
 
+import re
 import signal
 from collections.abc import Iterator
 from pathlib import Path
@@ -39,7 +40,10 @@ def judge(job: Job, ending: Ending, run_folder: Path, result: JobResult) -> JobR
     status, place = ending.status, ending.attempt.folder
     output = Output(log=run_folder / place / "log", files=run_folder / place / "files")
     reading = _read(job.spec, output)
-    junit, test_problem = _judge_tests(job, output, status, reading)
+    try:
+        junit, test_problem = _judge_tests(job, output, status, reading)
+    except OSError as failure:  # it must cost its job, not the run
+        junit, test_problem = [], Problem("no-results", f"its JUnit could not be read: {failure.strerror}")
     error = ending.fault or _NOT_THE_JOB.get(status.state)
     problem = error or next(_failures(job, status, output, reading, test_problem), None)
     return replace(
@@ -124,6 +128,9 @@ def _judge_tests(job: Job, output: Output, status: Status, reading: Reading) -> 
         for pattern in spec.junit
     }
     found = sorted({file.resolve(): file for group in matches.values() for file in group}.values())
+    # The journal and the reports hold these names, as UTF-8.
+    if misnamed := [file for file in found if re.search("[\ud800-\udfff]", str(file))]:
+        return [], Problem("no-results", f"the path of {misnamed[0].name!a} is not valid UTF-8")
     stale = [file for file in found if file.stat().st_mtime < (status.started or 0) - _CLOCK_SKEW]
     if reading.cases:
         found.append(output.log.with_name("cases.xml"))

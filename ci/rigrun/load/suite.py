@@ -13,6 +13,7 @@ from rigrun.load.values import (
     Count,
     Duration,
     Environment,
+    FilePattern,
     Image,
     InnerPath,
     Name,
@@ -127,7 +128,7 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     cache: bool = False
     service: Service | None = None
     cleanup: Command | None = None
-    junit: tuple[InnerPath, ...] = ()
+    junit: tuple[FilePattern, ...] = ()
     reader: str | dict[str, Any] | None = None
     metrics: dict[str, Metric] = {}
     coverage: bool = False

@@ -92,6 +92,13 @@ def inner_path(text: str) -> str:
     return posixpath.normpath(text)
 
 
+def file_pattern(text: str) -> str:
+    pattern = inner_path(re.sub(r"^\$(JOB_DIR|\{JOB_DIR\})/", "", text))
+    if pattern == "." or any("**" in part and part != "**" for part in pattern.split("/")):
+        raise ValueError(f"'{text}' is not a pattern of files. Write '*.xml', or '**/*.xml' for any depth.")
+    return pattern
+
+
 def reason(text: str) -> str:
     if text.strip().lower() in ("", "true", "false", "yes", "no", "on", "off", "0", "1"):
         raise ValueError(f"expected the reason, in words, not '{text}'. To run the job, remove the key.")
@@ -122,6 +129,7 @@ Commit = Annotated[str, commit]
 Count = Annotated[int, count]
 Destination = Annotated[str, destination]
 Duration = Annotated[float, duration]
+FilePattern = Annotated[str, file_pattern]
 Image = Annotated[str, image]
 InnerPath = Annotated[str, inner_path]
 Name = Annotated[str, name]
