@@ -45,7 +45,9 @@ def cancel(_: Context, run: str | None = None, cluster: str | None = None) -> No
     if not run:
         raise UserError("name the run to cancel with --run: its folder, or its id.")
     folder = find_run(run)
-    if cluster and not folder.exists():
+    if folder.exists():
+        cancel_folder(folder)
+    elif cluster:
         cancel_on_cluster(cluster, Path(run).name)
     else:
-        cancel_folder(folder)
+        raise UserError(f"there is no {folder}. If it was removed, give the run's id and its --cluster (here: local).")

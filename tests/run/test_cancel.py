@@ -72,3 +72,10 @@ def test_a_job_keeps_its_limit_and_its_result_without_the_runner(rig):
     wait_for(lambda: any("timeout" in file.read_text() for file in started.folder.glob("jobs/**/status")))
     assert not is_running(pid)
     assert rig.invoke("cancel", "--run", started.folder, folder=started.folder).verdicts == {"j": "timeout"}
+
+
+def test_jobs_end_though_the_runs_folder_was_removed(rig, started):
+    shutil.rmtree(started.folder)
+    assert "--cluster (here: local)" in rig.invoke("cancel", "--run", started.folder).stderr
+    started.process.terminate()
+    assert_all_ended(rig, started.wait())

@@ -86,3 +86,13 @@ def test_kills_in_a_flurry_of_jobs_lose_no_result_and_repeat_no_job(rig):
         options = ("--resume", "out")
     assert rig.run(*options).report["totals"]["passed"] == 150
     assert sorted(map(int, ran(rig))) == list(range(150))
+
+
+def test_a_job_whose_junit_is_gone_runs_again(rig):
+    write = """echo "<testsuite><testcase name='t'/></testsuite>" >"$JOB_DIR/r.xml" """
+    rig.suite(job("kept", write, junit="r.xml") | job("lost", write, junit="r.xml"))
+    first = rig.run()
+    ran(rig)
+    (first.files("lost") / "r.xml").unlink()
+    assert rig.run("--resume", first.folder).status == 0
+    assert ran(rig) == ["lost"]

@@ -1,6 +1,7 @@
 """What a resumed run keeps of its past."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -9,7 +10,8 @@ from rigrun.execute.site import Site
 from rigrun.history.gate import is_ungated
 from rigrun.hosts.probe import missing
 from rigrun.plan.job import Job
-from rigrun.run.journal import State
+from rigrun.results import JobResult
+from rigrun.run.journal import Journal, State
 from rigrun.run.request import Request
 
 
@@ -37,16 +39,22 @@ def check_unmoved(jobs: list[Job], state: State) -> None:
             )
 
 
-def still_passed(jobs: list[Job], state: State, keys: Mapping[str, str], sites: Mapping[str, Site]) -> list[str]:
-    """Jobs that passed and have not changed, unless a job still to run needs a tree of theirs that is gone."""
+def still_passed(jobs: list[Job], journal: Journal, keys: Mapping[str, str], sites: Mapping[str, Site]) -> list[str]:
+    """Jobs that passed and have not changed, unless their JUnit is gone, or a tree that a job still to run needs."""
+    state = journal.state
     kept = {job.id: job for job in jobs if job.id in state.passed and state.latest[job.id].key == keys.get(job.id)}
     kept = {name: job for name, job in kept.items() if not is_ungated(state.passed[name], name, state.planned.past)}
+    kept = {name: job for name, job in kept.items() if _has_junit(state.passed[name], journal.folder)}
     gone = _without_tree(list(kept.values()), keys, sites) if kept else set()
     for job in reversed(jobs):
         if job.id not in kept and not job.skip:
             for need in gone.intersection(job.needs):
                 kept.pop(need, None)
     return list(kept)
+
+
+def _has_junit(result: JobResult, folder: Path) -> bool:
+    return all((folder / file).exists() for file in result.junit)
 
 
 def _without_tree(jobs: list[Job], keys: Mapping[str, str], sites: Mapping[str, Site]) -> set[str]:

@@ -42,6 +42,8 @@ def run(request: Request) -> bool:
             return _run(request, sleep_until)
     except Interrupted as signal:
         raise UserError(f"stopped by {signal} before any job began.") from None
+    except UnicodeEncodeError as error:
+        raise UserError(f"{error.object!a} is not valid UTF-8, so the run cannot record it.") from None
     except OSError as error:
         raise UserError(f"{error.strerror}: {error.filename or 'while writing the run'}.") from None
 
@@ -98,7 +100,8 @@ def _see_through(journal: Journal, plan: Plan, sites: dict[str, Site], sleep_unt
         unstopped = [why for at in places.values() if not at.host.cluster.runs_in_place for why in try_to_stop(at)]
     except BaseException as error:
         finish_undisturbed()
-        journal.reload()
+        with contextlib.suppress(OSError):  # the jobs must end even if the run's folder was removed
+            journal.reload()
         unstopped = cut_short(journal, places, _why_stopped(error))
         if not isinstance(error, Interrupted):
             for why in unstopped:
@@ -123,7 +126,7 @@ def _work(
         site.run.stop()  # in case a cluster was out of reach when the run was cancelled
     staging = stage(plan, sites, rebuild_venvs=state.planned.request.rebuild_venvs)
     provenance = replace(state.run.provenance, sources=tuple(map(with_ci_branch, plan.sources.records)))
-    journal.record(Staged(provenance=provenance, kept=still_passed(plan.jobs, state, staging.keys, sites)))
+    journal.record(Staged(provenance=provenance, kept=still_passed(plan.jobs, journal, staging.keys, sites)))
     progress.resumed(state.results)
     secrets = tuple({name for job in plan.jobs for name in job.spec.secrets})
     launchers = {name: make_launcher(site.run, journal.folder, progress.show, secrets) for name, site in sites.items()}
