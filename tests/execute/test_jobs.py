@@ -106,6 +106,12 @@ def test_services(rig):
     assert not is_running(*noted(rig, "server"))
 
 
+def test_a_service_leaves_the_jobs_variables_alone(rig):
+    job = {"run": "echo $run $service $ready", "service": {"run": FOREVER, "ready": "true"}}
+    rig.suite({"j": job}, env={"run": 1, "service": 2, "ready": 3})
+    assert rig.run().log("j").endswith("1 2 3\n")
+
+
 def test_a_killed_script_is_lost_and_leaves_nothing(rig):
     rig.suite({"j": {"run": f"{CHILDREN} {note('script', '$PPID')}; {FOREVER}"}})
     started = rig.start()

@@ -167,3 +167,8 @@ if __name__ == "__main__":
     )
     outcome = rig.run(env={"PIP_CONFIG_FILE": str(site), "UV_SYSTEM_PYTHON": "1", "UV_PYTHON": "3.99"})
     assert passed(outcome).log("a") == "[9]\n"
+
+
+def test_a_root_that_path_cannot_hold_is_refused(rig):
+    rig.suite({"j": {"run": "python -V"}}, python={})
+    assert "cannot be put on PATH" in rig.run(env={"RIGRUN_CACHE": str(rig.path / "a:b")}).stderr

@@ -15,9 +15,12 @@ def main_command(launch: Launch) -> str:
     if launch.job.builds and python:
         command = _build_venv(launch, launch.job.builds, python.path)
     elif service := spec.service:
-        within = math.ceil(service.timeout)
         command = compose(
-            "execute/service.sh", service=service.run, run=command, ready=service.ready, ready_within=within
+            "execute/service.sh",
+            service_command=service.run,
+            job_command=command,
+            ready_command=service.ready,
+            ready_within=math.ceil(service.timeout),
         )
     return after_setup(launch, command)
 

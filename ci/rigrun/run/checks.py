@@ -61,8 +61,10 @@ def _engine(site: Site, jobs: Sequence[Job]) -> str:
     return containers.engine
 
 
-def _space(site: Site, _jobs: Sequence[Job]) -> str:
+def _root(site: Site, jobs: Sequence[Job]) -> str:
     facts = site.facts
+    if ":" in facts.root and any(job.builds for job in jobs):
+        raise UserError(f"a venv under {facts.root} cannot be put on PATH. Choose a root or cache without ':'.")
     if facts.free_bytes < _LEAST_FREE:
         raise UserError(f"the disk of {facts.root} on cluster '{site.host.name}' is full. Try `invoke clean`.")
     return f"{facts.root} is writable, with {facts.free_bytes / 2**30:.1f} GiB free"
@@ -141,7 +143,7 @@ def _paths(site: Site, jobs: Sequence[Job]) -> str:
 CHECKS: dict[str, Callable[[Site, Sequence[Job]], str]] = {
     "tools": _tools,
     "engine": _engine,
-    "root": _space,
+    "root": _root,
     "slurm": _slurm,
     "devices": _devices,
     "paths": _paths,

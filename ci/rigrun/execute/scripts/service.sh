@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # Stands in for a job's command: starts its service, waits until that is ready, then runs the command beside it.
+# It runs among the job's variables, so its own avoid names such as `run` and `service`.
 
 # Without the trap, what bash starts in the background would ignore SIGINT.
 in_background() { { trap - INT QUIT; exec "$BASH" -eo pipefail -c "$1" bash; } & }
@@ -28,13 +29,13 @@ SECONDS=0 dotted=0
 # Through a pipe, because a service that reopens /dev/stderr would truncate a file.
 exec {into_log}> >(trap '' TERM; exec cat >>"$JOB_DIR/../service.log")
 copier=$!
-in_background "$service" >&"$into_log" 2>&1
+in_background "$service_command" >&"$into_log" 2>&1
 service_pid=$!
 exec {into_log}>&-
-until in_background "$ready" >/dev/null 2>&1; await $! "before it was ready" "$ready_within"; do
+until in_background "$ready_command" >/dev/null 2>&1; await $! "before it was ready" "$ready_within"; do
   sleep 0.2 &
   await $! "before it was ready" "$ready_within"
 done
 ((dotted == 0)) || echo " the service is ready"
-in_background "$run"
+in_background "$job_command"
 await $! "before the job did"
