@@ -1,11 +1,13 @@
 """What every task shares: a user's mistake is one message and exit status 2."""
 
 import functools
+import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Literal
 
+from invoke.context import Context
 from invoke.exceptions import Exit
 from invoke.tasks import Task
 
@@ -17,9 +19,10 @@ def command(**settings: Any) -> Callable[[Callable[..., bool | None]], Task[Any]
 
     def make_task(function: Callable[..., bool | None]) -> Task[Any]:
         @functools.wraps(function)
-        def body(*args: Any, **kwargs: Any) -> None:
+        def body(context: Context, *args: Any, **kwargs: Any) -> None:
             try:
-                outcome = function(*args, **kwargs)
+                _require_values(settings.get("iterable", ()))
+                outcome = function(context, *args, **kwargs | _dry_run(context, function))
             except UserError as error:
                 raise Exit(f"rigrun: {error}", code=2) from None
             if outcome is False:
@@ -28,6 +31,22 @@ def command(**settings: Any) -> Callable[[Callable[..., bool | None]], Task[Any]
         return Task(body, auto_shortflags=False, **settings)
 
     return make_task
+
+
+def _require_values(repeatable: Iterable[str]) -> None:
+    """Invoke drops a repeatable option that comes last with no value, as in `--expect $UNSET`."""
+    last = sys.argv[sys.argv.index("--") - 1 if "--" in sys.argv else -1]
+    if last in (f"--{name.replace('_', '-')}" for name in repeatable):
+        raise UserError(f"{last} needs a value.")
+
+
+def _dry_run(context: Context, function: Callable[..., bool | None]) -> dict[str, bool]:
+    """Invoke accepts its own `--dry` anywhere, but applies it only to commands that it runs itself."""
+    if not context.config.run.dry:
+        return {}
+    if "dry_run" not in inspect.signature(function).parameters:
+        raise UserError(f"{function.__name__} has no dry run, so it takes no --dry.")
+    return {"dry_run": True}
 
 
 def warn(text: str) -> None:

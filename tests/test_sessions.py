@@ -36,3 +36,8 @@ def test_both_programs_explain_every_option(rig):
     for shown in (rig.invoke("run", "--help"), rig.run("--help")):
         assert shown.status == 0, shown.output
         assert all(f"--{option}" in shown.stdout for option in OPTIONS)
+
+
+def test_a_mistake_reads_the_same_under_nox(rig):
+    rig.suite({"j": {"run": "true"}})
+    assert "rigrun: unknown option '--onyl'. Did you mean '--only'?\n" in rig.run("--onyl").stderr

@@ -21,6 +21,7 @@ def empty(rig):
 
 def test_a_new_project_works_and_shows_its_own_tasks_too(empty):
     assert empty.spawn("rigrun", "init").wait().status == 0
+    assert "it needs" not in empty.spawn("rigrun", "init").wait().stdout
     with (empty.path / "tasks.py").open("a") as tasks:
         tasks.write("from invoke import task\n\n@task\ndef mine(c):\n    pass\n")
     assert {"mine", "run", "report"} <= set(empty.invoke("-l").stdout.split())

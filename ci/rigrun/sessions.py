@@ -1,5 +1,6 @@
 """Nox sessions, one per suite. In a noxfile: `from rigrun.sessions import register`, then `register()`."""
 
+import sys
 from collections.abc import Callable
 
 import nox
@@ -24,7 +25,8 @@ def _session_for(suite: str) -> Callable[[nox.Session], None]:
         try:
             ok = _run(suite, session)
         except UserError as error:
-            session.error(str(error))
+            print(f"rigrun: {error}", file=sys.stderr)  # Nox would put a full stop after a path or a command
+            session.error()
         if not ok:
             session.error("the run is not ok")
 

@@ -9,7 +9,7 @@ from rigrun.console.text import say
 from rigrun.errors import UserError
 from rigrun.hosts.host import Host, open_host
 from rigrun.load.cluster import LOCAL, cache_folder, find_cluster, load_clusters
-from rigrun.run.folders import RUNS
+from rigrun.run.folders import runs_folder
 from rigrun.run.journal import FILE, is_live, read_state
 
 
@@ -32,7 +32,8 @@ def clean(names: Sequence[str], limits: Limits, *, dry_run: bool) -> list[str]:
 
 
 def _roots(host: Host) -> list[Root]:
-    here = [str(RUNS.parent.resolve()), str(cache_folder())] if host.name == LOCAL and not host.cluster.host else []
+    is_here = host.name == LOCAL and not host.cluster.host
+    here = [str(runs_folder().parent.resolve()), str(cache_folder())] if is_here else []
     return [Root(host, path) for path in dict.fromkeys([*here, host.root])]
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rigrun.errors import UserError, suggest
 from rigrun.load.document import read_document
+from rigrun.load.project import SUITES, project_folder
 
 SUITE_FILES = ("suite.yaml", "suite.yml")
 
@@ -15,7 +16,8 @@ def suites_folder() -> Path:
         if not Path(chosen).is_dir():
             raise UserError(f"RIGRUN_SUITES names {chosen}, which is not a folder.")
         return Path(chosen).resolve()
-    return Path("suites").resolve() if Path("suites").is_dir() else _bundled_folder()
+    own = project_folder() / SUITES
+    return own.resolve() if own.is_dir() else _bundled_folder()
 
 
 def _bundled_folder() -> Path:

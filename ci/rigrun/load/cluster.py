@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from rigrun.errors import UserError, suggest
 from rigrun.load.convert import Where, convert
 from rigrun.load.document import Place, read_document
+from rigrun.load.project import CLUSTERS, project_folder
 from rigrun.load.suite import Resources
 from rigrun.load.values import (
     Accelerator,
@@ -106,7 +107,7 @@ class Cluster(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 def clusters_file() -> Path:
-    return Path(os.environ.get("RIGRUN_CLUSTERS") or "ci/clusters.yaml").resolve()
+    return Path(os.environ.get("RIGRUN_CLUSTERS") or project_folder() / CLUSTERS).resolve()
 
 
 def load_clusters() -> dict[str, Cluster]:

@@ -6,9 +6,12 @@ import time
 from pathlib import Path
 
 from rigrun.errors import UserError
+from rigrun.load.project import project_folder
 from rigrun.run.journal import FILE
 
-RUNS = Path(".rigrun/runs")
+
+def runs_folder() -> Path:
+    return project_folder() / ".rigrun/runs"
 
 
 def new_run_id() -> str:
@@ -20,7 +23,7 @@ def is_run_id(text: str) -> bool:
 
 
 def default_folder(run_id: str) -> Path:
-    return (RUNS / run_id).resolve()
+    return (runs_folder() / run_id).resolve()
 
 
 def check_unused(folder: Path) -> None:
@@ -32,10 +35,10 @@ def check_unused(folder: Path) -> None:
 
 
 def find_run(folder_or_id: str | None) -> Path:
-    """Without a name, the newest run below the current folder."""
+    """Without a name, the newest run of the project."""
     if folder_or_id:
         named = Path(folder_or_id)
         return default_folder(folder_or_id) if is_run_id(folder_or_id) and not named.exists() else named.resolve()
-    if journals := sorted(RUNS.glob(f"*/{FILE}"), key=lambda journal: journal.stat().st_mtime):
+    if journals := sorted(runs_folder().glob(f"*/{FILE}"), key=lambda journal: journal.stat().st_mtime):
         return journals[-1].parent.resolve()
-    raise UserError(f"there is no run under {RUNS.resolve()}. Name a run's folder with --run.")
+    raise UserError(f"there is no run under {runs_folder()}. Name a run's folder with --run.")

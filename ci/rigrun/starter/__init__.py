@@ -21,7 +21,8 @@ def start_project(folder: Path) -> list[str]:
     for name, source in sources.items():
         target = folder / name
         if target.exists() or (name == Path("tasks.py") and (folder / "tasks/__init__.py").exists()):
-            advice = f"; it needs {_LINES[name.name]}" if name.name in _LINES else ""
+            lacks_lines = name.name in _LINES and not (target.is_file() and b"from rigrun." in target.read_bytes())
+            advice = f"; it needs {_LINES[name.name]}" if lacks_lines else ""
             notes.append(f"kept  {name}{advice}")
             continue
         try:
