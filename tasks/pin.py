@@ -2,8 +2,6 @@
 
 from invoke.context import Context
 
-from rigrun.errors import UserError
-
 from .command import command
 
 _HELP = {
@@ -32,9 +30,6 @@ def pin(
     upgrades = ["--upgrade"] * upgrade + [f"--upgrade-package={name}" for name in upgrade_package]
     if not (source or relock or upgrades):
         return actions.show(files)
-    try:
-        if source:
-            actions.move(files, source)
-        return actions.relock_all(files, upgrades) if relock or upgrades else True
-    except OSError as error:
-        raise UserError(f"{error.strerror}: {error.filename}.") from None
+    if source:
+        actions.move(files, source)
+    return actions.relock_all(files, upgrades) if relock or upgrades else True

@@ -4,8 +4,6 @@ from pathlib import Path
 
 from invoke.context import Context
 
-from rigrun.errors import UserError
-
 from .command import command, program_name
 
 _HELP = {
@@ -25,16 +23,13 @@ def workflows(
     from rigrun.workflows.steps import parse_home
 
     texts = files.render(workflow, None if suites_from is None else parse_home(suites_from))
-    try:
-        changes = list(files.changes(texts, Path(out).expanduser(), whole=not workflow))
-        for file, old, new in changes:
-            if check:
-                print(files.difference(file, old, new))
-            else:
-                files.save(file, new)
-                print(f"{'wrote' if new else 'removed'} {file}")
-    except OSError as error:
-        raise UserError(f"{error.filename}: {error.strerror}.") from None
+    changes = list(files.changes(texts, Path(out).expanduser(), whole=not workflow))
+    for file, old, new in changes:
+        if check:
+            print(files.difference(file, old, new))
+        else:
+            files.save(file, new)
+            print(f"{'wrote' if new else 'removed'} {file}")
     if check and changes:
         print(f"{out} is out of date. Run `{program_name()} workflows` again, without --check.")
         return False

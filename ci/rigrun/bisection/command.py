@@ -44,8 +44,6 @@ def bisect(question: Question, program: Program, out: str | None, *, json: bool)
         except Interrupted as signal:
             say(f"Stopped by {signal}. The same command resumes.")
             return False
-        except OSError as error:
-            raise UserError(f"{error.strerror}: {error.filename or folder}.") from None
     say(msgspec.json.encode(answer).decode() if json else describe(answer))
     return bool(answer.commit) and answer.clear
 

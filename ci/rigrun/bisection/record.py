@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from rigrun.errors import UserError
+from rigrun.files import rewrite
 from rigrun.run.folders import check_unused
 
 _FILE = "bisection.json"
@@ -39,9 +40,7 @@ class Record(Struct, kw_only=True):
     answered: bool = False
 
     def save(self, folder: Path) -> None:
-        draft = folder / f"{_FILE}.part"
-        draft.write_bytes(msgspec.json.format(msgspec.json.encode(self)))
-        draft.replace(folder / _FILE)
+        rewrite(folder / _FILE, msgspec.json.format(msgspec.json.encode(self)))
 
 
 @contextlib.contextmanager

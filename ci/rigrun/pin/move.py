@@ -8,8 +8,9 @@ from typing import NamedTuple
 import yaml
 
 from rigrun.errors import UserError, suggest
+from rigrun.files import rewrite
 from rigrun.load.document import Place
-from rigrun.pin.stated import Stated, read_text, rewrite
+from rigrun.pin.stated import Stated, read_text
 from rigrun.stage.mirror import Mirror
 
 

@@ -1,7 +1,6 @@
 """Suites as their files state them. Their locks are not read, as those may be what is to be made."""
 
 import json
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -56,13 +55,3 @@ def read_text(file: Path) -> tuple[str, str]:
     content = file.read_bytes()
     encoding = json.detect_encoding(content)
     return content.decode(encoding, "surrogateescape"), encoding
-
-
-def rewrite(file: Path, content: bytes) -> None:
-    """Whole or not at all."""
-    file = file.resolve()
-    draft = file.with_name(f".{file.name}.new")
-    draft.write_bytes(content)
-    if file.exists():
-        shutil.copymode(file, draft)
-    draft.replace(file)
