@@ -66,10 +66,10 @@ def _restore(sources: list[str], branch: str | None, *, quiet: bool) -> dict[str
 
     if not all(sources):
         raise UserError("--restore needs a folder or a repository, and was given an empty word.")
-    found, added = restore(report for source in sources for report in reports_in(source, branch, warn))
+    added, held = restore(lambda seen: reports_in(sources, branch, warn, seen))
     if not quiet:
-        print(f"Found {plural(found, 'run')}, and added {added:,} to {history_file()}.")
-    return {"found": found, "added": added}
+        print(f"Added {plural(added, 'run')} to {history_file()}, which holds {held:,}.")
+    return {"added": added, "held": held}
 
 
 def _start_of(period: str | None) -> float:

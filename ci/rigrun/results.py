@@ -27,7 +27,7 @@ class Check(Struct, frozen=True, kw_only=True, omit_defaults=True):
     level: float | None = None  # None: it is not gated yet
     margin: float = 0.0  # of the noise band, on each side of the level
     settled: bool = False  # later runs take this level over
-    accepted: float | None = None  # the acceptance in force
+    accepted: tuple[float, str] | None = None  # the acceptance in force: its level, and the run that it was for
     past: tuple[float, ...] = ()  # oldest first
     samples: tuple[float, ...] = ()  # of this run, one for each attempt that measured it
     regressed: bool = False

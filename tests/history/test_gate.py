@@ -2,14 +2,17 @@
 
 import contextlib
 import sqlite3
+import time
 
 import pytest
 import rich
 
 from rigrun.console.live import LiveProgress
+from rigrun.history.accepted import read_accepted
+from rigrun.history.gate import sampled
 from rigrun.history.overview import overview
-from rigrun.history.recall import recall
-from rigrun.history.store import history_file
+from rigrun.history.recall import baselines, recall
+from rigrun.history.store import Subject, history_file, open_store
 from rigrun.load.suite import JobSpec
 from rigrun.plan.job import Job
 from tests.history.past import STEADY, add, add_speeds, attempts, benchmark, result, will_report
@@ -78,8 +81,23 @@ def test_an_acceptance_travels_in_the_project_s_files(rig):
     will_report(rig, 70)
     worse = rig.run()
     assert worse.verdicts == {"bench": "regression"}
+    assert "Did you mean 's'" in rig.invoke("accept", "--reason", "r", "--run", worse.folder, "--suite", "S").stderr
     assert rig.invoke("accept", "--reason", "again", "--run", worse.folder).status == 0
     assert rig.run().status == 0
+
+
+def test_a_level_can_be_accepted_again_after_the_series_has_left_it(rig):
+    add_speeds([100] * 8)
+    benchmark(rig, 80)
+    for _ in range(2):
+        assert rig.run().verdicts == {"bench": "regression"}
+        assert rig.invoke("accept", "--reason", "r").status == 0
+        assert (trend().state, trend().level) == ("gated", 80)
+        for _ in range(9):
+            with open_store() as store:
+                bands = baselines(store, Subject("s", "bench", "h"), {"speed": "higher"}, read_accepted())
+            add(result(metrics={"speed": 100}, checks={"speed": sampled(bands["speed"], [100])}), started=time.time())
+        assert trend().level == 100
 
 
 @pytest.mark.parametrize("origin", ["working-tree", "pull-request", "ref"])

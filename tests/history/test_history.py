@@ -2,12 +2,13 @@
 
 import json
 import shutil
+from functools import partial
 
 import pytest
 
 from rigrun.history.overview import overview
 from rigrun.history.record import restore
-from rigrun.history.store import history_file
+from rigrun.history.store import history_file, open_store
 from rigrun.publish.publisher import publish
 from rigrun.publish.remote import Remote
 from rigrun.publish.reports import reports_in
@@ -125,12 +126,13 @@ def runs(rig):
 
 def test_a_fresh_machine_gates_from_the_published_repository(rig, runs):
     git(rig.path, "init", "--quiet", "--bare", "reports.git")
-    assert "Found 0 runs" in rig.invoke("history", "--restore", "reports.git").stdout
+    empty = rig.invoke("history", "--restore", "reports.git", "--branch", "mian")
+    assert (empty.status, "Added 0 runs" in empty.stdout, "has no refs/heads/mian" in empty.stderr) == (0, True, True)
     publish([str(runs)], str(rig.path / "reports.git"), None, pytest.fail)
     original = overview((), (), 0)
     history_file().unlink()
-    assert "Found 8 runs, and added 8 " in rig.invoke("history", "--restore", "reports.git").stdout
-    assert "Found 8 runs, and added 0 " in rig.invoke("history", "--restore", runs, "--restore", "reports.git").stdout
+    assert "Added 8 runs" in rig.invoke("history", "--restore", "reports.git").stdout
+    assert "which holds 8." in rig.invoke("history", "--restore", runs, "--restore", "reports.git").stdout
     assert overview((), (), 0) == original
     benchmark(rig, 80)
     assert rig.run().verdicts == {"bench": "regression"}
@@ -146,11 +148,24 @@ def test_only_reports_are_downloaded(rig, runs):
     assert git(remote.clone, "cat-file", "--batch-all-objects", "--batch-check").count(" blob ") == 1
 
 
+@pytest.mark.parametrize("place", ["reports.git", "runs"])
+def test_a_report_is_read_only_once_unless_it_changes(rig, runs, place):
+    git(rig.path, "init", "--quiet", "--bare", bare := rig.path / "reports.git")
+    publish([str(runs)], str(bare), None, pytest.fail)
+    history_file().unlink()
+    unread = partial(reports_in, [str(rig.path / place)], None, pytest.fail)
+    assert restore(unread) == (8, 8)
+    later, _ = add(result(), folder=runs / "3")
+    publish([str(runs)], str(bare), None, pytest.fail)
+    with open_store() as store:
+        assert [report.runs[0].id for _, report in unread(store.restored())] == [later.id]
+
+
 def test_a_damaged_report_is_named_and_the_others_are_restored(runs):
     (runs / "3/report.json").write_text("{")
     history_file().unlink()
     warnings = []
-    assert restore(reports_in(str(runs), None, warnings.append)) == (7, 7)
+    assert restore(partial(reports_in, [str(runs)], None, warnings.append)) == (7, 7)
     assert ["3/report.json is not a report" in warning for warning in warnings] == [True]
 
 
@@ -162,5 +177,5 @@ def test_runs_in_parallel_are_all_recorded_and_a_merged_report_restores_them(rig
     assert original.trends[0].values == [100] * 4
     merge_reports([str(outcome.folder) for outcome in outcomes], rig.path / "merged")
     shutil.rmtree(rig.cache)
-    assert restore(reports_in(str(rig.path / "merged"), None, pytest.fail)) == (4, 4)
+    assert restore(partial(reports_in, [str(rig.path / "merged")], None, pytest.fail)) == (4, 4)
     assert overview((), (), 0) == original

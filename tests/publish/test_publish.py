@@ -260,7 +260,7 @@ def test_the_token_reaches_the_server_and_nothing_else(rig, bare, server):
     assert len(content(bare)) == len(OUTPUTS) + 2
     assert rig.invoke("history", "--restore", server, env=env).status == 2
     restored = rig.invoke("history", "--restore", server, env=env | {"RIGRUN_PUBLISH_TOKEN": TOKEN})
-    assert "Found 1 run," in restored.output
+    assert "Added 1 run " in restored.output
     left = content(rig.scratch)
     assert left.keys() == {".gitconfig", "commands"}
     assert "credential.sh" in left["commands"]

@@ -43,6 +43,10 @@ def _rounded(level: float) -> float:
 
 def _of_run(run: str, suites: Sequence[str], only: Sequence[str]) -> dict[Subject, Entry]:
     entries = {subject: entry for _, own in find_runs(run) for subject, entry in own.items()}
+    known = {subject.suite for subject in entries}
+    for suite in suites:
+        if suite not in known:
+            raise UserError(f"{run} has no job of '{suite}'. {suggest(suite, sorted(known))}")
     return {subject: entries[subject] for subject in narrowed(list(entries), suites, only)}
 
 

@@ -8,7 +8,7 @@ import msgspec
 import yaml
 from msgspec import Struct
 
-from rigrun.errors import UserError
+from rigrun.files import rewrite
 from rigrun.load.convert import Where, convert
 from rigrun.load.document import Place, read_document
 from rigrun.load.values import Number
@@ -30,6 +30,11 @@ class Acceptance(Struct, frozen=True, kw_only=True):
     def series(self) -> Series:
         return self.suite, self.job, self.hardware, self.metric
 
+    @property
+    def decision(self) -> tuple[float, str]:
+        """The level alone would not do: a series can leave it, come back, and have it accepted again."""
+        return self.level, self.run
+
 
 class _File(Struct, frozen=True):
     accepted: tuple[Acceptance, ...] = ()
@@ -47,7 +52,7 @@ def read_accepted() -> dict[Series, Acceptance]:
 
 def stands(check: Check, acceptance: Acceptance | None) -> bool:
     """Whether it is a regression that has not been accepted since."""
-    return check.regressed and (acceptance is None or acceptance.level == check.accepted)
+    return check.regressed and (acceptance is None or acceptance.decision == check.accepted)
 
 
 def add_accepted(new: Iterable[Acceptance]) -> None:
@@ -55,10 +60,5 @@ def add_accepted(new: Iterable[Acceptance]) -> None:
     content = msgspec.to_builtins(_File(tuple(accepted[series] for series in sorted(accepted))))
     text = yaml.safe_dump(content, sort_keys=False, allow_unicode=True, width=120)
     file = accepted_file()
-    draft = file.with_name(f".{file.name}.{os.getpid()}")
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_text(f"# Written by `invoke accept`.\n{text}", encoding="utf-8")
-        draft.replace(file)
-    except OSError as error:
-        raise UserError(f"cannot write {file}: {error.strerror}.") from None
+    file.parent.mkdir(parents=True, exist_ok=True)
+    rewrite(file, f"# Written by `invoke accept`.\n{text}".encode())

@@ -18,7 +18,9 @@ class Point(NamedTuple):
     check: Check | None  # what it was held to
 
 
-def learn(points: Sequence[Point], better: Literal["higher", "lower"], accepted: float | None = None) -> Check:
+def learn(
+    points: Sequence[Point], better: Literal["higher", "lower"], accepted: tuple[float, str] | None = None
+) -> Check:
     """`points` are those of runs that passed, oldest first."""
     values = [point.value for point in points]
     if len(values) < GATED_FROM:
@@ -26,7 +28,7 @@ def learn(points: Sequence[Point], better: Literal["higher", "lower"], accepted:
     # Each run hands the settled level on to the next, so no drift can move it, and it is published with the run.
     alike = [point for point in points if (point.check and point.check.accepted) == accepted]
     handed_on = [point.check.level for point in alike if point.check and point.check.settled]
-    level = handed_on[-1] if handed_on else accepted
+    level = handed_on[-1] if handed_on else accepted[0] if accepted else None
     if level is None:
         level = _mean(_without_outliers(values[:SETTLED_FROM]))
     spread = _deviations(len(values)) * _noise(values)

@@ -50,7 +50,7 @@ def baselines(
         points = [_point(entry, name) for entry in passes if name in entry.metrics]
         acceptance = accepted.get((*subject, name))
         past = tuple(entry.metrics[name] for entry in recent if name in entry.metrics)
-        checks[name] = replace(learn(points, better, acceptance.level if acceptance else None), past=past)
+        checks[name] = replace(learn(points, better, acceptance.decision if acceptance else None), past=past)
     return checks
 
 

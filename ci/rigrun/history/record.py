@@ -1,7 +1,7 @@
 """Adds runs to history: one as it closes, or many from their reports."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 
 from msgspec.structs import replace
@@ -14,7 +14,7 @@ from rigrun.report.jobs import went_wrong
 from rigrun.report.model import Report
 from rigrun.results import JobResult, Run
 
-_RUNS_AT_ONCE = 50  # so that a run which closes meanwhile does not wait for a whole restoration
+_REPORTS_AT_ONCE = 50  # so that a run which closes meanwhile does not wait for a whole restoration
 
 
 def record(run: Run, jobs: list[JobResult]) -> tuple[Run, list[JobResult]]:
@@ -33,15 +33,21 @@ def record(run: Run, jobs: list[JobResult]) -> tuple[Run, list[JobResult]]:
     return run, jobs
 
 
-def restore(reports: Iterable[Report]) -> tuple[int, int]:
-    """How many runs were found, and how many of them history lacked."""
-    found, added = set(), set()
-    runs = (run for report in reports for run in runs_in(report))
-    while batch := list(islice(runs, _RUNS_AT_ONCE)):
+def restore(unread: Callable[[set[str]], Iterator[tuple[str, Report]]]) -> tuple[int, int]:
+    """How many runs were added, and how many history then holds.
+
+    `unread` is given the stamps of the reports that were restored before, and yields the others with theirs.
+    """
+    with open_store() as store:
+        reports, held = unread(store.restored()), store.count_runs()
+    added = set()
+    while batch := list(islice(reports, _REPORTS_AT_ONCE)):
         with open_store(write=True) as store:
-            added |= {run.id for run, jobs in batch if store.add(run, jobs)}
-        found |= {run.id for run, _ in batch}
-    return len(found), len(added)
+            for stamp, report in batch:
+                added |= {run.id for run, jobs in runs_in(report) if store.add(run, jobs)}
+                store.note_restored(stamp)
+            held = store.count_runs()
+    return len(added), held
 
 
 def runs_in(report: Report) -> Iterator[tuple[Run, list[JobResult]]]:

@@ -37,3 +37,7 @@ CREATE TABLE usage (
     seconds REAL NOT NULL, -- times devices
     PRIMARY KEY (run, suite, hardware)
 ) WITHOUT ROWID;
+
+CREATE TABLE restored (
+    stamp TEXT PRIMARY KEY -- of a report that need not be read again
+) WITHOUT ROWID;

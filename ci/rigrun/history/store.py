@@ -175,6 +175,15 @@ class Store:
             rows,
         )
 
+    def note_restored(self, stamp: str) -> None:
+        self._ask("INSERT OR IGNORE INTO restored VALUES (?)", [stamp])
+
+    def restored(self) -> set[str]:
+        return {stamp for (stamp,) in self._ask("SELECT stamp FROM restored")}
+
+    def count_runs(self) -> int:
+        return int(self._ask("SELECT count(*) FROM runs").fetchone()[0])
+
     def entries(
         self, subject: Subject, limit: int, *, but: str = "", passed: bool = False, mainline: bool = True
     ) -> list[Entry]:

@@ -10,6 +10,8 @@ from rigrun.report.outputs import OUTPUTS
 from rigrun.run.folders import find_run
 from rigrun.run.journal import FILE as JOURNAL
 
+REPORT, BESIDE_REPORT = "report.json", "run_stats.json"  # a job's own report.json has no such neighbour
+
 
 def find_folders(names: Iterable[str]) -> list[Path]:
     """Each name is a run's id, its folder, or a folder with runs below it."""
@@ -24,13 +26,13 @@ def find_folders(names: Iterable[str]) -> list[Path]:
 def _at_or_below(top: Path) -> Iterator[Path]:
     for parent, inner, names in os.walk(top):
         inner.sort()
-        if JOURNAL in names or {"report.json", "run_stats.json"} <= set(names):
+        if JOURNAL in names or {REPORT, BESIDE_REPORT} <= set(names):
             inner.clear()
             yield Path(parent)
 
 
 def finished_report(folder: Path) -> Report:
-    if not (folder / "report.json").exists():
+    if not (folder / REPORT).exists():
         raise UserError(f"the run has no report. Wait for its end, or end it with `invoke cancel --run {folder}`.")
     if missing := [name for name in OUTPUTS if not is_own_file(folder, name)]:
         raise UserError(f"its {missing[0]} is missing.")
