@@ -12,9 +12,9 @@ from .command import command
     help={
         "tag": "the tag to deploy",
         "cluster": "the cluster whose 'deploy' command runs (default: RIGRUN_CLUSTER)",
-        "run": "the folder of a run, or of a merged report, that tested the tag (default: the last run; repeatable)",
+        "run": "a run or merged report that tested the tag, or a folder of them (default: the last run; repeatable)",
         "expect": "a suite that must be among those runs (repeatable)",
-        "source": "the source that has the tag (default: the measured one, else each suite's first)",
+        "source": "the source that has the tag (default: each suite's source under test)",
         "dry_run": "check the evidence and deploy nothing",
     },
 )
@@ -30,9 +30,10 @@ def deploy(
     """Run the site's deploy hook for a tag whose commit passed a complete run on hardware."""
     from rigrun.deploy import deploy
     from rigrun.load.cluster import default_cluster
+    from rigrun.publish.runs import find_folders
     from rigrun.run.folders import find_run
 
     cluster = cluster or default_cluster()
     if not (tag and cluster):
         raise UserError("name what to deploy and where, as in --tag v1.2 --cluster cuda.")
-    return deploy(tag, cluster, [find_run(name) for name in run] or [find_run(None)], expect, source, dry_run)
+    return deploy(tag, cluster, find_folders(run) or [find_run(None)], expect, source, dry_run)

@@ -31,14 +31,16 @@ def deploy(tag: str, name: str, folders: Sequence[Path], expect: Sequence[str], 
     ]
     _refuse(tag, objections)
     suites = {suite: load_suite(suite, suite_file(suite)) for run in runs for suite in run.suites}
-    tested = {suite.name: _tested_source(suite, source) for suite in suites.values()}
-    urls = {suites[suite].spec.sources[tested[suite]].url for suite in suites}
+    tested = {name: tagged for name, suite in suites.items() if (tagged := _tested_source(suite, source))}
+    if not tested:
+        known = suggest(source or "", {name for suite in suites.values() for name in _repositories(suite)})
+        raise UserError(f"no suite of these runs has a repository {source or 'to tag'}. {known}")
+    urls = {suites[suite].spec.sources[tagged].url for suite, tagged in tested.items()}
     if len(commits := {Mirror(url).fetch(f"refs/tags/{tag}") for url in urls}) > 1:
         raise UserError(f"{tag} is a different commit in each suite's source. Choose one with --source.")
     commit = commits.pop()
-    _refuse(
-        tag, [why for run in runs for s in run.suites for why in _against_sources(run, suites[s], tested[s], commit)]
-    )
+    parts = [(run, suites[suite], tested.get(suite)) for run in runs for suite in run.suites]
+    _refuse(tag, [why for part in parts for why in _against_sources(*part, commit)])
     say(f"{tag} is {commit}, which passed {', '.join(suites)}.")
     if dry:
         return True
@@ -65,18 +67,21 @@ def _against_report(report: Report) -> Iterator[str]:
             yield f"run {run.id} is not a complete one: it ran only a selection of its jobs"
 
 
-def _tested_source(suite: Suite, asked: str | None) -> str:
-    repositories = [name for name, source in suite.spec.sources.items() if source.url]
-    if not repositories or (asked and asked not in repositories):
-        raise UserError(f"{suite.name} has no repository {asked or 'to tag'}. {suggest(asked or '', repositories)}")
-    measured = suite.spec.coverage and suite.spec.coverage.source
-    return asked or (measured if measured in repositories else None) or repositories[0]
+def _repositories(suite: Suite) -> list[str]:
+    return [name for name, source in suite.spec.sources.items() if source.url]
 
 
-def _against_sources(run: Run, suite: Suite, tested: str, commit: str) -> Iterator[str]:
+def _tested_source(suite: Suite, asked: str | None) -> str | None:
+    """None for a suite that does not have the tag's repository. It must only have passed."""
+    ci, coverage, repositories = suite.spec.ci, suite.spec.coverage, _repositories(suite)
+    choices = [asked] if asked else [ci and ci.source, coverage and coverage.source, *repositories]
+    return next((name for choice in choices for name in repositories if name == choice), None)
+
+
+def _against_sources(run: Run, suite: Suite, tested: str | None, commit: str) -> Iterator[str]:
     records = {record.name: record for record in run.provenance.sources if record.suite == suite.name}
-    family = {name for name, source in suite.spec.sources.items() if tested in (name, source.like)}
-    if not family & records.keys():
+    family = {name for name, source in suite.spec.sources.items() if tested and tested in (name, source.like)}
+    if tested and not family & records.keys():
         yield f"run {run.id} of {suite.name} did not use the source '{tested}'"
     for name, record in records.items():
         source = suite.spec.sources.get(name)

@@ -44,6 +44,18 @@ def test_a_tag_that_passed_is_deployed(rig, app):
     assert (rig.scratch / "deployed").read_text() == f"{TAG} {git(app, 'rev-parse', 'main~')}\n"
 
 
+def test_a_folder_of_runs_may_hold_a_suite_without_the_repository(rig, app):
+    rig.suite({"lint": {"run": "true"}}, name="t")
+    assert rig.invoke("run", "--suite", "t", "--out", "all/t").status == 0
+    options = ("deploy", "--tag", TAG, "--cluster", "site", "--run", "all", "--expect", "t")
+    assert "no suite of these runs has a repository" in rig.invoke(*options).stderr
+    assert rig.invoke("run", "--suite", "s", "--source", f"app=@{TAG}", "--out", "all/s").status == 0
+    assert "Did you mean 'app'" in rig.invoke(*options, "--source", "ap").stderr
+    assert not (rig.scratch / "deployed").exists()
+    assert rig.invoke(*options, "--source", "app").status == 0
+    assert (rig.scratch / "deployed").exists()
+
+
 @pytest.mark.parametrize(
     ("options", "tag", "words"),
     [
