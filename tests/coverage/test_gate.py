@@ -167,3 +167,17 @@ def test_real_counters_and_python_data_agree_with_diff_cover(rig):
     subprocess.run([BIN / "gcovr", "--json", rig.path / "g.json"], cwd=app, check=True, capture_output=True)
     measure([str(rig.path / "g.json")], str(app), None, [], rig.path / "j", {})
     assert hits(rig.path / "j/coverage.xml")["src/main.cpp"] == hits(rig.path / "c/coverage.xml")["src/main.cpp"]
+
+
+@pytest.mark.parametrize(
+    ("data", "out", "message"),
+    [
+        ("build/*.xml", "build", "would overwrite an input"),
+        (".", "build", "another tool's coverage.xml"),
+        ("build", "build/coverage.xml", "File exists"),
+    ],
+)
+def test_out_never_costs_the_project_its_own_report(rig, data, out, message):
+    own = rig.write("build/coverage.xml", cobertura({"a.c": [1]}))
+    refused = rig.invoke("coverage", "--data", data, "--out", out)
+    assert (refused.status, message in refused.stderr, own.exists()) == (2, True, True), refused.output

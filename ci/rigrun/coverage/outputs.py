@@ -18,6 +18,13 @@ from .gate import Share, Verdict
 XML, HTML, JUNIT = "coverage.xml", "coverage.html", "junit.xml"
 
 
+def has_foreign_report(out: Path) -> bool:
+    if not (out / XML).is_file():
+        return False
+    with (out / XML).open("rb") as file:
+        return b' version="rigrun ' not in file.read(1000)
+
+
 def clear(out: Path) -> None:
     """An earlier verdict must not outlive an attempt that gives none."""
     out.mkdir(parents=True, exist_ok=True)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from rigrun.coverage import check
 from rigrun.coverage.data import DataFile, data_files, gather
 from rigrun.coverage.gate import Verdict
-from rigrun.coverage.outputs import XML, clear, write_verdict
+from rigrun.coverage.outputs import XML, clear, has_foreign_report, write_verdict
 from rigrun.coverage.repository import Base, fork_point
 from rigrun.errors import UserError
 from rigrun.load.loader import required
@@ -29,8 +29,10 @@ def measure(
     """`options` are the keys of `Coverage` that the user gave."""
     if (out / FILE).exists():
         raise UserError(f"--out {out} is a run's folder. Choose another.")
-    if any(Path(given).resolve() in (out, out / XML) for given in inputs):
+    if any(Path(path).resolve() in (out, out / XML) for given in inputs for path in matches(given)):
         raise UserError(f"--out {out} would overwrite an input. Choose another.")
+    if has_foreign_report(out):
+        raise UserError(f"--out {out} holds another tool's {XML}, which would be lost. Choose another.")
     if repo and not Path(repo).is_dir():
         raise UserError(f"--repo {repo} is not a folder.")
     places = _places(maps)
