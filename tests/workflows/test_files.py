@@ -45,6 +45,9 @@ def test_linters_accept_the_files_for_either_repository(linter, tmp_path, monkey
 
 def test_check_sees_drift_and_only_generated_files_are_replaced(rig):
     rig.suite(JOBS, ci=CI)
+    done = rig.invoke("workflows")
+    assert (done.status, "the key 'install'" in done.stderr) == (2, True)
+    (rig.path / "ci/rigrun").mkdir(parents=True)
     own = rig.write(".github/workflows/own.yml", "name: own\n")
     assert rig.invoke("workflows").status == 0
     first = own.with_name("s.yml")
@@ -85,6 +88,7 @@ def test_check_sees_drift_and_only_generated_files_are_replaced(rig):
         ({"workflow": {"name": "other"}}, "describes the workflow 'other' differently"),
         ({"workflow": {"push": {"paths": "a", "paths_ignore": "b"}}}, "not both"),
         ({"workflow": {"inputs": {"ref": "ref"}}}, "need 'source'"),
+        ({"source": "app", "arguments": "a", "workflow": {"deploy": CI}}, "only a whole run"),
     ],
 )
 def test_a_mistake_is_named(rig, monkeypatch, change, message):

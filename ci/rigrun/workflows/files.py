@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from rigrun.errors import UserError, suggest
+from rigrun.load.catalog import suites_folder
 from rigrun.workflows.gather import gather
 from rigrun.workflows.jobs import describe
 from rigrun.workflows.steps import Home
@@ -35,7 +36,12 @@ def render(chosen: list[str], home: Home | None) -> dict[str, str]:
     for name in chosen:
         if name not in workflows:
             raise UserError(f"--workflow: no suite has the workflow '{name}'. {suggest(name, workflows)}")
-    return {f"{name}.yml": _text(describe(name, workflows[name], home)) for name in chosen or workflows}
+    workflows = {name: workflows[name] for name in chosen or workflows}
+    for member, *_ in workflows.values():
+        if not (home or member.ci.workflow.install or (suites_folder().parent / "ci/rigrun").is_dir()):
+            example = 'pip install "git+https://github.com/org/rigrun@<commit>"'
+            raise member.refuse(f"CI must install rigrun. Give 'workflow' the key 'install', such as: {example}")
+    return {f"{name}.yml": _text(describe(name, members, home)) for name, members in workflows.items()}
 
 
 def _text(workflow: dict[str, Any]) -> str:

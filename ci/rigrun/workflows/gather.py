@@ -69,6 +69,8 @@ def _check(member: Member, clusters: Collection[str]) -> None:
     member.refer([ci.cluster], "cluster", clusters, "cluster")
     if ci.workflow.deploy:
         member.refer([ci.workflow.deploy.cluster], "cluster", clusters, "workflow", "deploy", "cluster")
+        if ci.arguments or ci.refs:
+            raise member.refuse("'deploy' takes only a whole run of the tag, with no 'arguments' or 'refs'.")
     member.refer(ci.sources, "source with a url called", [name for name, it in spec.sources.items() if it.url])
     if taken := {*ci.variables, *member.secrets}.intersection(OWN_VARIABLES):
         raise member.refuse(f"{min(taken)} is set by the workflow. Give the variable or secret another name.")
