@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from rigrun.errors import UserError, suggest
 from rigrun.hosts.environment import INHERITED, inherit
 from rigrun.hosts.process import run_program
+from rigrun.hosts.shell import fragment
 from rigrun.load.suite import Source, Suite
 from rigrun.plan.job import digest
 from rigrun.results import SourceRecord
@@ -177,7 +178,7 @@ def _insert(tree: Tree, folder: Path, path: str) -> None:
 
 def _prepare(command: str, folder: Path, env: Mapping[str, str]) -> None:
     inherited = inherit((*INHERITED, "GIT_CONFIG_*", "GIT_SSL_*", "SSH_AUTH_SOCK"))
-    shell = ["bash", "-eo", "pipefail", "-c", command]
+    shell = ["bash", "-c", fragment("stage/prepare.sh"), "bash", command]
     done = run_program(shell, cwd=folder, env={**inherited, **env}, timeout=PREPARE_SECONDS)
     if done.status:
         raise UserError(f"'prepare' failed: {done.complaint}")
