@@ -25,6 +25,9 @@ def command(**settings: Any) -> Callable[[Callable[..., bool | None]], Task[Any]
                 outcome = function(context, *args, **kwargs | _dry_run(context, function))
             except UserError as error:
                 raise Exit(f"rigrun: {error}", code=2) from None
+            except OSError as error:
+                cause = f"{error.filename}: {error.strerror}" if error.filename else error
+                raise Exit(f"rigrun: {cause}.", code=2) from None
             if outcome is False:
                 raise Exit(code=1)
 
