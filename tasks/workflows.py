@@ -16,12 +16,15 @@ _HELP = {
 
 @command(iterable=["workflow"], help=_HELP)
 def workflows(
-    _: Context, workflow: list[str], check: bool = False, out: str = ".github/workflows", suites_from: str | None = None
+    _: Context, workflow: list[str], check: bool = False, out: str = "", suites_from: str | None = None
 ) -> bool:
     """Write GitHub workflows from the suites' `ci` blocks."""
+    from rigrun.console.text import short
+    from rigrun.load.project import project_folder
     from rigrun.workflows import files
     from rigrun.workflows.steps import parse_home
 
+    out = out or str(short(project_folder() / ".github/workflows"))
     texts = files.render(workflow, None if suites_from is None else parse_home(suites_from))
     changes = list(files.changes(texts, Path(out).expanduser(), whole=not workflow))
     for file, old, new in changes:

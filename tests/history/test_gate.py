@@ -8,7 +8,7 @@ import pytest
 import rich
 
 from rigrun.console.live import LiveProgress
-from rigrun.history.accepted import read_accepted
+from rigrun.history.accepted import accepted_file, read_accepted
 from rigrun.history.gate import sampled
 from rigrun.history.overview import overview
 from rigrun.history.recall import baselines, recall
@@ -84,6 +84,13 @@ def test_an_acceptance_travels_in_the_project_s_files(rig):
     assert "Did you mean 's'" in rig.invoke("accept", "--reason", "r", "--run", worse.folder, "--suite", "S").stderr
     assert rig.invoke("accept", "--reason", "again", "--run", worse.folder).status == 0
     assert rig.run().status == 0
+
+
+def test_acceptances_belong_to_the_project_from_any_of_its_folders(rig, monkeypatch):
+    benchmark(rig, 80)
+    monkeypatch.delenv("RIGRUN_ACCEPTED")
+    monkeypatch.chdir(rig.path / "suites/s")
+    assert accepted_file() == rig.path / "ci/accepted.yaml"
 
 
 def test_a_level_can_be_accepted_again_after_the_series_has_left_it(rig):

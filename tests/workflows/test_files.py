@@ -53,6 +53,10 @@ def test_check_sees_drift_and_only_generated_files_are_replaced(rig):
     first = own.with_name("s.yml")
     first.write_bytes(first.read_bytes().replace(b"\n", b"\r\n"))
     assert rig.invoke("workflows", "--check").status == 0
+    inside = subprocess.run(
+        [BIN / "rigrun", "workflows", "--check"], cwd=rig.path / "suites/s", env=rig.env, check=False
+    )
+    assert inside.returncode == 0
 
     rig.suite(JOBS, ci=CI | {"workflow": {"name": "nightly", "schedule": "0 1 * * *"}})
     done = rig.invoke("workflows", "--check")

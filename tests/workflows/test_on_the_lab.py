@@ -21,8 +21,8 @@ def app(lab_rig):
 
 
 def generate(rig, app, **workflow):
-    workflow |= {"push": {}, "pull_request": {}, "install": "pip install ."}
-    ci = {"workflow": workflow, "runner": "x", "cluster": "cuda", "source": "app"}
+    (rig.path / "ci/rigrun").mkdir(parents=True)  # a copy of rigrun's own repository
+    ci = {"workflow": {"push": {}, "pull_request": {}, **workflow}, "runner": "x", "cluster": "cuda", "source": "app"}
     sources = {"app": {"url": str(app), "commit": git(app, "rev-parse", "HEAD")}}
     job = {"source": "app", "devices": 1, "env": {"N": "check"}, "run": BEGIN + "bash check.sh"}
     rig.suite({"check": job}, sources=sources, ci=ci)

@@ -14,6 +14,7 @@ from rigrun.console.text import REHEARSAL, say, short
 from rigrun.errors import UserError
 from rigrun.execute.signals import Interrupted, handling_signals
 from rigrun.load.cluster import default_cluster
+from rigrun.load.project import project_folder
 from rigrun.load.suite import Suite
 from rigrun.plan.job import Job, digest
 from rigrun.plan.select import matching
@@ -28,14 +29,16 @@ from .probes import Probes, cancel_latest
 from .record import Question, Record, open_record
 from .search import RefusalError, Search
 
-BISECTIONS = Path(".rigrun/bisections")
+BISECTIONS = ".rigrun/bisections"
 Program = Literal["invoke", "rigrun"]
 
 
 def bisect(question: Question, program: Program, out: str | None, *, json: bool) -> bool:
     """True if one commit was found beyond doubt."""
     question = replace(question, cluster=question.cluster or default_cluster())
-    folder = (Path(out) if out else BISECTIONS / f"{question.suite}-{digest(question)[:8]}").resolve()
+    folder = (
+        Path(out) if out else project_folder() / BISECTIONS / f"{question.suite}-{digest(question)[:8]}"
+    ).resolve()
     os.environ.pop("GITHUB_STEP_SUMMARY", None)  # probes are meant to fail
     with contextlib.redirect_stdout(sys.stderr if json else sys.stdout):
         try:

@@ -11,6 +11,7 @@ from msgspec import Struct
 from rigrun.files import rewrite
 from rigrun.load.convert import Where, convert
 from rigrun.load.document import Place, read_document
+from rigrun.load.project import project_folder
 from rigrun.load.values import Number
 from rigrun.results import Check
 
@@ -41,7 +42,7 @@ class _File(Struct, frozen=True):
 
 
 def accepted_file() -> Path:
-    return Path(os.environ.get("RIGRUN_ACCEPTED") or "ci/accepted.yaml").resolve()
+    return Path(os.environ.get("RIGRUN_ACCEPTED") or project_folder() / "ci/accepted.yaml").resolve()
 
 
 def read_accepted() -> dict[Series, Acceptance]:
