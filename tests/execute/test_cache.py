@@ -56,3 +56,20 @@ def test_a_build_stays_where_it_was_made_and_follows_its_needs_and_toolchain(rig
 
     both = ["lib", "app"]
     assert [rebuilt("a", "12"), rebuilt("a", "12"), rebuilt("b", "12"), rebuilt("b", "13")] == [both, [], both, both]
+
+
+def test_a_build_from_an_uncached_job_goes_by_what_that_made(rig):
+    rig.suite(
+        {
+            "fetch": {"run": 'mkdir deep; cp "$SCRATCH/latest" deep/.input'},
+            "build": {"from": "fetch", "cache": True, "run": "cp deep/.input built"},
+            "package": {"from": "build", "cache": True, "run": "cp built packed"},
+            "reading": {"needs": "fetch", "cache": True, "run": 'cp "$TREE_FETCH/deep/.input" read'},
+            "test": {"from": "package", "needs": "reading", "run": 'cat packed "$TREE_READING/read"'},
+        }
+    )
+    for latest, is_reused in (("a", False), ("a", True), ("b", False), ("a", True)):
+        (rig.scratch / "latest").write_text(latest)
+        outcome = rig.run()
+        assert outcome.log("test") == latest * 2
+        assert [outcome.jobs[name]["cached"] for name in ("build", "package", "reading")] == [is_reused] * 3

@@ -17,6 +17,12 @@ class Attempt(Struct, frozen=True, kw_only=True):
     key: str  # changes when the job does
     folder: str  # relative to the run's
     on_slurm: bool = False
+    variant: str = ""  # changes with what uncached jobs made for it, or for a job before it
+
+    @property
+    def entry(self) -> str:
+        """The name of its cache entry, if its job is cached."""
+        return digest([self.key, self.variant]) if self.variant else self.key
 
 
 def run_tag(run_id: str) -> str:

@@ -1,5 +1,6 @@
 """Everything that is settled about an attempt before it starts."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -21,6 +22,14 @@ class Need(NamedTuple):
     files: str
 
 
+def uncached_inputs(job: Job, needs: Mapping[str, Need]) -> list[str]:
+    """The folders of uncached jobs that this one starts in, or can read."""
+    reads = any(prefix in command for command in job.spec.commands for prefix in ("TREE_", "FILES_"))
+    uncached = [need for need in needs.values() if not need.job.spec.cache]
+    trees = [f"{need.work}/tree" for need in uncached if reads or need.job.id == job.parent]
+    return trees + [need.files for need in uncached if reads]
+
+
 class Launch(Struct, frozen=True, kw_only=True):
     job: Job
     attempt: Attempt
@@ -32,7 +41,7 @@ class Launch(Struct, frozen=True, kw_only=True):
 
     @property
     def work(self) -> str:
-        return self.site.work(self.job, self.attempt.key)
+        return self.site.work(self.job, self.attempt.entry)
 
     @property
     def inherited(self) -> tuple[str, ...]:

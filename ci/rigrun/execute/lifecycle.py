@@ -25,8 +25,8 @@ class RunOnHost(Struct, frozen=True):
         """Withdraws any earlier order to stop, and tells `invoke clean` what the run needs."""
         self.host.ask(compose("execute/open_run.sh", folder=self.folder, uses=uses, lease=_lease(0)))
 
-    def renew(self, seconds: float) -> None:
-        self.host.run(compose("execute/renew_run.sh", folder=self.folder, lease=_lease(seconds)))
+    def renew(self, seconds: float, uses: Iterable[str] = ()) -> None:
+        self.host.run(compose("execute/renew_run.sh", folder=self.folder, lease=_lease(seconds), uses=uses))
 
     def stop(self) -> None:
         """Ends every process, Slurm job and container of the run. The stop file reaches those only just starting."""

@@ -20,6 +20,6 @@ class Site(Struct, frozen=True, kw_only=True):
     def host(self) -> Host:
         return self.run.host
 
-    def work(self, job: Job, key: str) -> str:
+    def work(self, job: Job, entry: str) -> str:
         """The folder that holds a job's tree. A cached job's is its cache entry."""
-        return f"{self.facts.root}/builds/{key}" if job.spec.cache else f"{self.run.folder}/work/{job.folder}"
+        return f"{self.facts.root}/builds/{entry}" if job.spec.cache else f"{self.run.folder}/work/{job.folder}"

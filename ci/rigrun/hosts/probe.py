@@ -130,6 +130,10 @@ def missing(host: Host, *, paths: Sequence[str] = (), tools: Sequence[str] = (),
     return {wanted[int(line[0])] for line in host.ask(script)}
 
 
+def fingerprint(host: Host, folders: Sequence[str]) -> str:
+    return host.ask(compose("hosts/fingerprint.sh", folders=folders), timeout=None)[0][0]
+
+
 class Interpreter(NamedTuple):
     path: str
     identity: str

@@ -8,14 +8,15 @@ from msgspec.structs import replace
 
 from rigrun.console.progress import Progress
 from rigrun.execute.attempt import Attempt, Ending, attempt_tag
-from rigrun.execute.launch import Launch, Need
+from rigrun.execute.launch import Launch, Need, uncached_inputs
 from rigrun.execute.launchers.protocol import Launcher
 from rigrun.execute.lifecycle import LEASE_SLACK
 from rigrun.execute.site import Site
 from rigrun.history.gate import doubt, hold
+from rigrun.hosts.probe import fingerprint
 from rigrun.judge.masking import mask_files
 from rigrun.judge.verdict import judge
-from rigrun.plan.job import Job
+from rigrun.plan.job import Job, digest
 from rigrun.plan.schedule import Capacity, Schedule
 from rigrun.results import JobResult
 from rigrun.run.journal import Doubted, Journal, Judged, Launched
@@ -95,6 +96,7 @@ class Driver:
     def _start(self, job: Job) -> None:
         site, state = self._sites[job.cluster], self._state
         number = state.latest[job.id].number + 1 if job.id in state.latest else 1
+        needs = {need: self._need(state.jobs[need]) for need in job.needs if state.jobs[need].cluster == job.cluster}
         attempt = Attempt(
             job=job.id,
             number=number,
@@ -102,17 +104,18 @@ class Driver:
             key=self._staging.keys[job.id],
             folder=f"jobs/{job.folder}/{number}",
             on_slurm=bool(site.host.cluster.slurm) and self._needs_allocation(job),
+            variant=self._variant(job, needs),
         )
         launch = Launch(
             job=job,
             attempt=attempt,
             site=site,
             inputs=self._staging.inputs[job.id],
-            needs={need: self._need(state.jobs[need]) for need in job.needs if state.jobs[need].cluster == job.cluster},
+            needs=needs,
             keep=job.id in self._needed or job.spec.cache,
             secrets={name: os.environ[name] for name in job.spec.secrets},
         )
-        self._extend_lease(job, site)
+        self._extend_lease(launch)
         self._journal.record(Launched(attempt=attempt))
         self._launchers[job.cluster].start(launch)
         self._progress.started(job, attempt)
@@ -121,17 +124,26 @@ class Driver:
         """A plain venv is built on the login node, which is the likelier to reach a package index."""
         return not (job.spec.login or job.id in self._staging.built or (job.builds and not job.spec.run))
 
-    def _extend_lease(self, job: Job, site: Site) -> None:
-        slurm = site.host.cluster.slurm
-        seconds = job.timeout + (slurm.queue_timeout if slurm else 0)
-        if time.time() + seconds > self._leases.get(job.cluster, self._began) + LEASE_SLACK * 0.75:
-            site.run.renew(seconds)
-            self._leases[job.cluster] = time.time() + seconds
+    def _variant(self, job: Job, needs: Mapping[str, Need]) -> str:
+        """An uncached job may make something else on every run, so a build from it goes by what it did make."""
+        parts = [variant for need in needs if (variant := self._state.latest[need].variant)]
+        if job.spec.cache and (folders := uncached_inputs(job, needs)):
+            parts.append(fingerprint(self._sites[job.cluster].host, folders))
+        return digest(parts) if parts else ""
+
+    def _extend_lease(self, launch: Launch) -> None:
+        job, slurm = launch.job, launch.site.host.cluster.slurm
+        leased = self._leases.get(job.cluster, self._began)
+        until = max(leased, time.time() + job.timeout + (slurm.queue_timeout if slurm else 0))
+        unforeseen = [launch.work] if job.spec.cache and launch.attempt.variant else []
+        if unforeseen or until > leased + LEASE_SLACK * 0.75:
+            launch.site.run.renew(until - time.time(), unforeseen)
+            self._leases[job.cluster] = until
 
     def _need(self, job: Job) -> Need:
         attempt = self._state.latest[job.id]
         files = f"{self._launchers[job.cluster].folder}/{attempt.folder}/files"
-        return Need(job, self._sites[job.cluster].work(job, attempt.key), files)
+        return Need(job, self._sites[job.cluster].work(job, attempt.entry), files)
 
     def _end(self, ending: Ending) -> None:
         job = self._state.jobs[ending.attempt.job]

@@ -45,7 +45,7 @@ def still_passed(jobs: list[Job], journal: Journal, keys: Mapping[str, str], sit
     kept = {job.id: job for job in jobs if job.id in state.passed and state.latest[job.id].key == keys.get(job.id)}
     kept = {name: job for name, job in kept.items() if not is_ungated(state.passed[name], name, state.planned.past)}
     kept = {name: job for name, job in kept.items() if _has_junit(state.passed[name], journal.folder)}
-    gone = _without_tree(list(kept.values()), keys, sites) if kept else set()
+    gone = _without_tree(list(kept.values()), state, sites) if kept else set()
     for job in reversed(jobs):
         if job.id not in kept and not job.skip:
             for need in gone.intersection(job.needs):
@@ -57,11 +57,11 @@ def _has_junit(result: JobResult, folder: Path) -> bool:
     return all((folder / file).exists() for file in result.junit)
 
 
-def _without_tree(jobs: list[Job], keys: Mapping[str, str], sites: Mapping[str, Site]) -> set[str]:
+def _without_tree(jobs: list[Job], state: State, sites: Mapping[str, Site]) -> set[str]:
     gone = set()
     for name, site in sites.items():
         paths = {
-            job.id: f"{site.work(job, keys[job.id])}/{'complete' if job.spec.cache else 'tree'}"
+            job.id: f"{site.work(job, state.latest[job.id].entry)}/{'complete' if job.spec.cache else 'tree'}"
             for job in jobs
             if job.cluster == name
         }
