@@ -4,11 +4,24 @@ import compileall
 import importlib
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 from tests.support.needs import PROJECT
 
-MODULES = ("engine", "readers", "merge", "history", "sync", "slurm", "sweep", "schedule", "stress")
+MODULES = ("engine", "readers", "merge", "sync", "slurm", "sweep", "history", "schedule", "stress")
+
+
+def show(name):
+    """Prints a module's rows, and returns how many targets were missed."""
+    missed = 0
+    with tempfile.TemporaryDirectory(prefix="rigrun-bench-") as work:
+        for row in importlib.import_module(f"tests.bench.{name}").measure(Path(work)):
+            missed += not row.met
+            target = row.target + ("" if row.met else " (missed)")
+            print(f"| {row.work} | {row.ours} | {row.peer} | {row.ratio} | {target} |", flush=True)
+    return missed
 
 
 def main(names):
@@ -20,11 +33,9 @@ def main(names):
     print("| Work | rigrun | Peer | Ratio | Target |\n|---|---|---|---|---|", flush=True)
     missed = 0
     for name in names or MODULES:
-        with tempfile.TemporaryDirectory(prefix="rigrun-bench-") as work:
-            for row in importlib.import_module(f"tests.bench.{name}").measure(Path(work)):
-                missed += not row.met
-                target = row.target + ("" if row.met else " (missed)")
-                print(f"| {row.work} | {row.ours} | {row.peer} | {row.ratio} | {target} |", flush=True)
+        # A process each, because a child's peak memory starts at its parent's.
+        with ProcessPoolExecutor(1, get_context("fork")) as process:
+            missed += process.submit(show, name).result()
     sys.exit(f"{missed} targets missed" if missed else 0)
 
 

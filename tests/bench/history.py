@@ -68,7 +68,7 @@ def _simulated():
     rules = Gate, last_run_rule(0.05), last_run_rule(0.1)
     for work, trial, times, arguments, (low, high) in (
         ("False alarm in an unchanged run of 40 series", "unchanged_run", 3000, (), (0, 0.01)),
-        ("The same, over the next 100 runs", "long_life", 1500, (), (0, 0.01)),
+        ("False alarms per 100 such runs, over a long life", "long_life", 1500, (), (0, 0.01)),
         ("A 10% loss is caught", "loss", 10_000, (), (0.95, 1)),
         ("Ten losses of 2% in a row are caught", "losses_in_a_row", 2000, (), (0.99, 1)),
         ("A hundred losses of 0.2% in a row are caught", "losses_in_a_row", 500, (0.002, 100), (0.99, 1)),
