@@ -5,6 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+JOURNAL = "journal.jsonl"  # marks a folder as a run's, from its first moment
+
 Status = Literal["passed", "failed", "errored", "skipped"]
 Curve = list[tuple[float, float]]
 Mark = Literal["new", "known", "flaky"]  # what history says of a failure

@@ -16,8 +16,8 @@ from rigrun.errors import UserError
 from rigrun.execute.signals import Interrupted
 from rigrun.judge.logs import tail
 from rigrun.report import Report, read_report
-from rigrun.results import JobResult
-from rigrun.run import journal, runner
+from rigrun.results import JOURNAL, JobResult
+from rigrun.run import runner
 from rigrun.run.cancel import cancel_folder
 from rigrun.run.request import Request
 from rigrun.stage.mirror import Mirror
@@ -108,7 +108,7 @@ def cancel_latest(record: Record, folder: Path) -> None:
 
 
 def _has_begun(folder: Path) -> bool:
-    return (folder / journal.FILE).exists() and b"\n" in (folder / journal.FILE).read_bytes()
+    return (folder / JOURNAL).exists() and b"\n" in (folder / JOURNAL).read_bytes()
 
 
 def _console(folder: Path) -> Path:

@@ -9,8 +9,9 @@ from rigrun.console.text import say
 from rigrun.errors import UserError
 from rigrun.hosts.host import Host, open_host
 from rigrun.load.cluster import LOCAL, cache_folder, find_cluster, load_clusters
+from rigrun.results import JOURNAL
 from rigrun.run.folders import runs_folder
-from rigrun.run.journal import FILE, is_live, read_state
+from rigrun.run.journal import is_live, read_state
 
 
 def clean(names: Sequence[str], limits: Limits, *, dry_run: bool) -> list[str]:
@@ -44,12 +45,12 @@ def _leases(hosts: Iterable[Host]) -> list[Lease]:
 def _unfinished_runs(contents: Contents) -> Iterator[tuple[str, str]]:
     """A run's journal is the record by which its jobs can be adopted or cancelled."""
     for entry in contents.entries:
-        if entry.lock.endswith(FILE):
+        if entry.lock.endswith(JOURNAL):
             folder = Path(contents.path, entry.name)
             try:
                 if is_live(folder):
                     yield entry.name, "it is live"
-                elif (folder / FILE).stat().st_size and read_state(folder).open:
+                elif (folder / JOURNAL).stat().st_size and read_state(folder).open:
                     yield entry.name, "it may have jobs running; resume or cancel it"
             except (OSError, UserError):
                 yield entry.name, "its journal cannot be read from here"

@@ -1,5 +1,6 @@
 """One job of a plan: a declared job with its matrix values, needs and environment worked out."""
 
+import functools
 import hashlib
 import re
 
@@ -49,14 +50,13 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def folder(self) -> str:
         """A relative path that is this job's alone, and that scripts which do not quote it cannot trip on."""
-        return f"{_folder_name(self.suite, [])}/{_folder_name(self.declared_name, self._labels())}"
-
-    def _labels(self) -> list[str]:
-        return self.name[len(self.declared_name) + 1 : -1].split(",") if "[" in self.name else []
+        return f"{_folder_name(self.suite)}/{_folder_name(self.name)}"
 
 
-def _folder_name(name: str, labels: list[str]) -> str:
-    parts = [name, *labels]
+@functools.lru_cache
+def _folder_name(name: str) -> str:
+    declared, _, labels = name.partition("[")
+    parts = [declared, *(labels[:-1].split(",") if labels else ())]
     plain = "+".join(re.sub(r"[^\w.-]|^[.-]", "_", part, flags=re.ASCII) for part in parts)[:120]
     return plain if plain == "+".join(parts) else f"{plain}-{digest(parts)[:8]}"
 

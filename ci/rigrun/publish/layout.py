@@ -12,8 +12,7 @@ from rigrun.errors import UserError
 from rigrun.publish.runs import is_own_file
 from rigrun.report.model import Report, hardware_label
 from rigrun.report.outputs import OUTPUTS
-from rigrun.results import JobResult, Layout
-from rigrun.run.journal import FILE as JOURNAL
+from rigrun.results import JOURNAL, JobResult, Layout
 
 REHEARSALS = "rehearsals/"
 MERGED = "%Y-%m-%d/merged/%H%M%S"

@@ -11,7 +11,7 @@ from rigrun.publish.publisher import find_destination
 from rigrun.publish.remote import Remote
 from rigrun.publish.runs import BESIDE_REPORT, REPORT
 from rigrun.report.model import Report, decode_report, read_report
-from rigrun.run.journal import FILE as JOURNAL
+from rigrun.results import JOURNAL
 from rigrun.stage.git import git, records
 
 _Warn = Callable[[str], None]

@@ -7,8 +7,8 @@ from pathlib import Path
 from rigrun.errors import UserError
 from rigrun.report.model import Report, read_report
 from rigrun.report.outputs import OUTPUTS
+from rigrun.results import JOURNAL
 from rigrun.run.folders import find_run
-from rigrun.run.journal import FILE as JOURNAL
 
 REPORT, BESIDE_REPORT = "report.json", "run_stats.json"  # a job's own report.json has no such neighbour
 

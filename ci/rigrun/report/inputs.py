@@ -14,11 +14,10 @@ from msgspec import Struct
 
 from rigrun.errors import UserError
 from rigrun.judge.junit.write import xml_text
+from rigrun.results import JOURNAL
 
 from .model import FileProblem
 from .outputs import JUNIT_START, OUTPUTS
-
-JOURNAL = "journal.jsonl"
 
 
 class Inputs(Struct, frozen=True):

@@ -12,10 +12,10 @@ from rigrun.execute.lifecycle import RunOnHost
 from rigrun.hosts.host import open_host
 from rigrun.hosts.probe import probe
 from rigrun.load.cluster import find_cluster, load_clusters
-from rigrun.results import Problem
+from rigrun.results import JOURNAL, Problem
 from rigrun.run.closing import close, cut_short, places_of
 from rigrun.run.folders import is_run_id
-from rigrun.run.journal import FILE, Journal, is_live, read_state
+from rigrun.run.journal import Journal, is_live, read_state
 
 _RUNNER_STOPS_WITHIN = 30.0
 _RESULTS_COME_WITHIN = 3600.0
@@ -40,7 +40,7 @@ def cancel_folder(folder: Path) -> None:
 def _ask_to_stop(pid: int, folder: Path) -> None:
     """Another `invoke cancel` also makes a run look live, when the runner's pid may be a stranger's by now."""
     with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-        if any(os.path.realpath(link) == str(folder / FILE) for link in Path(f"/proc/{pid}/fd").iterdir()):
+        if any(os.path.realpath(link) == str(folder / JOURNAL) for link in Path(f"/proc/{pid}/fd").iterdir()):
             os.kill(pid, signal.SIGTERM)
             os.kill(pid, signal.SIGCONT)  # it may be suspended
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rigrun.errors import UserError
 from rigrun.load.project import project_folder
-from rigrun.run.journal import FILE
+from rigrun.results import JOURNAL
 
 
 def runs_folder() -> Path:
@@ -27,9 +27,9 @@ def default_folder(run_id: str) -> Path:
 
 
 def check_unused(folder: Path) -> None:
-    if (folder / FILE).exists() and (folder / FILE).stat().st_size:
+    if (folder / JOURNAL).exists() and (folder / JOURNAL).stat().st_size:
         raise UserError(f"{folder} holds a run already. Continue it with --resume, or choose another --out.")
-    stillborn = folder.is_dir() and (folder / FILE).exists()  # its runner was killed before it had a plan
+    stillborn = folder.is_dir() and (folder / JOURNAL).exists()  # its runner was killed before it had a plan
     if folder.exists() and not stillborn and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"--out {folder} must be a new or an empty folder.")
 
@@ -39,6 +39,6 @@ def find_run(folder_or_id: str | None) -> Path:
     if folder_or_id:
         named = Path(folder_or_id)
         return default_folder(folder_or_id) if is_run_id(folder_or_id) and not named.exists() else named.resolve()
-    if journals := sorted(runs_folder().glob(f"*/{FILE}"), key=lambda journal: journal.stat().st_mtime):
+    if journals := sorted(runs_folder().glob(f"*/{JOURNAL}"), key=lambda journal: journal.stat().st_mtime):
         return journals[-1].parent.resolve()
     raise UserError(f"there is no run under {runs_folder()}. Name a run's folder with --run.")

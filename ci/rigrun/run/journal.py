@@ -15,11 +15,10 @@ from rigrun.execute.attempt import Attempt
 from rigrun.history.recall import Past
 from rigrun.load.cluster import Cluster
 from rigrun.plan.job import Job
-from rigrun.results import JobResult, Provenance, Run
+from rigrun.results import JOURNAL, JobResult, Provenance, Run
 from rigrun.run.request import Request
 
 FORMAT = 1
-FILE = "journal.jsonl"
 
 
 class Destination(Struct, frozen=True, kw_only=True):
@@ -153,21 +152,21 @@ def read_state(folder: Path) -> State:
     state = State()
     decoder = msgspec.json.Decoder(AnyEvent)
     try:
-        with (folder / FILE).open("rb") as file:
+        with (folder / JOURNAL).open("rb") as file:
             for number, line in enumerate(file, 1):  # noqa: B007
                 if line.endswith(b"\n"):  # a crash may have cut the last line short
                     state.apply(decoder.decode(line))
     except OSError as error:
-        raise UserError(f"{folder} is not a run's folder: cannot read its {FILE} ({error.strerror}).") from None
+        raise UserError(f"{folder} is not a run's folder: cannot read its {JOURNAL} ({error.strerror}).") from None
     except msgspec.DecodeError as error:
-        raise UserError(f"{folder / FILE}:{number} is damaged, or from a newer rigrun: {error}.") from None
+        raise UserError(f"{folder / JOURNAL}:{number} is damaged, or from a newer rigrun: {error}.") from None
     if not hasattr(state, "planned"):
         raise UserError(f"the run in {folder} ended before it had a plan. Remove the folder, and start a new run.")
     return state
 
 
 def is_live(folder: Path) -> bool:
-    with (folder / FILE).open("rb") as file:
+    with (folder / JOURNAL).open("rb") as file:
         return not _lock(file.fileno(), fcntl.LOCK_SH)
 
 
@@ -184,7 +183,7 @@ class Journal:
 
     def __init__(self, folder: Path, patience: float = 0.3) -> None:
         self.folder = folder
-        self._descriptor = os.open(folder / FILE, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
+        self._descriptor = os.open(folder / JOURNAL, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
         deadline = time.monotonic() + patience
         while not _lock(self._descriptor, fcntl.LOCK_EX):
             if time.monotonic() > deadline:
@@ -194,7 +193,7 @@ class Journal:
 
     def reload(self) -> None:
         """After an interruption, the file is the truth."""
-        whole = (self.folder / FILE).read_bytes().rfind(b"\n") + 1
+        whole = (self.folder / JOURNAL).read_bytes().rfind(b"\n") + 1
         os.ftruncate(self._descriptor, whole)
         self.state = read_state(self.folder) if whole else State()
 

@@ -12,7 +12,8 @@ from rigrun.errors import UserError
 from rigrun.execute.attempt import Attempt, Status, read_status, why_queued
 from rigrun.plan.job import Job
 from rigrun.plan.select import matching
-from rigrun.run.journal import FILE, State, is_live, read_state
+from rigrun.results import JOURNAL
+from rigrun.run.journal import State, is_live, read_state
 
 _FOLLOW_EVERY = 0.1
 
@@ -95,7 +96,7 @@ def _states(folder: Path, jobs: list[Job]) -> Iterator[State]:
     size = 0
     while True:
         live = is_live(folder)
-        if size != (size := (folder / FILE).stat().st_size):
+        if size != (size := (folder / JOURNAL).stat().st_size):
             state = read_state(folder)
         attempts = (state.open[job.id] for job in jobs if job.id in state.open and _is_here(state, job))
         going = live or any(_is_going(read_status(folder / attempt.folder)) for attempt in attempts)

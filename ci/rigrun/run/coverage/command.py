@@ -15,10 +15,10 @@ from rigrun.errors import UserError
 from rigrun.load.loader import required
 from rigrun.load.suite import Coverage
 from rigrun.report.inputs import matches
-from rigrun.results import SourceRecord
+from rigrun.results import JOURNAL, SourceRecord
 from rigrun.run.coverage.closing import Measured, base_of, measured_suites, without_data
 from rigrun.run.folders import find_run
-from rigrun.run.journal import FILE, read_state
+from rigrun.run.journal import read_state
 from rigrun.stage.git import try_git
 from rigrun.stage.store import tree_path
 
@@ -27,7 +27,7 @@ def measure(
     inputs: Sequence[str], repo: str | None, base: str | None, maps: Sequence[str], out: Path, options: dict[str, Any]
 ) -> Verdict:
     """`options` are the keys of `Coverage` that the user gave."""
-    if (out / FILE).exists():
+    if (out / JOURNAL).exists():
         raise UserError(f"--out {out} is a run's folder. Choose another.")
     if any(Path(path).resolve() in (out, out / XML) for given in inputs for path in matches(given)):
         raise UserError(f"--out {out} would overwrite an input. Choose another.")
@@ -43,7 +43,7 @@ def measure(
     for given in inputs or [str(find_run(None))]:
         before = len(files)
         for path in _runs_or_itself(given):
-            if not (path / FILE).exists():
+            if not (path / JOURNAL).exists():
                 files += _loose(path, places, Path(repo or "."), out / f"gcovr-{len(files)}.xml")
                 continue
             for measured in measured_suites(read_state(path)):
@@ -66,7 +66,7 @@ def measure(
 def _runs_or_itself(given: str) -> list[Path]:
     """A folder of downloaded runs stands for those runs: loose, their earlier attempts would count too."""
     paths = [Path(name) for name in sorted(matches(given))]
-    return [run for path in paths for run in [file.parent for file in sorted(path.glob(f"*/{FILE}"))] or [path]]
+    return [run for path in paths for run in [file.parent for file in sorted(path.glob(f"*/{JOURNAL}"))] or [path]]
 
 
 def _loose(path: Path, places: dict[str, str], repo: Path, report: Path) -> list[DataFile]:
