@@ -9,6 +9,7 @@ from typing import Any
 
 JOB_DIR = Path(os.environ["JOB_DIR"])
 MODEL = os.environ["MODEL"]
+TRIES = 3  # on a busy machine, guidellm can lose the last result to a race in its own shutdown
 
 
 def run_guidellm(isl: int, osl: int, concurrencies: list[int], requests: int) -> list[dict[str, Any]]:
@@ -34,8 +35,13 @@ def run_guidellm(isl: int, osl: int, concurrencies: list[int], requests: int) ->
     flags = [f"--{name}={json.dumps(value)}" for name, value in options.items()]
     flags += ["--override", "profile.streams", ",".join(map(str, concurrencies))]
     one_worker = {"GUIDELLM__MAX_WORKER_PROCESSES": "1"}
-    subprocess.run(["guidellm", "run", "--disable-progress", *flags], env=os.environ | one_worker, check=True)
-    return list(json.loads(report.read_text())["benchmarks"])
+    for _ in range(TRIES):
+        subprocess.run(["guidellm", "run", "--disable-progress", *flags], env=os.environ | one_worker, check=True)
+        benchmarks = list(json.loads(report.read_text())["benchmarks"])
+        if not any(benchmark["scheduler_state"]["processing_requests"] for benchmark in benchmarks):
+            break
+        print("guidellm stopped listening before its last request's result arrived")
+    return benchmarks
 
 
 def raw_result(benchmark: dict[str, Any], isl: int, osl: int, requests: int) -> dict[str, Any]:
