@@ -78,9 +78,13 @@ class Site(Host):
         return transfer.send(transfer.Shelf(self, self.root, parcel.key), lambda: parcel, self.news.append).path
 
 
-@pytest.fixture
-def site(tmp_path):
+@pytest.fixture(scope="module")
+def rsync():
     need_program("rsync")
+
+
+@pytest.fixture
+def site(tmp_path, rsync):
     return Site(tmp_path / "the root")
 
 
@@ -197,6 +201,7 @@ _PATHS = st.lists(st.sampled_from(["a", "b", "c\n"]), min_size=1, max_size=3).ma
 _TREES = st.dictionaries(_PATHS, st.sampled_from(["one", "two", "executable", "link"]), max_size=6)
 
 
+@pytest.mark.usefixtures("rsync")
 @settings(max_examples=15)
 @given(st.lists(_TREES, min_size=2, max_size=3))
 def test_any_plain_folder_can_follow_any_other(tmp_path_factory, trees):
