@@ -19,6 +19,7 @@ def describe(storage: Path, run: Path) -> Containers | None:
     options += ["--cgroup-manager=cgroupfs", "--events-backend=none"]
     if (own := _users_storage()).joinpath("overlay-images/images.json").exists():
         options += ["--storage-driver=overlay", f"--storage-opt=overlay.imagestore={own}"]  # read-only
+        options.append("--storage-opt=overlay.skip_mount_home=true")  # or a late clean-up leaves it mounted
     if runc := find_program("runc"):  # crun refuses hybrid control groups
         options.append(f"--runtime={runc}")
     # Podman's default limits may be above this machine's, and a network of its own would alter the firewall.
