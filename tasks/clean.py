@@ -1,6 +1,5 @@
 """Pruning what old runs left."""
 
-import os
 import sys
 
 from invoke.context import Context
@@ -22,9 +21,9 @@ def clean(
     """Remove old runs, trees, builds and mirrors that nothing is using."""
     from rigrun.clean import prune
     from rigrun.clean.choose import parse_limits
-    from rigrun.load.cluster import LOCAL
+    from rigrun.load.cluster import LOCAL, default_cluster
 
-    names = cluster or [os.environ.get("RIGRUN_CLUSTER") or LOCAL]
+    names = cluster or [default_cluster() or LOCAL]
     problems = prune.clean(names, parse_limits(older_than, max_size), dry_run=dry_run)
     for problem in problems:
         print(f"rigrun: {problem}", file=sys.stderr)

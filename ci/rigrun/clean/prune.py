@@ -7,8 +7,8 @@ from rigrun.clean.choose import Limits, beyond_limits, by_worth, in_use
 from rigrun.clean.root import Contents, Lease, Root
 from rigrun.console.text import say
 from rigrun.errors import UserError
-from rigrun.hosts.host import Host, open_host
-from rigrun.load.cluster import LOCAL, cache_folder, find_cluster, load_clusters
+from rigrun.hosts.host import Host, named_hosts
+from rigrun.load.cluster import LOCAL, cache_folder, load_clusters
 from rigrun.results import JOURNAL
 from rigrun.run.folders import runs_folder
 from rigrun.run.journal import is_live, read_state
@@ -16,9 +16,8 @@ from rigrun.run.journal import is_live, read_state
 
 def clean(names: Sequence[str], limits: Limits, *, dry_run: bool) -> list[str]:
     """Returns what went wrong. One root's failure does not stop the others."""
-    clusters = load_clusters()
-    hosts = [open_host(name, find_cluster(name, clusters)) for name in dict.fromkeys(names)]
-    in_place = [Host(name, cluster) for name, cluster in clusters.items() if cluster.runs_in_place]
+    hosts = named_hosts(names)
+    in_place = [Host(name, cluster) for name, cluster in load_clusters().items() if cluster.runs_in_place]
     problems = []
     for root in (root for host in hosts for root in _roots(host)):
         try:

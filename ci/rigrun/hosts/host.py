@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rigrun.errors import UserError
 from rigrun.hosts.process import Completed, run_program
-from rigrun.load.cluster import Cluster, cache_folder
+from rigrun.load.cluster import Cluster, cache_folder, find_cluster, load_clusters
 
 _START = "rigrun-answer\n"  # whatever a login script prints comes before this
 
@@ -48,3 +48,9 @@ def open_host(name: str, cluster: Cluster) -> Host:
     from rigrun.hosts.remote import RemoteHost
 
     return RemoteHost(name, cluster, cluster.host)
+
+
+def named_hosts(names: Sequence[str]) -> list[Host]:
+    """Those entries of the clusters file, once each."""
+    clusters = load_clusters()
+    return [open_host(name, find_cluster(name, clusters)) for name in dict.fromkeys(names)]

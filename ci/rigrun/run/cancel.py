@@ -9,9 +9,8 @@ from rigrun.console.summary import show_summary
 from rigrun.console.text import say
 from rigrun.errors import UserError
 from rigrun.execute.lifecycle import RunOnHost
-from rigrun.hosts.host import open_host
+from rigrun.hosts.host import named_hosts
 from rigrun.hosts.probe import probe
-from rigrun.load.cluster import find_cluster, load_clusters
 from rigrun.results import JOURNAL, Problem
 from rigrun.run.closing import close, cut_short, places_of
 from rigrun.run.folders import is_run_id
@@ -49,6 +48,6 @@ def cancel_on_cluster(name: str, run_id: str) -> None:
     """For a run whose folder is gone."""
     if not is_run_id(run_id):
         raise UserError(f"'{run_id}' is neither a run's folder nor an id such as 20270102-110203-a1b2c3.")
-    host = open_host(name, find_cluster(name, load_clusters()))
+    [host] = named_hosts([name])
     RunOnHost(host, probe(host).root, run_id).stop()
     say(f"Nothing of run {run_id} is running on '{name}'.")

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from rigrun.console.text import say
 from rigrun.errors import UserError
 from rigrun.execute.site import Site
-from rigrun.hosts.host import Host, open_host
+from rigrun.hosts.host import Host, named_hosts
 from rigrun.hosts.probe import find_python, probe
-from rigrun.load.cluster import LOCAL, find_cluster, load_clusters
+from rigrun.load.cluster import LOCAL
 from rigrun.load.suite import Suite
 from rigrun.plan.job import Job
 from rigrun.run.checks import CHECKS, check_secrets
@@ -20,8 +20,8 @@ from rigrun.run.survey import survey
 def examine(request: Request) -> bool:
     """True if nothing is wrong."""
     if not request.suites:
-        name = request.cluster or LOCAL
-        return _examine(open_host(name, find_cluster(name, load_clusters())), [], [])
+        [host] = named_hosts([request.cluster or LOCAL])
+        return _examine(host, [], [])
     plan = make_plan(request)
     findings = [_examine(host, plan.suites_on(name), plan.jobs_on(name)) for name, host in plan.hosts.items()]
     return all(findings)

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NotRequired, TypedDict
 
 from rigrun.errors import UserError, suggest
-from rigrun.hosts.host import Host, open_host
-from rigrun.load.cluster import find_cluster, load_clusters
+from rigrun.hosts.host import Host, named_hosts
+from rigrun.load.cluster import load_clusters
 from rigrun.results import SourceRecord
 from rigrun.stage.git import try_git
 from rigrun.stage.sync.background import in_background
@@ -26,10 +26,9 @@ Sender = Callable[[Host, Tell], Places]
 
 
 def open_hosts(names: Sequence[str]) -> list[Host]:
-    clusters = load_clusters()
     if not (names := names or os.environ.get("RIGRUN_CLUSTER", "").split()):
-        raise UserError(f"name a cluster with --cluster. {suggest('', clusters)}")
-    return [open_host(name, find_cluster(name, clusters)) for name in dict.fromkeys(names)]
+        raise UserError(f"name a cluster with --cluster. {suggest('', load_clusters())}")
+    return named_hosts(names)
 
 
 def sync_all(hosts: Sequence[Host], sender: Sender, tell: Tell) -> Iterator[tuple[str, Places | UserError]]:
