@@ -78,7 +78,8 @@ def test_preemption_and_node_failure_are_retried_and_then_named(lab_rig, own_lab
             wait_for(lambda: len(lab.squeue()) == 2)
         lab.sbatch("true", "--partition=urgent", "--nodelist=gpu1", "--gres=gpu:8")
         lab.scontrol("update", "nodename=gpu2", "state=down", "reason=test")
-        lab.scontrol("update", "nodename=gpu2", "state=resume")
+        lab.call("scontrol", "update", "nodename=gpu2", "state=resume")  # refused if it is back by itself already
+        assert "DOWN" not in lab.scontrol("show", "node", "gpu2")
     run = started.wait()
     assert run.verdicts == {"once": "passed", "twice": "preempted", "down": "passed", "down2": "node-failure"}
     assert {job["attempts"] for job in run.jobs.values()} == {2}
