@@ -5,6 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from rigrun.node.reasons import Reason as Reason
+
 JOURNAL = "journal.jsonl"  # marks a folder as a run's, from its first moment
 
 Status = Literal["passed", "failed", "errored", "skipped"]
@@ -16,7 +18,7 @@ GATED_FROM = 8  # earlier runs that a series needs
 class Problem(Struct, frozen=True):
     """Why something did not pass: one word, a sentence, and the log lines that decided it."""
 
-    reason: str
+    reason: Reason
     message: str
     lines: tuple[str, ...] = ()
 
@@ -43,7 +45,7 @@ class JobResult(Struct, frozen=True, kw_only=True):
     suite: str
     name: str
     status: Status
-    reason: str | None = None
+    reason: Reason | None = None
     message: str = ""
     lines: tuple[str, ...] = ()
     attempts: int = 0

@@ -17,7 +17,7 @@ from rigrun.load.cluster import Cluster
 from rigrun.stage.mirror import check_out
 from rigrun.stage.store import Tree
 from rigrun.stage.sync import manifest, send_tree, transfer
-from rigrun.stage.sync.parcel import working_parcel
+from rigrun.stage.sync.local_tree import scan_working_tree
 from tests.support.needs import need_program
 from tests.support.repos import commit, git
 from tests.support.rig import wait_for
@@ -74,8 +74,8 @@ class Site(Host):
         return super().rsync(arguments, **options)
 
     def sync(self, folder):
-        parcel = working_parcel(folder)
-        return transfer.send(transfer.Shelf(self, self.root, parcel.key), lambda: parcel, self.news.append).path
+        local = scan_working_tree(folder)
+        return transfer.send(transfer.RemoteTree(self, self.root, local.key), lambda: local, self.news.append).path
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,7 @@ from rigrun.errors import UserError
 from rigrun.execute.signals import Interrupted
 from rigrun.judge.logs import tail
 from rigrun.report import Report, read_report
-from rigrun.results import JOURNAL, JobResult
+from rigrun.results import JOURNAL, JobResult, Reason
 from rigrun.run import runner
 from rigrun.run.cancel import cancel_folder
 from rigrun.run.request import Request
@@ -133,15 +133,15 @@ def _read(commit: str, folder: Path, report: Report, name: str) -> Probe:
     if job is None or job.status == "skipped":
         return probe
     if job.status == "passed" or _is_own_failure(job):
-        metrics = job.metrics if job.reason in (None, "threshold") else {}
+        metrics = job.metrics if job.reason in (None, Reason.THRESHOLD) else {}
         outcome: Literal["passed", "failed"] = "passed" if job.status == "passed" else "failed"
         return replace(probe, outcome=outcome, reason=job.reason, message=job.message, metrics=metrics)
     # A job's needs come before it.
-    cause = next(other for other in report.jobs if other.reason not in (None, "blocked") or other is job)
+    cause = next(other for other in report.jobs if other.reason not in (None, Reason.BLOCKED) or other is job)
     probe = replace(probe, reason=cause.reason, message=f"{cause.name}: {cause.message}")
     return probe if _is_own_failure(cause) else replace(probe, outcome="untried")
 
 
 def _is_own_failure(job: JobResult) -> bool:
     """A token that expires half-way must not condemn the later commits."""
-    return job.status == "failed" and job.reason != "access"
+    return job.status == "failed" and job.reason != Reason.ACCESS

@@ -7,7 +7,7 @@ from rigrun.console.text import REHEARSAL, say, short, span
 from rigrun.plan.job import Job
 from rigrun.report import Report
 from rigrun.report.wording import caveats, headline, plural
-from rigrun.results import JobResult
+from rigrun.results import JobResult, Reason
 
 _FAILURES_SHOWN = 50
 
@@ -32,7 +32,7 @@ def show_plan(jobs: Sequence[Job]) -> None:
 
 def show_summary(report: Report, folder: Path, resume: str) -> None:
     wrong = [job for job in report.jobs if job.status in ("failed", "errored")]
-    tried = [job for job in wrong if job.log or job.reason not in ("blocked", "cancelled")]
+    tried = [job for job in wrong if job.log or job.reason not in (Reason.BLOCKED, Reason.CANCELLED)]
     for job in tried[:_FAILURES_SHOWN]:
         say(_describe(job, folder))
     if len(tried) > _FAILURES_SHOWN:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rigrun.errors import UserError
 from rigrun.load.suite import Coverage
+from rigrun.results import Reason
 
 from .data import DataFile, merge
 from .gate import Verdict, judge
@@ -22,4 +23,4 @@ def check(files: list[DataFile], folder: Path, base: Base | None, settings: Cove
         write_reports(lines, folder, out)
         return judge(lines, repository, repository.changed_lines(base) if base else None, settings)
     except (UserError, OSError) as error:
-        return Verdict("failed", "no-results", str(error))
+        return Verdict("failed", Reason.NO_RESULTS, str(error))

@@ -8,7 +8,7 @@ from pathlib import PurePath
 from msgspec import Struct
 
 from rigrun.load.suite import Coverage
-from rigrun.results import Problem, Status
+from rigrun.results import Problem, Reason, Status
 
 from .data import Lines, python_lines
 from .repository import Repository
@@ -19,7 +19,7 @@ _LANGUAGES = {".py": "Python", **dict.fromkeys((".c", ".cc", ".cpp", ".cxx", ".c
 
 class Verdict(Struct, frozen=True):
     status: Status
-    reason: str | None
+    reason: Reason | None
     message: str
     lines: tuple[str, ...] = ()
     metrics: dict[str, float] = {}
@@ -30,7 +30,9 @@ def judge(lines: Lines, repository: Repository, changed: dict[str, list[int]] | 
     metrics, notes = {"total_percent": total.percent}, [f"{total} of all lines ran"]
     problems = list(_lost_counters(lines))
     if total.is_below(settings.min_total):
-        problems.append(Problem("threshold", f"the minimum for all lines is {settings.min_total:g}%", _missed(lines)))
+        problems.append(
+            Problem(Reason.THRESHOLD, f"the minimum for all lines is {settings.min_total:g}%", _missed(lines))
+        )
     if changed is None:
         notes.append("changed lines are not gated, as no base is known")
     else:
@@ -45,7 +47,7 @@ def judge(lines: Lines, repository: Repository, changed: dict[str, list[int]] | 
             problems += _whole_files({path: lines[path] for path in touched}, settings.min_changed)
         elif share.is_below(settings.min_changed):
             message = f"the minimum for changed lines is {settings.min_changed:g}%"
-            problems.append(Problem("threshold", message, _missed(touched)))
+            problems.append(Problem(Reason.THRESHOLD, message, _missed(touched)))
     return Verdict(
         "failed" if problems else "passed",
         problems[0].reason if problems else None,
@@ -81,7 +83,7 @@ def _lost_counters(lines: Lines) -> Iterator[Problem]:
             language = "Python" if _language(path) == "Python" else "compiled"
             ran[language] = ran.get(language, False) or any(hits.values())
     for language in (language for language in ran if not ran[language]):
-        yield Problem("no-results", f"no {language} line ran at all, so its counters did not arrive")
+        yield Problem(Reason.NO_RESULTS, f"no {language} line ran at all, so its counters did not arrive")
 
 
 def _unmeasured(
@@ -97,16 +99,16 @@ def _unmeasured(
     ]
     if absent:
         message = "a changed file was never compiled or imported; test it, or exclude it"
-        yield Problem("no-results", message, tuple(f"{path}: no data" for path in absent))
+        yield Problem(Reason.NO_RESULTS, message, tuple(f"{path}: no data" for path in absent))
     for path in sorted(changed.keys() & lines.keys()):
         if max(lines[path], default=0) > (repository.folder / path).read_bytes().count(b"\n") + 1:
-            yield Problem("no-results", f"the data has lines past the end of {path}, so it is of another version")
+            yield Problem(Reason.NO_RESULTS, f"the data has lines past the end of {path}, so it is of another version")
 
 
 def _whole_files(files: Lines, minimum: float) -> Iterator[Problem]:
     shares = {path: Share([hits]) for path, hits in files.items()}
     if low := tuple(f"{path}: {share}" for path, share in shares.items() if share.is_below(minimum)):
-        yield Problem("threshold", f"the minimum for each changed file is {minimum:g}%", low)
+        yield Problem(Reason.THRESHOLD, f"the minimum for each changed file is {minimum:g}%", low)
 
 
 def _missed(files: Mapping[str, Mapping[int, int]]) -> tuple[str, ...]:

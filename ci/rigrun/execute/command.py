@@ -44,7 +44,7 @@ def _build_venv(launch: Launch, venv: Venv, python: str) -> str:
         own_python=sys.executable if is_here else None,
         uv=uv.find_uv_bin() if is_here else None,
         uv_version=None if launch.site.host.cluster.runs_in_place else _uv_version(),
-        builder=fragment("execute/build_venv.py"),
+        builder=fragment("execute/../../node/build_venv.py"),
         vendor=venv.vendor,
         setup=launch.job.spec.run,
     )

@@ -9,20 +9,20 @@ from rigrun.execute.launch import Launch
 from rigrun.load.cluster import Slurm
 from rigrun.load.suite import Resources
 from rigrun.plan.job import Job
-from rigrun.results import Problem
+from rigrun.results import Problem, Reason
 
 # The script's own limit comes first. This leaves room for copying the tree, and for the clean-up.
 _MARGIN_MINUTES = 15
 # Any state that is not named here counts as unfinished.
 ENDED_BY_ITSELF = ("COMPLETED", "FAILED")
 ENDED_BY_SLURM = {
-    "CANCELLED": Problem("cancelled", "it was cancelled in Slurm, from outside this run"),
-    "TIMEOUT": Problem("timeout", "Slurm ended it at its time limit"),
-    "DEADLINE": Problem("timeout", "Slurm ended it at its deadline"),
-    "OUT_OF_MEMORY": Problem("out-of-memory", "Slurm ended it for using more memory than it had asked for"),
-    "NODE_FAIL": Problem("node-failure", "its node failed"),
-    "BOOT_FAIL": Problem("node-failure", "its node did not start"),
-    "PREEMPTED": Problem("preempted", "Slurm gave its place to a job of higher priority"),
+    "CANCELLED": Problem(Reason.CANCELLED, "it was cancelled in Slurm, from outside this run"),
+    "TIMEOUT": Problem(Reason.TIMEOUT, "Slurm ended it at its time limit"),
+    "DEADLINE": Problem(Reason.TIMEOUT, "Slurm ended it at its deadline"),
+    "OUT_OF_MEMORY": Problem(Reason.OUT_OF_MEMORY, "Slurm ended it for using more memory than it had asked for"),
+    "NODE_FAIL": Problem(Reason.NODE_FAILURE, "its node failed"),
+    "BOOT_FAIL": Problem(Reason.NODE_FAILURE, "its node did not start"),
+    "PREEMPTED": Problem(Reason.PREEMPTED, "Slurm gave its place to a job of higher priority"),
 }
 INFRASTRUCTURE = ("node-failure", "preempted", "lost")
 
@@ -39,7 +39,7 @@ def has_ended(state: str) -> bool:
 def disagreement(state: str, status: Status) -> Problem | None:
     """A pass needs Slurm's word as well as the script's."""
     if state == "FAILED" and status.state in ("exit", "cached") and not status.code:
-        return Problem("lost", "its script recorded a pass, but Slurm says that it failed")
+        return Problem(Reason.LOST, "its script recorded a pass, but Slurm says that it failed")
     return ENDED_BY_SLURM.get(state)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import replace
 
 from rigrun.history.recall import Past
-from rigrun.results import Check, JobResult
+from rigrun.results import Check, JobResult, Reason
 
 SAMPLES = 3  # the attempt that raised the suspicion, and two that confirm it
 
@@ -22,13 +22,15 @@ def is_suspect(check: Check) -> bool:
 
 def hold(result: JobResult, baselines: Mapping[str, Check], doubted: Sequence[JobResult]) -> JobResult:
     """The result with its checks. `doubted` are the attempts that it was to confirm."""
-    if not baselines or not (result.status == "passed" or result.reason == "tests"):  # `--min-rate` excuses those
+    if not baselines or not (result.status == "passed" or result.reason == Reason.TESTS):  # `--min-rate` excuses those
         return result
     attempts = (*doubted, result)
     checks = {name: sampled(check, [each.metrics[name] for each in attempts]) for name, check in baselines.items()}
     if regressed := [_describe(name, check) for name, check in checks.items() if check.regressed]:
         lines = (*regressed[1:], f"If that is meant: invoke accept --run {result.run} --reason ...")
-        failure = replace(result, status="failed", flaky=False, reason="regression", message=regressed[0], lines=lines)
+        failure = replace(
+            result, status="failed", flaky=False, reason=Reason.REGRESSION, message=regressed[0], lines=lines
+        )
         return replace(failure, checks=checks)
     # Running again was for the metrics' sake, and gives failed tests no second chance.
     standing = next((each for each in attempts if each.status != "passed"), result)
@@ -38,11 +40,11 @@ def hold(result: JobResult, baselines: Mapping[str, Check], doubted: Sequence[Jo
 def doubt(result: JobResult) -> str | None:
     """Why the job must run again, if it must."""
     suspects = (_describe(name, check) for name, check in result.checks.items() if is_suspect(check))
-    return None if result.reason == "regression" else next(suspects, None)
+    return None if result.reason == Reason.REGRESSION else next(suspects, None)
 
 
 def is_ungated(result: JobResult, job: str, past: Past) -> bool:
-    return job in past.baselines and not result.checks and (result.status == "passed" or result.reason == "tests")
+    return job in past.baselines and not result.checks and (result.status == "passed" or result.reason == Reason.TESTS)
 
 
 def unless_ungated(result: JobResult, job: str, past: Past) -> JobResult:
@@ -50,7 +52,7 @@ def unless_ungated(result: JobResult, job: str, past: Past) -> JobResult:
     if not is_ungated(result, job, past):
         return result
     message = f"its metrics could not be gated, as {past.problem}"
-    return replace(result, status="errored", flaky=False, reason="history", message=message)
+    return replace(result, status="errored", flaky=False, reason=Reason.HISTORY, message=message)
 
 
 def change(value: float, level: float) -> str:

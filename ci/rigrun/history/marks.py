@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from rigrun.history.store import Entry
-from rigrun.results import JobResult, Mark
+from rigrun.results import JobResult, Mark, Reason
 
 _BROKEN_AFTER = 3  # failures in a row, after which even a flaky test is known to fail
 
@@ -23,13 +23,17 @@ def job_outcomes(entries: Sequence[Entry]) -> list[Outcome]:
     return [
         Outcome(entry.key, "flaky" if entry.flaky else "failed" if entry.status == "failed" else "passed")
         for entry in entries
-        if entry.status != "errored" and entry.reason not in ("tests", "regression")
+        if entry.status != "errored" and entry.reason not in (Reason.TESTS, Reason.REGRESSION)
     ]
 
 
 def case_outcomes(entries: Sequence[Entry]) -> dict[str, list[Outcome]]:
     """For each test that has not always passed."""
-    ran = [entry for entry in entries if entry.status == "passed" or entry.reason == "regression" or entry.failed_tests]
+    ran = [
+        entry
+        for entry in entries
+        if entry.status == "passed" or entry.reason == Reason.REGRESSION or entry.failed_tests
+    ]
     passes = [Outcome(entry.key, "passed") for entry in ran]
     outcomes: dict[str, list[Outcome]] = defaultdict(passes.copy)
     for at, entry in enumerate(ran):
@@ -51,9 +55,9 @@ def marked(job: JobResult, entries: Sequence[Entry]) -> JobResult:
     cases = case_outcomes(entries)
     tests = {name: _mark(cases.get(name, [])) for name in job.failed_tests}
     mark: Mark = "known" if entries and entries[-1].reason == job.reason else "new"
-    if job.reason == "tests" and tests:
+    if job.reason == Reason.TESTS and tests:
         mark = min(tests.values(), key=("new", "known", "flaky").index)
-    elif job.status == "failed" and job.reason != "regression" and _mark(job_outcomes(entries)) == "flaky":
+    elif job.status == "failed" and job.reason != Reason.REGRESSION and _mark(job_outcomes(entries)) == "flaky":
         mark = "flaky"
     return replace(job, mark=mark, failed_tests=tests)
 

@@ -15,7 +15,7 @@ from rigrun.errors import UserError
 from rigrun.load.cluster import cache_folder
 from rigrun.report.jobs import went_wrong
 from rigrun.report.model import hardware_label
-from rigrun.results import Check, JobResult, Run, Status
+from rigrun.results import Check, JobResult, Reason, Run, Status
 
 VERSION = 1
 _APPLICATION = int.from_bytes(b"rigr")
@@ -69,7 +69,7 @@ def subject_of(job: JobResult) -> Subject:
 
 
 def was_tried(job: JobResult) -> bool:
-    return job.status != "skipped" and job.reason not in ("blocked", "cancelled")
+    return job.status != "skipped" and job.reason not in (Reason.BLOCKED, Reason.CANCELLED)
 
 
 def _suites_aside(run: Run) -> set[str]:

@@ -11,7 +11,7 @@ _PACKAGE = Path(__file__).parent.parent
 @functools.cache
 def fragment(name: str) -> str:
     """The text of `<stage>/scripts/<file>`, given as `<stage>/<file>`."""
-    stage, file = name.split("/")
+    stage, file = name.split("/", 1)
     return (_PACKAGE / stage / "scripts" / file).read_text(encoding="utf-8").removeprefix("# shellcheck shell=bash\n")
 
 

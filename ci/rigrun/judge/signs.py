@@ -9,13 +9,13 @@ from pathlib import Path
 from msgspec import Struct
 
 from rigrun.judge.logs import lines_with, shown
-from rigrun.results import Problem
+from rigrun.results import Problem, Reason
 
 MOST_LINES = 3
 
 
 class Sign(Struct, frozen=True):
-    reason: str
+    reason: Reason
     message: str
     marks: tuple[bytes, ...]  # every match of the pattern holds one; they are what the log is searched for
     pattern: str
@@ -25,7 +25,7 @@ class Sign(Struct, frozen=True):
 
 SIGNS = (
     Sign(
-        "out-of-memory",
+        Reason.OUT_OF_MEMORY,
         "it ran out of memory",
         (b"ut of memory", b"OutOfMemory", b"kill event"),
         r"OutOfMemoryError: |\b(?:HIP|CUDA|MLU|NPU)(?: error:)? out of memory|RESOURCE_EXHAUSTED: Out of memory"
@@ -33,26 +33,26 @@ SIGNS = (
         survivable=True,
     ),
     Sign(
-        "nan",
+        Reason.NAN,
         "its numbers became NaN or infinite",
         (b"Unexpected result ", b"Loss is not finite", b"Aborting training due to "),
         r"Unexpected result -?(?:nan|inf)\b|Loss is not finite|Aborting training due to (?:NaN|Inf)",
     ),
     Sign(
-        "device-hang",
+        Reason.DEVICE_HANG,
         "a device hung",
         (b"HW Exception by GPU",),
         r"HW Exception by GPU.*GPU Hang",
     ),
     Sign(
-        "access",
+        Reason.ACCESS,
         "it was refused a model or data set: the token is missing, or has no access",
         (b"GatedRepoError", b" gated repo", b"HF_TOKEN not set"),
         r"GatedRepoError: |Cannot access gated repo|trying to access a gated repo|HF_TOKEN not set",
         survivable=True,
     ),
     Sign(
-        "collective-timeout",
+        Reason.COLLECTIVE_TIMEOUT,
         "a collective operation timed out: one rank stopped answering",
         (b"collective operation timeout",),
         r"Watchdog caught collective operation timeout",

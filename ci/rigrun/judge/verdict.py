@@ -13,16 +13,16 @@ from rigrun.judge.readers import Output, Reader, Reading, find_reader
 from rigrun.judge.signs import find_sign
 from rigrun.load.suite import JobSpec
 from rigrun.plan.job import Job
-from rigrun.results import JobResult, Problem
+from rigrun.results import JobResult, Problem, Reason
 
 # A job that ends in one of these states was not fairly tried: it is errored, not failed.
 _NOT_THE_JOB = {
-    "waiting": Problem("lost", "its script vanished before the job began"),
-    "running": Problem("lost", "its script vanished without saying how the job ended"),
-    "cancelled": Problem("cancelled", "it was cancelled"),
-    "setup": Problem("setup", "its tree, venv or locks could not be made ready"),
-    "no-device": Problem("no-device", "the driver does not answer where the job was to run"),
-    "disk-full": Problem("disk-full", "its log or its results could not be written"),
+    "waiting": Problem(Reason.LOST, "its script vanished before the job began"),
+    "running": Problem(Reason.LOST, "its script vanished without saying how the job ended"),
+    "cancelled": Problem(Reason.CANCELLED, "it was cancelled"),
+    "setup": Problem(Reason.SETUP, "its tree, venv or locks could not be made ready"),
+    "no-device": Problem(Reason.NO_DEVICE, "the driver does not answer where the job was to run"),
+    "disk-full": Problem(Reason.DISK_FULL, "its log or its results could not be written"),
 }
 _OVERRAN = ("timeout", "out-of-memory")  # limits that Slurm enforced: still the job's own failure
 _LOG_LINES = 15
@@ -43,7 +43,7 @@ def judge(job: Job, ending: Ending, run_folder: Path, result: JobResult) -> JobR
     try:
         junit, test_problem = _judge_tests(job, output, status, reading)
     except OSError as failure:  # it must cost its job, not the run
-        junit, test_problem = [], Problem("no-results", f"its JUnit could not be read: {failure.strerror}")
+        junit, test_problem = [], Problem(Reason.NO_RESULTS, f"its JUnit could not be read: {failure.strerror}")
     error = ending.fault or _NOT_THE_JOB.get(status.state)
     problem = error or next(_failures(job, status, output, reading, test_problem), None)
     return replace(
@@ -75,16 +75,16 @@ def _failures(job: Job, status: Status, output: Output, reading: Reading, tests:
             "cleanup": "its clean-up failed",
             "coverage": "its coverage could not be gathered",
         }
-        yield Problem(status.state, limits.get(status.state, "its status file is damaged"))
+        yield Problem(Reason(status.state), limits.get(status.state, "its status file is damaged"))
     if status.code:
         yield from _explain_exit(status.code, output, reading, tests)
     elif status.code is None and status.state != "cached":
-        yield Problem("exit", "no exit status was recorded")
-    if reading.problem and tests and tests.reason == "tests":
+        yield Problem(Reason.EXIT, "no exit status was recorded")
+    if reading.problem and tests and tests.reason == Reason.TESTS:
         yield Problem(reading.problem.reason, f"{tests.message}; {reading.problem.message}", tests.lines)
     elif reading.problem:
         yield reading.problem
-    if tests and tests.reason != "tests":
+    if tests and tests.reason != Reason.TESTS:
         yield tests
     yield from _check_metrics(job.spec, reading.metrics)
     if tests:
@@ -93,17 +93,17 @@ def _failures(job: Job, status: Status, output: Output, reading: Reading, tests:
 
 def _explain_exit(code: int, output: Output, reading: Reading, tests: Problem | None) -> Iterator[Problem]:
     if (service := output.log.with_name("service.failed")).exists():
-        yield Problem("service", "".join(tail(service, 1)).removeprefix("rigrun: "))
+        yield Problem(Reason.SERVICE, "".join(tail(service, 1)).removeprefix("rigrun: "))
     # Failed tests account for the status, unless it is one that says the test program was cut short.
-    if tests and tests.reason == "tests" and code != 2 and code < 124:
+    if tests and tests.reason == Reason.TESTS and code != 2 and code < 124:
         return
     if sign := find_sign(output.log):
         yield sign
-    if reading.problem and reading.problem.reason not in ("incomplete", "no-results"):
+    if reading.problem and reading.problem.reason not in (Reason.INCOMPLETE, Reason.NO_RESULTS):
         yield reading.problem
     killer = f" ({signal.Signals(code - 128).name})" if code - 128 in range(1, 32) else ""
     unrun = f"; {reading.problem.message}" if reading.cases and reading.problem else ""
-    yield Problem("exit", f"it exited with status {code}{killer}{unrun}")
+    yield Problem(Reason.EXIT, f"it exited with status {code}{killer}{unrun}")
 
 
 def _read(spec: JobSpec, output: Output) -> Reading:
@@ -111,7 +111,7 @@ def _read(spec: JobSpec, output: Output) -> Reading:
     try:
         return reader(output) if reader else Reading()
     except Exception as error:  # noqa: BLE001  (a reader that breaks must cost its job, not the run)
-        return Reading(problem=Problem("no-results", f"its output could not be read: {error!r}"))
+        return Reading(problem=Problem(Reason.NO_RESULTS, f"its output could not be read: {error!r}"))
 
 
 def _judge_tests(job: Job, output: Output, status: Status, reading: Reading) -> tuple[list[Path], Problem | None]:
@@ -130,7 +130,7 @@ def _judge_tests(job: Job, output: Output, status: Status, reading: Reading) -> 
     found = sorted({file.resolve(): file for group in matches.values() for file in group}.values())
     # The journal and the reports hold these names, as UTF-8.
     if misnamed := [file for file in found if re.search("[\ud800-\udfff]", str(file))]:
-        return [], Problem("no-results", f"the path of {misnamed[0].name!a} is not valid UTF-8")
+        return [], Problem(Reason.NO_RESULTS, f"the path of {misnamed[0].name!a} is not valid UTF-8")
     stale = [file for file in found if file.stat().st_mtime < (status.started or 0) - _CLOCK_SKEW]
     if reading.cases:
         found.append(output.log.with_name("cases.xml"))
@@ -146,18 +146,20 @@ def _judge_tests(job: Job, output: Output, status: Status, reading: Reading) -> 
         *([] if ran else ["no test ran: its JUnit has none, or only skipped ones"]),
     ]
     if problems:
-        return found, Problem("no-results", problems[0])
+        return found, Problem(Reason.NO_RESULTS, problems[0])
     for file, summary in summaries.items():
         if summary.incomplete:
-            return found, Problem("incomplete", f"{file.name}: {summary.incomplete}")
-    return found, Problem("tests", f"{bad} of {ran} tests did not pass", tuple(failures[:_LOG_LINES])) if bad else None
+            return found, Problem(Reason.INCOMPLETE, f"{file.name}: {summary.incomplete}")
+    return found, Problem(
+        Reason.TESTS, f"{bad} of {ran} tests did not pass", tuple(failures[:_LOG_LINES])
+    ) if bad else None
 
 
 def _check_metrics(spec: JobSpec, metrics: dict[str, float]) -> Iterator[Problem]:
     for name, bounds in spec.metrics.items():
         if name not in metrics:
-            yield Problem("no-results", f"the metric {name} was not reported")
+            yield Problem(Reason.NO_RESULTS, f"the metric {name} was not reported")
         elif bounds.min is not None and not metrics[name] >= bounds.min:
-            yield Problem("threshold", f"{name} is {metrics[name]:g}, below its minimum of {bounds.min:g}")
+            yield Problem(Reason.THRESHOLD, f"{name} is {metrics[name]:g}, below its minimum of {bounds.min:g}")
         elif bounds.max is not None and not metrics[name] <= bounds.max:
-            yield Problem("threshold", f"{name} is {metrics[name]:g}, above its maximum of {bounds.max:g}")
+            yield Problem(Reason.THRESHOLD, f"{name} is {metrics[name]:g}, above its maximum of {bounds.max:g}")

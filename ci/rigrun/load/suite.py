@@ -13,6 +13,7 @@ from rigrun.load.values import (
     Count,
     Duration,
     Environment,
+    Explanation,
     FilePattern,
     Image,
     InnerPath,
@@ -21,7 +22,6 @@ from rigrun.load.values import (
     Percent,
     Positive,
     PythonVersion,
-    Reason,
     Value,
     Variable,
 )
@@ -38,6 +38,7 @@ class Source(Struct, frozen=True, kw_only=True):
     commit: Commit | None = None
     branch: str | None = None
     submodules: bool = False
+    tags: bool = False
     recursive: bool = True
     replace: dict[InnerPath, str] = {}
     prepare: Command | None = None
@@ -129,10 +130,11 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     service: Service | None = None
     cleanup: Command | None = None
     junit: tuple[FilePattern, ...] = ()
+    logs: tuple[FilePattern, ...] = ()
     reader: str | dict[str, Any] | None = None
     metrics: dict[str, Metric] = {}
     coverage: bool = False
-    skip: Reason | None = None
+    skip: Explanation | None = None
 
     def __post_init__(self) -> None:
         if self.source and self.parent:

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import uv
 
 from rigrun.errors import UserError
-from rigrun.execute.scripts.build_venv import for_uv, normalised, pip_settings
 from rigrun.files import rewrite
 from rigrun.hosts.process import run_program
 from rigrun.load.requirements import read_requirements
+from rigrun.node.build_venv import for_uv, normalised, pip_settings
 from rigrun.pin.stated import REHEARSAL, Stated, read_text
 from rigrun.stage.git import without_credentials
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from rigrun.judge.junit.read import Totals
-from rigrun.results import JobResult, Run
+from rigrun.results import JobResult, Reason, Run
 
 from .jobs import went_wrong
 from .model import Cell, FailureGroup, Rate, Report, success_rate
@@ -65,7 +65,7 @@ def _beyond_excuse(tally: Tally, jobs: Sequence[JobResult]) -> Iterator[str]:
     """What no minimum rate excuses."""
     by_reason: dict[str, list[str]] = {}
     for job in jobs:
-        if went_wrong(job) and job.reason != "tests":
+        if went_wrong(job) and job.reason != Reason.TESTS:
             by_reason.setdefault(f"{job.status} ({job.reason or 'no reason given'})", []).append(job.name)
     for reason, names in by_reason.items():
         yield f"{plural(len(names), 'job')} {reason}: {few(names)}."

@@ -11,7 +11,7 @@ from rigrun.errors import UserError
 from rigrun.execute.lifecycle import RunOnHost
 from rigrun.hosts.host import named_hosts
 from rigrun.hosts.probe import probe
-from rigrun.results import JOURNAL, Problem
+from rigrun.results import JOURNAL, Problem, Reason
 from rigrun.run.closing import close, cut_short, places_of
 from rigrun.run.folders import is_run_id
 from rigrun.run.journal import Journal, is_live, read_state
@@ -27,7 +27,7 @@ def cancel_folder(folder: Path) -> None:
             raise UserError(f"the run is live on {hostname}; cancel it there.")
         _ask_to_stop(pid, folder)
     with contextlib.closing(Journal(folder, patience=_RUNNER_STOPS_WITHIN)) as journal:
-        why = Problem("cancelled", "the run was cancelled")
+        why = Problem(Reason.CANCELLED, "the run was cancelled")
         unstopped = cut_short(journal, places_of(journal.state), why, _RESULTS_COME_WITHIN)
         if not journal.state.run.ended:
             show_summary(close(journal), folder, journal.state.planned.request.resume_command(folder))

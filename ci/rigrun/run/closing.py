@@ -18,7 +18,7 @@ from rigrun.history.record import record
 from rigrun.hosts.host import open_host
 from rigrun.load.code import find_function
 from rigrun.report import Report, write_run_report
-from rigrun.results import JobResult, Problem, Run
+from rigrun.results import JobResult, Problem, Reason, Run
 from rigrun.run.driver import judge_ending
 from rigrun.run.journal import Closed, Journal, Judged, State
 
@@ -49,7 +49,7 @@ def cut_short(journal: Journal, places: Mapping[str, RunOnHost], why: Problem, t
         endings = [ending for endings in pool.map(stop, places) for ending in endings]
     for ending in endings:
         result = judge_ending(journal, ending)
-        if result.reason in ("cancelled", "lost"):
+        if result.reason in (Reason.CANCELLED, Reason.LOST):
             result = replace(result, reason=why.reason, message=why.message)
         elif suspicion := doubt(result):
             message = f"{why.message} before it could confirm that {suspicion}"
@@ -106,6 +106,6 @@ def _write_closing_files(folder: Path, state: State, run: Run, results: list[Job
             if own and not run.selection.install_only and (finish := find_function(Path(code), "finish")):
                 finish(folder, run, own)
         except UserError as error:
-            blank = JobResult(suite=suite, name="finish", status="errored", reason="finish", message=str(error))
+            blank = JobResult(suite=suite, name="finish", status="errored", reason=Reason.FINISH, message=str(error))
             failures.append(replace(blank, hardware=own[0].hardware, rehearsal=own[0].rehearsal))
     return failures

@@ -18,7 +18,7 @@ from rigrun.judge.masking import mask_files
 from rigrun.judge.verdict import judge
 from rigrun.plan.job import Job, digest
 from rigrun.plan.schedule import Capacity, Schedule
-from rigrun.results import JobResult
+from rigrun.results import JobResult, Reason
 from rigrun.run.journal import Doubted, Journal, Judged, Launched
 from rigrun.run.staging import Staging
 
@@ -161,14 +161,14 @@ class Driver:
         self._settle(job, result)
         for blocked in self._schedule.finish(job, passed=result.status == "passed"):
             message = f"it needs {job.name}, which did not pass"
-            self._settle(blocked, replace(self._state.blank_result(blocked), reason="blocked", message=message))
+            self._settle(blocked, replace(self._state.blank_result(blocked), reason=Reason.BLOCKED, message=message))
 
     def _deserves_retry(self, job: Job, ending: Ending, result: JobResult) -> bool:
-        if result.reason == "regression":
+        if result.reason == Reason.REGRESSION:
             return False
-        if ending.attempt.tag in self._adopted and (not ending.was_seen_going or result.reason == "lost"):
+        if ending.attempt.tag in self._adopted and (not ending.was_seen_going or result.reason == Reason.LOST):
             return True
-        if result.reason in ("cancelled", "queue-timeout", "submit"):
+        if result.reason in (Reason.CANCELLED, Reason.QUEUE_TIMEOUT, Reason.SUBMIT):
             return False
         allowed = max(job.spec.retries, ending.retries) if result.status == "errored" else job.spec.retries
         return self._state.retried[job.id, result.status] < allowed

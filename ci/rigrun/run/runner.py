@@ -20,7 +20,7 @@ from rigrun.execute.site import Site
 from rigrun.history.recall import recall
 from rigrun.load.cluster import default_cluster
 from rigrun.report.outputs import OUTPUTS
-from rigrun.results import HostRecord, Problem, Provenance, Run, Selection
+from rigrun.results import HostRecord, Problem, Provenance, Reason, Run, Selection
 from rigrun.run.checks import CHECKS, check_secrets
 from rigrun.run.ci_event import is_for_pull_request, with_ci_branch
 from rigrun.run.closing import close, cut_short, try_to_stop
@@ -135,8 +135,8 @@ def _work(
 
 def _why_stopped(error: BaseException) -> Problem:
     if isinstance(error, Interrupted):
-        return Problem("cancelled", f"the run was stopped by {error}")
-    return Problem("blocked", f"the run could not go on: {error}")
+        return Problem(Reason.CANCELLED, f"the run was stopped by {error}")
+    return Problem(Reason.BLOCKED, f"the run could not go on: {error}")
 
 
 def _with_past(planned: Planned) -> Planned:

@@ -9,18 +9,15 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from rigrun.errors import UserError, suggest
-from rigrun.hosts.environment import INHERITED, inherit
-from rigrun.hosts.process import run_program
-from rigrun.hosts.shell import fragment
 from rigrun.load.suite import Source, Suite
 from rigrun.plan.job import digest
 from rigrun.results import SourceRecord
 from rigrun.stage.mirror import Mirror, check_out
+from rigrun.stage.prepare import prepare
 from rigrun.stage.snapshot import Snapshot, is_behind_link, plain_snapshot, remove, snapshot
 from rigrun.stage.store import Tree, stored_tree
 from rigrun.stage.submodules import fill_submodules, gitlinks
 
-PREPARE_SECONDS = 6 * 3600
 _CHANGES_RECORDED = 1000
 
 
@@ -96,7 +93,7 @@ class Sources:
             for path, tree in inserts.items():
                 _insert(tree, folder, path)
             if source.prepare:
-                _prepare(source.prepare, folder, env)
+                prepare(source.prepare, folder, env)
 
         inserted = {path: tree.key for path, tree in inserts.items()}
         key = digest([content, source.submodules, source.recursive, inserted, source.prepare, env])
@@ -174,11 +171,3 @@ def _insert(tree: Tree, folder: Path, path: str) -> None:
         raise UserError(f"'replace' cannot go through the symbolic link above {place.name}.")
     remove(place)
     shutil.copytree(tree.path, place, symlinks=True)
-
-
-def _prepare(command: str, folder: Path, env: Mapping[str, str]) -> None:
-    inherited = inherit((*INHERITED, "GIT_CONFIG_*", "GIT_SSL_*", "SSH_AUTH_SOCK"))
-    shell = ["bash", "-c", fragment("stage/prepare.sh"), "bash", command]
-    done = run_program(shell, cwd=folder, env={**inherited, **env}, timeout=PREPARE_SECONDS)
-    if done.status:
-        raise UserError(f"'prepare' failed: {done.complaint}")

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from rigrun.results import Problem
+from rigrun.results import Problem, Reason
 from rigrun.sweep.environment import word
 from rigrun.sweep.files import ResultError, checked, read_json
 from rigrun.sweep.rows import Row
@@ -39,12 +39,12 @@ def read_scores(row: Row, hardware: str, folder: Path) -> list[Score]:
     documents = {file: read_json(file) for file in sorted(folder.rglob("results*.json"))}
     outputs = {file: checked(it, _Output, file.name) for file, it in documents.items() if "lm_eval_version" in it}
     if not outputs:
-        raise ResultError("no-results", "the eval left no results*.json")
+        raise ResultError(Reason.NO_RESULTS, "the eval left no results*.json")
     file, output = max(outputs.items(), key=lambda item: item[1].date)
     # A group of tasks may have a heading here, with no figures.
     tasks = [task for task, values in output.results.items() if task in output.configs or _filters(values, None)]
     if not tasks:
-        raise ResultError("no-results", f"{file.name} holds no task")
+        raise ResultError(Reason.NO_RESULTS, f"{file.name} holds no task")
     about = {
         "model_prefix": row["model-prefix"],
         "model": output.model_name or row["model"],
@@ -63,9 +63,9 @@ def read_scores(row: Row, hardware: str, folder: Path) -> list[Score]:
 def score_problem(score: Score, floor: float | None = None) -> Problem | None:
     task, value = score["task"], score["score"]
     if value is None or score["n_eff"] == 0:
-        return Problem("no-results", f"the eval {task} has no score")
+        return Problem(Reason.NO_RESULTS, f"the eval {task} has no score")
     if floor is not None and value < floor:
-        return Problem("threshold", f"the eval {task} scored {value:g}, below the floor of {floor:g}")
+        return Problem(Reason.THRESHOLD, f"the eval {task} scored {value:g}, below the floor of {floor:g}")
     return None
 
 

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from rigrun.results import Problem
+from rigrun.results import Problem, Reason
 
 MAX_BYTES = 256 << 20  # a load generator may record every token
 T = TypeVar("T")
@@ -15,7 +15,7 @@ T = TypeVar("T")
 class ResultError(Exception):
     """A result does not pass."""
 
-    def __init__(self, reason: str, message: str) -> None:
+    def __init__(self, reason: Reason, message: str) -> None:
         super().__init__(message)
         self.problem = Problem(reason, message)
 
@@ -26,11 +26,13 @@ def read_json(file: Path) -> dict[str, Any]:
             raise ValueError(f"it is larger than the limit of {MAX_BYTES >> 20} MiB")
         return checked(json.loads(file.read_bytes()), dict[str, Any], file.name)
     except (OSError, ValueError, RecursionError) as error:
-        raise ResultError("no-results", f"{file.name} cannot be read: {getattr(error, 'strerror', error)}") from None
+        raise ResultError(
+            Reason.NO_RESULTS, f"{file.name} cannot be read: {getattr(error, 'strerror', error)}"
+        ) from None
 
 
 def checked(value: Any, form: type[T], name: str) -> T:
     try:
         return msgspec.convert(value, form)
     except msgspec.ValidationError as error:
-        raise ResultError("no-results", f"{name} cannot be read: {error}") from None
+        raise ResultError(Reason.NO_RESULTS, f"{name} cannot be read: {error}") from None

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
-from rigrun.results import Problem
+from rigrun.results import Problem, Reason
 from rigrun.sweep.environment import result_name
 from rigrun.sweep.evals import Score, read_scores, score_problem
 from rigrun.sweep.files import ResultError
@@ -24,7 +24,7 @@ def read_outputs(folder: Path) -> Outputs:
         rows: list[Row] = json.loads((folder / "rows.json").read_bytes())
     except (OSError, ValueError):
         rows = []
-    outputs = Outputs([], [], [] if rows else [Problem("no-results", "the job never said which rows it ran")])
+    outputs = Outputs([], [], [] if rows else [Problem(Reason.NO_RESULTS, "the job never said which rows it ran")])
     for row in rows:
         hardware = row.get("runner-type") or row["runner"]
         for point in read_points(row, hardware, folder, result_name(row, row["runner"])):

@@ -8,7 +8,7 @@ from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta, Struct
 
-from rigrun.results import Problem
+from rigrun.results import Problem, Reason
 from rigrun.sweep.environment import SIDES, concurrencies, word
 from rigrun.sweep.files import ResultError, checked, read_json
 from rigrun.sweep.rows import Row, is_multi_node
@@ -55,7 +55,7 @@ def read_points(row: Row, hardware: str, folder: Path, name: str) -> list[Point]
         if len(found[conc]) == 1:
             return found[conc][0]
         message = f"{len(found[conc]) or 'no'} files named {expected} hold a result for a concurrency of {conc}"
-        return Point(conc, problem=Problem("no-results", "; ".join(unreadable[:3]) or message))
+        return Point(conc, problem=Problem(Reason.NO_RESULTS, "; ".join(unreadable[:3]) or message))
 
     return [only(conc) for conc in dict.fromkeys(concurrencies(row))]
 
@@ -71,10 +71,10 @@ def process(raw: dict[str, Any], row: Row, hardware: str, gpus: tuple[int, ...] 
     """`gpus` holds a multi-node row's prefill and decode counts. Raises ResultError unless every request completed."""
     run = checked(raw, _Raw, "the result")
     if not 0 < run.completed == run.num_prompts:
-        raise ResultError("incomplete", f"{run.completed:,} of {run.num_prompts:,} requests completed")
+        raise ResultError(Reason.INCOMPLETE, f"{run.completed:,} of {run.num_prompts:,} requests completed")
     total, output = run.total_token_throughput, run.output_throughput
     if not 0 < output <= total:
-        raise ResultError("no-results", f"the result has {output:g} output tokens a second, of {total:g} in all")
+        raise ResultError(Reason.NO_RESULTS, f"the result has {output:g} output tokens a second, of {total:g} in all")
     prefill, decode = gpus or (row["tp"], row["tp"])
     return {
         "hw": hardware,
@@ -117,5 +117,5 @@ def _latencies(raw: dict[str, Any]) -> Result:
             if "tpot" in name:
                 figures[name.replace("tpot", "intvty")] = 1000.0 / milliseconds if milliseconds else None
     if missing := [name for name in ("median_ttft", "median_tpot", "median_e2el") if name not in figures]:
-        raise ResultError("no-results", f"the result has no {missing[0]}_ms")
+        raise ResultError(Reason.NO_RESULTS, f"the result has no {missing[0]}_ms")
     return figures

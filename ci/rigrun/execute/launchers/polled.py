@@ -19,7 +19,7 @@ from rigrun.hosts.process import Completed
 from rigrun.hosts.shell import assignments, compose
 from rigrun.hosts.ssh import SSH_FAILED
 from rigrun.plan.job import Job
-from rigrun.results import Problem
+from rigrun.results import Problem, Reason
 
 _SHORTEST_PAUSE = 0.2
 _LONGEST_PAUSE = {True: 10.0, False: 2.0}  # with Slurm, and without
@@ -80,14 +80,14 @@ class PolledLauncher:
         fetched = self._fetch([attempt.folder for _, attempt in stopped], timeout=timeout)
         statuses = {attempt.tag: read_status(self._local / attempt.folder) for _, attempt in stopped}
         if fetched.status:  # a part of a job's results must not be judged as the whole
-            unfetched = Problem("cancelled", "its results had not come back")
+            unfetched = Problem(Reason.CANCELLED, "its results had not come back")
             return [Ending(attempt=a, status=statuses[a.tag], fault=unfetched) for _, a in stopped]
         for job, attempt in stopped:
             if attempt.on_slurm and statuses[attempt.tag].state == "exit":
                 self._watch(Watched(job, attempt, time.monotonic()))
         if self._watched:
             self._visit(timeout / 2)
-        unconfirmed = Problem("cancelled", "Slurm had not confirmed its end")
+        unconfirmed = Problem(Reason.CANCELLED, "Slurm had not confirmed its end")
         faults = {tag: watched.fault if watched.is_over else unconfirmed for tag, watched in self._watched.items()}
         return [Ending(attempt=a, status=statuses[a.tag], fault=faults.get(a.tag)) for _, a in stopped]
 
@@ -156,7 +156,7 @@ class PolledLauncher:
                 watched.failed_fetches += 1
                 if watched.failed_fetches < _FETCH_TRIES:
                     continue
-                unfetched = Problem("no-results", f"its results could not be brought back: {alone.complaint}")
+                unfetched = Problem(Reason.NO_RESULTS, f"its results could not be brought back: {alone.complaint}")
                 watched.fault = watched.fault or unfetched
             endings.append(self._ending(self._watched.pop(watched.attempt.tag)))
         return endings

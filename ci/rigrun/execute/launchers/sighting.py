@@ -10,7 +10,7 @@ from rigrun.execute.attempt import Attempt, Status, parse_status
 from rigrun.execute.launch import Launch
 from rigrun.load.cluster import Slurm
 from rigrun.plan.job import Job
-from rigrun.results import Problem
+from rigrun.results import Problem, Reason
 
 PATIENCE = 900.0  # seconds for which a host or a controller may be silent
 _DIRECT_GRACE = 5.0
@@ -36,7 +36,7 @@ class Sighting:
         self._ids = {line[0]: line[1] for line in said["id"]}
         self.alive = {line[0] for line in said["alive"]}
         self._accounted = {slurm.base_id(line[0]): line[1] for line in said["accounted"] if len(line) == 2}
-        self.refused = {tag: Problem(reason, message) for tag, reason, message in said["refused"]}
+        self.refused = {tag: Problem(Reason(reason), message) for tag, reason, message in said["refused"]}
         self._records: dict[str, str] = defaultdict(str)
         for tag, *record in said["status"]:
             self._records[tag] += "\t".join(record) + "\n"
@@ -93,7 +93,7 @@ class Watched(Struct):
             # Only a queue that was read can show that an unanswered submission never arrived.
             self.is_due = sighting.slurm_answered or not self.attempt.on_slurm
             if settings and now - self.since > settings.queue_timeout:
-                self.end(Problem("queue-timeout", f"Slurm did not take it: {sighting.busy or 'no answer'}"))
+                self.end(Problem(Reason.QUEUE_TIMEOUT, f"Slurm did not take it: {sighting.busy or 'no answer'}"))
         elif settings and self.attempt.on_slurm:
             self._see_on_slurm(queued, sighting, settings, now)
         else:
@@ -103,7 +103,7 @@ class Watched(Struct):
 
     @property
     def is_refused(self) -> bool:
-        return bool(self.fault and self.fault.reason == "submit")
+        return bool(self.fault and self.fault.reason == Reason.SUBMIT)
 
     def end(self, fault: Problem | None) -> None:
         self.is_over, self.is_due, self.fault = True, False, fault
@@ -125,7 +125,7 @@ class Watched(Struct):
         if state in slurm.ENDED_BY_SLURM:
             self.end(slurm.disagreement(state, self.status))
         elif not sighting.slurm_answered:
-            silent = Problem("lost", f"Slurm has not answered for {PATIENCE:.0f} s")
+            silent = Problem(Reason.LOST, f"Slurm has not answered for {PATIENCE:.0f} s")
             if not self.status.pid or self.status.is_final:
                 self._doubt(now, PATIENCE, None if self.status.is_final else silent)
             else:
@@ -139,7 +139,7 @@ class Watched(Struct):
             self._doubt(now, PATIENCE, None)
         elif not self.status.pid and state != "RUNNING" and now - self.since > settings.queue_timeout:
             waited = f"{settings.queue_timeout:g} s"
-            self.end(Problem("queue-timeout", f"it was still queued after {waited}: {self.waiting_for or state}"))
+            self.end(Problem(Reason.QUEUE_TIMEOUT, f"it was still queued after {waited}: {self.waiting_for or state}"))
         else:
             self.doubted_since = None
 
@@ -152,4 +152,6 @@ class Watched(Struct):
 
 
 def _lost(sighting: Sighting, message: str) -> Problem:
-    return Problem("disk-full", "the cluster's disk is full") if sighting.is_full else Problem("lost", message)
+    return (
+        Problem(Reason.DISK_FULL, "the cluster's disk is full") if sighting.is_full else Problem(Reason.LOST, message)
+    )

@@ -11,7 +11,7 @@ import msgspec
 
 from rigrun.judge.logs import shown
 from rigrun.judge.readers import Output, Reading
-from rigrun.results import Problem
+from rigrun.results import Problem, Reason
 
 MOST_BYTES = 16 << 20
 T = TypeVar("T")
@@ -27,7 +27,7 @@ def reports_no_results(read: Callable[[Output, T], Reading]) -> Callable[[Output
         try:
             return read(output, options)
         except NoResultsError as error:
-            return Reading(problem=Problem("no-results", shown(str(error))))
+            return Reading(problem=Problem(Reason.NO_RESULTS, shown(str(error))))
 
     return reporting
 

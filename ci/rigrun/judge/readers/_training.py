@@ -12,7 +12,7 @@ from rigrun.judge import signs
 from rigrun.judge.logs import lines_with, shown
 from rigrun.judge.readers import Reading
 from rigrun.judge.readers._series import Median, ThinnedCurve
-from rigrun.results import Problem
+from rigrun.results import Problem, Reason
 
 WARM_UP = 2  # steps that hold the start-up cost, or look far too fast because of it
 RATES = ("tokens_per_s", "tflops", "step_s")
@@ -104,7 +104,7 @@ class _Training:
             if (number := field.pattern.search(line, found.end()))
         }
         if not self.diverged and _has_diverged(values):
-            self.diverged = Problem("nan", f"its numbers became NaN or infinite at step {step}", (shown(line),))
+            self.diverged = Problem(Reason.NAN, f"its numbers became NaN or infinite at step {step}", (shown(line),))
         if step <= self.highest:
             return False
         self._record(step, {name: value for name, value in values.items() if math.isfinite(value)})
@@ -130,22 +130,22 @@ class _Training:
 
     def shortfall(self, required: int | None) -> Problem | None:
         if not self.count:
-            return Problem("no-results", f"its log holds no {self.form.name} training step")
+            return Problem(Reason.NO_RESULTS, f"its log holds no {self.form.name} training step")
         done = self.position - self.form.first_step + 1
         planned = max(self.planned, required or 0)
         if self.ended and not self.ended_early:
             done = max(done, self.planned or planned)  # it may log only some steps
         if done < planned:
-            return Problem("incomplete", f"it stopped after {done} of {planned} steps", (shown(self.line),))
+            return Problem(Reason.INCOMPLETE, f"it stopped after {done} of {planned} steps", (shown(self.line),))
         return None
 
     def loss_not_falling(self) -> Problem | None:
         losses = [loss for _, loss in self.losses.points()]
         if len(losses) < 2:
-            return Problem("no-results", "its log holds fewer than two losses, so none can be seen to fall")
+            return Problem(Reason.NO_RESULTS, "its log holds fewer than two losses, so none can be seen to fall")
         if losses[-1] >= losses[0]:
             message = f"its loss did not fall: it went from {losses[0]:g} to {losses[-1]:g}"
-            return Problem("threshold", message, (shown(self.line),))
+            return Problem(Reason.THRESHOLD, message, (shown(self.line),))
         return None
 
 

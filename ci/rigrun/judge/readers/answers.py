@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from rigrun.judge.logs import shown
 from rigrun.judge.readers import Output, Reading
 from rigrun.judge.readers._outputs import end_of
-from rigrun.results import Problem
+from rigrun.results import Problem, Reason
 
 _PROMPT = re.compile(r"^-{4,} Prompt \d+ -{4,}\n", re.MULTILINE)
 _RESPONSE = re.compile(r"^-{4,} Response \d+ -{4,}$", re.MULTILINE)
@@ -25,14 +25,14 @@ def read(output: Output, options: Options) -> Reading:
     exchanges = [(part[0], _VERDICT.split(part[1])[0].strip()) for part in parts if len(part) == 2]
     if len(exchanges) != len(options.expected):
         message = f"its log holds {len(exchanges)} answers for {len(options.expected)} prompts"
-        return Reading(problem=Problem("incomplete" if exchanges else "no-results", message))
+        return Reading(problem=Problem(Reason.INCOMPLETE if exchanges else Reason.NO_RESULTS, message))
     wrong = tuple(
         shown(f"prompt {number}: expected {expected!r}, got {answer!r}")
         for number, ((prompt, answer), expected) in enumerate(zip(exchanges, options.expected, strict=True), 1)
         if not _says(answer, expected, prompt)
     )
     right = len(exchanges) - len(wrong)
-    problem = Problem("wrong-answer", f"{right} of {len(exchanges)} answers are right", wrong) if wrong else None
+    problem = Problem(Reason.WRONG_ANSWER, f"{right} of {len(exchanges)} answers are right", wrong) if wrong else None
     return Reading(metrics={"right_answers": right}, problem=problem)
 
 

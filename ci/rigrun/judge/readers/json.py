@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from rigrun.judge.logs import shown
 from rigrun.judge.readers import Output, Reading
-from rigrun.results import Problem
+from rigrun.results import Problem, Reason
 
 FILE = "metrics.json"
 MOST_BYTES = 10 << 20
@@ -37,7 +37,7 @@ def _judge(values: dict[str, object]) -> Reading:
     metrics = {name: value for name, value in values.items() if isinstance(value, float) and math.isfinite(value)}
     for name, value in values.items():
         if name not in metrics:
-            reason = "nan" if isinstance(value, float) else "no-results"
+            reason = Reason.NAN if isinstance(value, float) else Reason.NO_RESULTS
             message = shown(f"in $JOB_DIR/{FILE}, {name!r} is not a finite number: {json.dumps(value)}")
             return Reading(metrics=metrics, problem=Problem(reason, message))
     return Reading(metrics=metrics)
@@ -53,4 +53,4 @@ def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
 
 
 def _unusable(fault: str) -> Reading:
-    return Reading(problem=Problem("no-results", shown(f"$JOB_DIR/{FILE} {fault}")))
+    return Reading(problem=Problem(Reason.NO_RESULTS, shown(f"$JOB_DIR/{FILE} {fault}")))

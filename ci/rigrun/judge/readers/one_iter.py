@@ -8,7 +8,7 @@ from msgspec import Struct
 from rigrun.judge.junit.write import Case
 from rigrun.judge.logs import lines_with, shown
 from rigrun.judge.readers import Output, Reading
-from rigrun.results import Problem
+from rigrun.results import Problem, Reason
 
 _CLASS = "one-iter"
 _MARKS = (b"chosen model num: ", b" - INFO: model:", b" - INFO: The running time of ", b" - ERROR: Error: ")
@@ -54,8 +54,8 @@ def read(output: Output, options: Options) -> Reading:
 
 def _problem(planned: int, began: int, judged: int) -> Problem | None:
     if not planned or not began:
-        return Problem("no-results", "its log shows no model")
+        return Problem(Reason.NO_RESULTS, "its log shows no model")
     if judged < max(planned, began):
         message = f"of {planned} models, {began - judged} have no result and {max(0, planned - began)} never began"
-        return Problem("incomplete", message)
+        return Problem(Reason.INCOMPLETE, message)
     return None

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from rigrun.judge.readers import Output, Reading
 from rigrun.judge.readers._outputs import NoResultsError, decode, documents, end_of, reports_no_results
-from rigrun.results import Problem
+from rigrun.results import Problem, Reason
 
 _OBJECT = re.compile(r'\{\s*"perplexities":[^{}]*\}')
 _MOST_LINES = 15
@@ -30,7 +30,7 @@ def read(output: Output, options: Options) -> Reading:
         raise NoResultsError("its log holds no perplexities")
     values = decode(found[-1], _Scores, "the last list of perplexities")[0].perplexities
     if not all(0 < value < math.inf for value in values):
-        return Reading(problem=Problem("nan", "a prompt's perplexity is not a finite, positive number"))
+        return Reading(problem=Problem(Reason.NAN, "a prompt's perplexity is not a finite, positive number"))
     metrics = {"perplexity": fmean(values), "prompts": len(values)}
     if not options.baseline:
         return Reading(metrics=metrics)
@@ -40,11 +40,11 @@ def read(output: Output, options: Options) -> Reading:
 
 def _compare(values: list[float], baseline: list[float], tolerance: float) -> Problem | None:
     if len(baseline) < len(values):
-        return Problem("no-results", f"the baseline has {len(baseline)} values for {len(values)} prompts")
+        return Problem(Reason.NO_RESULTS, f"the baseline has {len(baseline)} values for {len(values)} prompts")
     off = [
         f"prompt {number}: {value:g}, but the baseline is {expected:g}"
         for number, (value, expected) in enumerate(zip(values, baseline, strict=False), 1)
         if not abs(value - expected) <= tolerance * expected < math.inf
     ]
     message = f"{len(off)} of {len(values)} perplexities are more than {100 * tolerance:g}% from their baseline"
-    return Problem("threshold", message, tuple(off[:_MOST_LINES])) if off else None
+    return Problem(Reason.THRESHOLD, message, tuple(off[:_MOST_LINES])) if off else None

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from rigrun.judge.logs import shown
 from rigrun.judge.readers import Output, Reading
 from rigrun.judge.readers._outputs import check_pattern, documents, reports_no_results
-from rigrun.results import Problem
+from rigrun.results import Problem, Reason
 
 
 class Options(Struct, frozen=True):
@@ -40,5 +40,5 @@ def read(output: Output, options: Options) -> Reading:
         for text in (answer.text.strip() for answer in exchange.responses):
             if (asked and asked in text) or not re.fullmatch(options.answer, text, re.DOTALL):
                 lines = (shown(f"asked: {exchange.prompt!r}"), shown(f"got: {text!r}"))
-                return Reading(problem=Problem("wrong-answer", "the server's answer is wrong, or an echo", lines))
+                return Reading(problem=Problem(Reason.WRONG_ANSWER, "the server's answer is wrong, or an echo", lines))
     return Reading(metrics={"right_answers": len(exchanges)})

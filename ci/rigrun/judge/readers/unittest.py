@@ -13,7 +13,7 @@ from msgspec import Struct
 from rigrun.judge.junit.write import Case, xml_text
 from rigrun.judge.logs import REACH, shown
 from rigrun.judge.readers import Output, Reading
-from rigrun.results import Problem, Status
+from rigrun.results import Problem, Reason, Status
 
 MOST_TESTS = 2_000_000
 _TRACEBACK_LINES = 60
@@ -118,18 +118,24 @@ def read(output: Output, options: Options) -> Reading:
             transcript.take(line)
             has_ended = has_ended or line.endswith(options.end)
     if transcript.counted["ran"] > MOST_TESTS:
-        return Reading(problem=Problem("no-results", f"its log claims more than the limit of {MOST_TESTS:,} tests"))
+        return Reading(
+            problem=Problem(Reason.NO_RESULTS, f"its log claims more than the limit of {MOST_TESTS:,} tests")
+        )
     cases = (*(test.case() for test in transcript.tests), *transcript.unnamed())
     return Reading(cases=cases, problem=_problem(transcript, len(cases), has_ended))
 
 
 def _problem(transcript: _Transcript, count: int, has_ended: bool) -> Problem | None:
     if not count:
-        return Problem("no-results", "its log shows no test of unittest")
+        return Problem(Reason.NO_RESULTS, "its log shows no test of unittest")
     if unfinished := next((test for test in transcript.tests if not test.status), None):
-        return Problem("incomplete", shown(f"unittest stopped during {unfinished.name}, so later tests did not run"))
+        return Problem(
+            Reason.INCOMPLETE, shown(f"unittest stopped during {unfinished.name}, so later tests did not run")
+        )
     if transcript.is_in_run:
-        return Problem("incomplete", "unittest stopped before its summary, so later tests did not run")
+        return Problem(Reason.INCOMPLETE, "unittest stopped before its summary, so later tests did not run")
     if not has_ended:
-        return Problem("incomplete", f"the script stopped early, after {count} tests, so any later ones did not run")
+        return Problem(
+            Reason.INCOMPLETE, f"the script stopped early, after {count} tests, so any later ones did not run"
+        )
     return None

@@ -19,7 +19,7 @@ from rigrun.hosts.host import open_host
 from rigrun.judge.logs import tail
 from rigrun.load.suite import Coverage
 from rigrun.plan.job import Job
-from rigrun.results import JobResult, SourceRecord
+from rigrun.results import JobResult, Reason, SourceRecord
 from rigrun.run.journal import State
 from rigrun.stage.mirror import Mirror
 from rigrun.stage.store import tree_path
@@ -64,9 +64,9 @@ def base_of(source: SourceRecord) -> Base | None:
 def without_data(data: dict[str, list[DataFile]], results: list[JobResult]) -> Verdict | None:
     empty = [job for job in results if not data.get(job.name)]
     if silent := [job.name for job in empty if job.status == "passed"]:
-        return Verdict("failed", "no-results", f"no coverage data arrived from {', '.join(silent)}")
+        return Verdict("failed", Reason.NO_RESULTS, f"no coverage data arrived from {', '.join(silent)}")
     if empty:
-        return Verdict("errored", "blocked", f"{empty[0].name} did not pass, and left no coverage data")
+        return Verdict("errored", Reason.BLOCKED, f"{empty[0].name} did not pass, and left no coverage data")
     return None
 
 
@@ -91,7 +91,7 @@ def gate_run(folder: Path, state: State) -> Iterator[JobResult]:
             files=place,
             junit=(f"{place}/{JUNIT}",),
         )
-        if verdict.reason in (None, "threshold"):
+        if verdict.reason in (None, Reason.THRESHOLD):
             yield from _upload(folder, place, state, measured, blank)
 
 
@@ -102,7 +102,7 @@ def _judge(folder: Path, measured: Measured, out: Path) -> Verdict:
     if verdict := without_data(data, measured.results):
         return verdict
     if not measured.source:
-        return Verdict("failed", "no-results", "no job with 'coverage: true' ran")
+        return Verdict("failed", Reason.NO_RESULTS, "no job with 'coverage: true' ran")
     files = [file for found in data.values() for file in found]
     verdict = check(files, tree_path(measured.source.tree), base_of(measured.source), measured.settings, out)
     if verdict.metrics and not measured.is_whole:
@@ -126,11 +126,11 @@ def _upload(folder: Path, place: str, state: State, measured: Measured, blank: J
         xml = (folder / place / XML).read_text(encoding="utf-8")
         done = call_hook(open_host(job.cluster, cluster), cluster.upload_coverage, values, xml)
     except UserError as error:
-        yield replace(result, reason="upload", message=str(error), log=None)
+        yield replace(result, reason=Reason.UPLOAD, message=str(error), log=None)
         return
     log.write_bytes(done.output)
     if done.status:
         message = f"the cluster's 'upload_coverage' exited with status {done.status}"
-        yield replace(result, status="failed", reason="upload", message=message, lines=tail(log, _LINES_SHOWN))
+        yield replace(result, status="failed", reason=Reason.UPLOAD, message=message, lines=tail(log, _LINES_SHOWN))
     else:
         yield replace(result, status="passed")

@@ -15,7 +15,7 @@ from rigrun.errors import UserError
 from rigrun.load.loader import required
 from rigrun.load.suite import Coverage
 from rigrun.report.inputs import matches
-from rigrun.results import JOURNAL, SourceRecord
+from rigrun.results import JOURNAL, Reason, SourceRecord
 from rigrun.run.coverage.closing import Measured, base_of, measured_suites, without_data
 from rigrun.run.folders import find_run
 from rigrun.run.journal import read_state
@@ -52,7 +52,7 @@ def measure(
                 gaps.append(without_data(data, measured.results))
                 files += [DataFile(file.path, file.places | places) for found in data.values() for file in found]
         if len(files) == before:
-            gaps.append(Verdict("failed", "no-results", f"no coverage data arrived in {given}"))
+            gaps.append(Verdict("failed", Reason.NO_RESULTS, f"no coverage data arrived in {given}"))
     settings = replace(required(_settings(suites), {}), **options)
     if not (verdict := next(filter(None, gaps), None)):
         folder, since = _repository(repo, base, suites)

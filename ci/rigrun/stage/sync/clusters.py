@@ -13,8 +13,8 @@ from rigrun.load.cluster import load_clusters
 from rigrun.results import SourceRecord
 from rigrun.stage.git import try_git
 from rigrun.stage.sync.background import in_background
-from rigrun.stage.sync.parcel import Parcel, working_parcel
-from rigrun.stage.sync.transfer import Shelf, Tell, send, send_tree
+from rigrun.stage.sync.local_tree import LocalTree, scan_working_tree
+from rigrun.stage.sync.transfer import RemoteTree, Tell, send, send_tree
 
 
 class Places(TypedDict):
@@ -50,22 +50,22 @@ def folder_sender(path: str | None, hosts: Sequence[Host]) -> Sender:
     if not folder.is_dir():
         raise UserError(f"--path: {path} is not a folder.")
     greetings = {host.name: in_background(functools.partial(host.ask, ":")) for host in hosts}  # connects meanwhile
-    parcel = _scan(folder)
+    local = _scan(folder)
     for host in hosts:
         trees = Path(host.root, "trees")
-        if not host.cluster.host and os.fsencode(os.path.relpath(trees, folder)) in parcel.manifest.entries:
+        if not host.cluster.host and os.fsencode(os.path.relpath(trees, folder)) in local.manifest.entries:
             raise UserError(f"the root of cluster '{host.name}' lies in {folder}. Move it, or have git ignore it.")
 
     def sender(host: Host, tell: Tell) -> Places:
         greetings[host.name].result()
-        return {"path": str(send(Shelf(host, host.root, parcel.key), lambda: parcel, tell).path)}
+        return {"path": str(send(RemoteTree(host, host.root, local.key), lambda: local, tell).path)}
 
     return sender
 
 
-def _scan(folder: Path) -> Parcel:
+def _scan(folder: Path) -> LocalTree:
     try:
-        return working_parcel(folder)
+        return scan_working_tree(folder)
     except OSError as error:
         raise UserError(f"cannot read {error.filename}: {error.strerror}.") from None
 

@@ -16,8 +16,8 @@ from rigrun.hosts.host import Host
 from rigrun.hosts.shell import compose
 from rigrun.stage.store import Tree
 from rigrun.stage.sync.background import in_background
+from rigrun.stage.sync.local_tree import LocalTree, scan_stored_tree
 from rigrun.stage.sync.manifest import Difference, Manifest, difference
-from rigrun.stage.sync.parcel import Parcel, stored_parcel
 from rigrun.stage.sync.repository import write_repository
 
 _STEP_SECONDS = 3600  # a large tree on a busy Lustre
@@ -31,7 +31,7 @@ class _UnusableBaseError(UserError):
     """The earlier tree is damaged or gone, or the file system has no hard links."""
 
 
-class Shelf(NamedTuple):
+class RemoteTree(NamedTuple):
     """The place of one tree on a host."""
 
     host: Host
@@ -53,10 +53,10 @@ def send_tree(host: Host, root: str, tree: Tree, tell: Tell = lambda _: None) ->
     """A tree of the cache, as the host has it."""
     if not host.cluster.host and Path(root, "trees", tree.key).resolve() == tree.path:
         return tree  # the root is the cache itself
-    return send(Shelf(host, root, tree.key), lambda: stored_parcel(tree), tell)
+    return send(RemoteTree(host, root, tree.key), lambda: scan_stored_tree(tree), tell)
 
 
-def send(shelf: Shelf, describe: Callable[[], Parcel], tell: Tell) -> Tree:
+def send(shelf: RemoteTree, describe: Callable[[], LocalTree], tell: Tell) -> Tree:
     trees, found = shelf.step("look")
     if not found:
         try:
@@ -66,10 +66,10 @@ def send(shelf: Shelf, describe: Callable[[], Parcel], tell: Tell) -> Tree:
     return Tree(shelf.key, Path(trees, shelf.key))
 
 
-def _deliver(shelf: Shelf, trees: str, parcel: Parcel, tell: Tell) -> None:
-    sketch = parcel.manifest.sketch()
+def _deliver(shelf: RemoteTree, trees: str, local: LocalTree, tell: Tell) -> None:
+    sketch = local.manifest.sketch()
     work, base = shelf.step("begin", sketch=sketch)
-    attempt = functools.partial(_attempt, shelf, trees, parcel, sketch, tell)
+    attempt = functools.partial(_attempt, shelf, trees, local, sketch, tell)
     try:
         attempt(work, base)
     except _UnusableBaseError:  # what is left of it still saves bytes
@@ -78,7 +78,7 @@ def _deliver(shelf: Shelf, trees: str, parcel: Parcel, tell: Tell) -> None:
 
 
 def _attempt(
-    shelf: Shelf, trees: str, parcel: Parcel, sketch: str, tell: Tell, work: str, base: str, *options: str
+    shelf: RemoteTree, trees: str, local: LocalTree, sketch: str, tell: Tell, work: str, base: str, *options: str
 ) -> None:
     linking = in_background(lambda: base and shelf.step("link_base", work=work, base=base))
     try:
@@ -87,18 +87,18 @@ def _attempt(
             made.mkdir()
             manifest = made / f"{shelf.key}.manifest"
             with _relying_on(base):
-                old = _fetch(shelf, f"{trees}/{base}.manifest", manifest, parcel.manifest) if base else Manifest()
-            change = difference(old, parcel.manifest)
-            tell(f"sending {len(change.sent):,} of {len(parcel.manifest.entries):,} files and folders")
+                old = _fetch(shelf, f"{trees}/{base}.manifest", manifest, local.manifest) if base else Manifest()
+            change = difference(old, local.manifest)
+            tell(f"sending {len(change.sent):,} of {len(local.manifest.entries):,} files and folders")
             manifest.write_bytes(msgspec.msgpack.encode(change.manifest))
-            extras = [manifest, *_write_repositories(parcel.folder, change, made)]
-            listed = _listed(parcel.folder, change.sent) + _listed(made, [bytes(f.relative_to(made)) for f in extras])
+            extras = [manifest, *_write_repositories(local.folder, change, made)]
+            listed = _listed(local.folder, change.sent) + _listed(made, [bytes(f.relative_to(made)) for f in extras])
             with _relying_on(base):
                 linking.result()
             if change.removed:
                 shelf.step("prune", work=work, paths=map(os.fsdecode, change.removed))
             shelf.rsync(*_PUSH, *options, "/", shelf.host.address(f"{trees}/{work}/tree/"), feed=listed)
-        parcel.check_unchanged(change.sent)
+        local.check_unchanged(change.sent)
         with _relying_on(base):
             shelf.step("land", work=work, base=base, sketch=sketch)
     except (UserError, OSError):
@@ -116,7 +116,7 @@ def _relying_on(base: str) -> Iterator[None]:
         raise (_UnusableBaseError(error) if base else error) from None
 
 
-def _fetch(shelf: Shelf, remote: str, local: Path, similar: Manifest) -> Manifest:
+def _fetch(shelf: RemoteTree, remote: str, local: Path, similar: Manifest) -> Manifest:
     """Over a copy of ours, so that rsync brings only the difference."""
     local.write_bytes(msgspec.msgpack.encode(similar))
     shelf.rsync("--ignore-times", shelf.host.address(remote), local)

@@ -18,7 +18,7 @@ from rigrun.stage.sync.repository import committed, only_commit, plain_config
 _CLOCK_SLACK_NS = 2 * 10**9
 
 
-class Parcel(NamedTuple):
+class LocalTree(NamedTuple):
     key: str
     folder: Path
     manifest: Manifest
@@ -37,17 +37,17 @@ class Parcel(NamedTuple):
 
         # A file that git filters, as LFS does, never hashes to its blob. Only a new scan can tell.
         suspects = list(filter(is_suspect, paths))
-        entries = working_parcel(self.folder).manifest.entries if suspects else {}
+        entries = scan_working_tree(self.folder).manifest.entries if suspects else {}
         for path in suspects:
             if entries.get(path) != self.manifest.entries[path]:
                 raise UserError(f"{self.folder / os.fsdecode(path)} changed while it was being sent. Run again.")
 
 
-def working_parcel(folder: Path) -> Parcel:
+def scan_working_tree(folder: Path) -> LocalTree:
     """What `snapshot` finds there. Links stay links."""
     began, manifest = time.time_ns(), Manifest()
     _add_snapshot(manifest, snapshot(folder, follow_links=False), b"")
-    return Parcel(hashlib.sha256(msgspec.msgpack.encode(manifest)).hexdigest()[:20], folder, manifest, began)
+    return LocalTree(hashlib.sha256(msgspec.msgpack.encode(manifest)).hexdigest()[:20], folder, manifest, began)
 
 
 def _add_snapshot(manifest: Manifest, state: Snapshot, prefix: bytes) -> None:
@@ -82,11 +82,11 @@ def _add_snapshot(manifest: Manifest, state: Snapshot, prefix: bytes) -> None:
         _add_snapshot(manifest, inner, prefix + os.fsencode(name_inside) + b"/")
 
 
-def stored_parcel(tree: Tree) -> Parcel:
+def scan_stored_tree(tree: Tree) -> LocalTree:
     """All that is in it, whatever git makes of it."""
     manifest = Manifest()
     _add_folder(manifest, tree.path, b"")
-    return Parcel(tree.key, tree.path, manifest)
+    return LocalTree(tree.key, tree.path, manifest)
 
 
 def _add_folder(manifest: Manifest, folder: Path, prefix: bytes) -> None:
