@@ -31,10 +31,8 @@ def cobertura(files, source="."):
 
 
 @pytest.fixture
-def repo(tmp_path, monkeypatch):
+def repo(tmp_path):
     """On a branch that changed the last two of the ten lines of src/a.cpp."""
-    for name in ("REQUIRE_COVERAGE", "REQUIRE_TOTAL_COVERAGE"):
-        monkeypatch.delenv(name, raising=False)
     commit(tmp_path / "repo", {"src/a.cpp": TEN})
     git(tmp_path / "repo", "checkout", "-qb", "topic")
     commit(tmp_path / "repo", {"src/a.cpp": TEN.replace("8", "x").replace("9", "y")})

@@ -42,7 +42,7 @@ def test_a_failed_job_at_the_end_of_a_chain_brings_its_own_data(rig):
 
 
 def test_a_pull_request_is_gated_on_its_own_lines_and_uploads_nothing(rig):
-    app = measuring_suite(rig, upload=["*"])
+    app = measuring_suite(rig, upload=["*"], min_changed_env="REQUIRE_COVERAGE")
     rig.clusters(local={"env": {"REQUIRE_COVERAGE": "50"}, "upload_coverage": "false"})
     git(app, "checkout", "-q", "--detach")
     git(app, "update-ref", "refs/pull/7/head", commit(app, {"src/main.cpp": MAIN + "int new_() { return 0; }\n"}))
@@ -54,6 +54,7 @@ def test_a_pull_request_is_gated_on_its_own_lines_and_uploads_nothing(rig):
     assert "coverage-upload" not in outcome.jobs
     assert rig.invoke("report", "--junit", outcome.folder, "--min-rate", "0.1").status == 1
     assert "never ran 7" in rig.invoke("--search-root", PROJECT, "coverage", "--data", outcome.folder).output
+    assert rig.invoke("coverage", "--data", outcome.folder, env={"REQUIRE_COVERAGE": "0"}).status == 0
     assert rig.run("--resume", outcome.folder, env={"REQUIRE_COVERAGE": "0"}).status == 0
 
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from rigrun.execute.attempt import Ending, Status
 from rigrun.judge.logs import tail
-from rigrun.judge.readers import Output, Reader, Reading, find_reader
+from rigrun.judge.readers import Output, Reading, read_output
 from rigrun.judge.signs import find_sign
 from rigrun.load.suite import JobSpec
 from rigrun.plan.job import Job
@@ -29,17 +29,11 @@ _LOG_LINES = 15
 _CLOCK_SKEW = 120  # seconds by which a file server's clock may lag a node's
 
 
-def reader_of(spec: JobSpec) -> Reader | None:
-    if not isinstance(spec.reader, dict):
-        return find_reader(spec.reader, {}) if spec.reader else None
-    return find_reader(spec.reader["name"], {key: value for key, value in spec.reader.items() if key != "name"})
-
-
 def judge(job: Job, ending: Ending, run_folder: Path, result: JobResult) -> JobResult:
     """Fills in `result`, which so far says only which job this is."""
     status, place = ending.status, ending.attempt.folder
     output = Output(log=run_folder / place / "log", files=run_folder / place / "files")
-    reading = _read(job.spec, output)
+    reading = read_output(job.spec, output)
     try:
         junit, test_problem = _judge_tests(job, output, status, reading)
     except OSError as failure:  # it must cost its job, not the run
@@ -104,14 +98,6 @@ def _explain_exit(code: int, output: Output, reading: Reading, tests: Problem | 
     killer = f" ({signal.Signals(code - 128).name})" if code - 128 in range(1, 32) else ""
     unrun = f"; {reading.problem.message}" if reading.cases and reading.problem else ""
     yield Problem(Reason.EXIT, f"it exited with status {code}{killer}{unrun}")
-
-
-def _read(spec: JobSpec, output: Output) -> Reading:
-    reader = reader_of(spec)
-    try:
-        return reader(output) if reader else Reading()
-    except Exception as error:  # noqa: BLE001  (a reader that breaks must cost its job, not the run)
-        return Reading(problem=Problem(Reason.NO_RESULTS, f"its output could not be read: {error!r}"))
 
 
 def _judge_tests(job: Job, output: Output, status: Status, reading: Reading) -> tuple[list[Path], Problem | None]:

@@ -24,6 +24,11 @@ def _bundled_folder() -> Path:
     return Path(import_module("rigrun.suites").__path__[0])
 
 
+def bundled_readers() -> dict[str, Path]:
+    """By name. Any suite may use what a bundled one keeps in a folder called `readers`."""
+    return {file.stem: file for file in _bundled_folder().glob("**/readers/[!_]*.py")}
+
+
 def suite_files(parent: Path | None = None) -> dict[str, Path]:
     found = {folder.name: _file_in(folder) for folder in sorted((parent or suites_folder()).glob("*"))}
     return {name: file for name, file in found.items() if file}

@@ -19,23 +19,24 @@ class Context(NamedTuple):
 
 
 def find_function(code: Path | None, name: Literal["jobs", "finish"]) -> Callable[..., Any] | None:
-    function = getattr(_import(code), name, None) if code else None
-    return functools.partial(_call, code, function) if code and function else None
+    function = getattr(import_file(code), name, None) if code else None
+    return functools.partial(call, code, function) if code and function else None
 
 
 @functools.cache
-def _import(code: Path) -> ModuleType:
-    # Its folder is its package, so it can import its neighbours relatively.
+def import_file(code: Path) -> ModuleType:
+    """Its folder is its package, so it can import its neighbours relatively."""
     name = f"rigrun_suite_{abs(hash(code))}"
     spec = spec_from_file_location(name, code, submodule_search_locations=[str(code.parent)])
     if not (spec and spec.loader and code.is_file()):
         raise UserError(f"{code} is not a Python file.")
     module = sys.modules[name] = module_from_spec(spec)
-    _call(code, spec.loader.exec_module, module)
+    call(code, spec.loader.exec_module, module)
     return module
 
 
-def _call(code: Path, function: Callable[..., Any], *arguments: Any) -> Any:
+def call(code: Path, function: Callable[..., Any], *arguments: Any) -> Any:
+    """Whatever goes wrong in the function becomes a UserError that names its line in `code`."""
     try:
         return function(*arguments)
     except UserError:

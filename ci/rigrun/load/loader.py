@@ -26,7 +26,11 @@ def read_spec(file: Path) -> tuple[SuiteSpec, Mapping]:
         key: _locate(source, where.inside(document, "sources", key, "url").place)
         for key, source in spec.sources.items()
     }
-    spec = replace(spec, sources=sources)
+    jobs = {
+        key: _locate_readers(job, where.inside(document, "jobs", key, "reader", "name").place)
+        for key, job in spec.jobs.items()
+    }
+    spec = replace(spec, sources=sources, jobs=jobs)
     _check(spec, document, where)
     return spec, document
 
@@ -50,6 +54,7 @@ def with_jobs(suite: Suite, jobs: Any) -> Suite:
     """The suite with the jobs that its code made, checked like those in its file."""
     where = Where(Place(suite.code or suite.file, 0))
     made = convert(jobs, dict[Name, JobSpec], where.inside(None, "jobs"))
+    made = {name: _locate_readers(job, where.place) for name, job in made.items()}
     if repeated := made.keys() & suite.spec.jobs.keys():
         raise where.refuse(f"it makes the job '{min(repeated)}', which {suite.file} has already.")
     spec = replace(suite.spec, jobs=suite.spec.jobs | made)
@@ -64,8 +69,8 @@ def with_thresholds(suite: Suite, site_env: dict[str, str]) -> Suite:
 
 def required(coverage: Coverage, site_env: dict[str, str]) -> Coverage:
     """With the thresholds that the caller or the site sets. CI passes a variable that nobody set as an empty one."""
-    for key, variable in (("min_total", "REQUIRE_TOTAL_COVERAGE"), ("min_changed", "REQUIRE_COVERAGE")):
-        if text := os.environ.get(variable, "").strip() or site_env.get(variable):
+    for key, variable in (("min_total", coverage.min_total_env), ("min_changed", coverage.min_changed_env)):
+        if variable and (text := os.environ.get(variable, "").strip() or site_env.get(variable)):
             coverage = replace(coverage, **{key: threshold(variable, text)})
     return coverage
 
@@ -114,6 +119,17 @@ def _locate(source: Source, place: Place) -> Source:
     if not source.url or re.match(r"[^/]+:", source.url):
         return source
     return replace(source, url=str((place.file.parent / Path(source.url).expanduser()).resolve()))
+
+
+def _locate_readers(job: JobSpec, place: Place) -> JobSpec:
+    """A reader that is a path counts from the file that states it."""
+    entries = tuple(
+        entry | {"name": str(convert(entry["name"], Path, Where(place)))}
+        if re.search(r"/|\.py$", entry["name"])
+        else entry
+        for entry in job.readers
+    )
+    return job if entries == job.readers else replace(job, reader=entries)
 
 
 def _check(spec: SuiteSpec, document: Any, where: Where) -> None:

@@ -29,6 +29,7 @@ from rigrun.results import Layout
 
 DEFAULT_TIMEOUT = 6 * 3600.0
 NO_VENV = "none"
+ReaderEntry = str | dict[str, Any]  # a name or a path, alone or under `name` among its options
 
 
 class Source(Struct, frozen=True, kw_only=True):
@@ -96,6 +97,8 @@ class Coverage(Struct, frozen=True, kw_only=True, omit_defaults=True):
     exclude: tuple[InnerPath, ...] = ()
     min_total: Percent = 0.0
     min_changed: Percent = 0.0
+    min_total_env: Variable | None = None
+    min_changed_env: Variable | None = None
     whole_file: bool = False
     setup: Command | None = None
     gcovr: tuple[Value, ...] = ()
@@ -131,7 +134,7 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     cleanup: Command | None = None
     junit: tuple[FilePattern, ...] = ()
     logs: tuple[FilePattern, ...] = ()
-    reader: str | dict[str, Any] | None = None
+    reader: ReaderEntry | tuple[ReaderEntry, ...] | None = None
     metrics: dict[str, Metric] = {}
     coverage: bool = False
     skip: Explanation | None = None
@@ -149,8 +152,15 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
             raise ValueError("'workdir' is the absolute path of the job's tree inside its 'image'.")
         if self.metrics and not self.reader:
             raise ValueError("'metrics' needs a 'reader' to find them, such as 'reader: json'.")
-        if isinstance(self.reader, dict) and not isinstance(self.reader.get("name"), str):
+        if not all(isinstance(entry.get("name"), str) for entry in self.readers):
             raise ValueError("a reader with options needs a 'name', as in {name: maxtext, steps: 50}.")
+
+    @property
+    def readers(self) -> tuple[dict[str, Any], ...]:
+        if self.reader in (None, ""):
+            return ()
+        entries = self.reader if isinstance(self.reader, tuple) else [self.reader]
+        return tuple(entry if isinstance(entry, dict) else {"name": entry} for entry in entries)
 
     @property
     def commands(self) -> list[str]:

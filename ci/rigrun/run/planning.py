@@ -10,7 +10,7 @@ from msgspec import Struct
 from rigrun.errors import UserError, suggest
 from rigrun.hosts.host import Host, open_host
 from rigrun.hosts.probe import Facts, probe
-from rigrun.judge.verdict import reader_of
+from rigrun.judge.readers import with_checked_readers
 from rigrun.load.catalog import rehearsal_file, suite_file
 from rigrun.load.cluster import find_cluster, load_clusters
 from rigrun.load.code import Context, find_function
@@ -49,8 +49,7 @@ def make_plan(request: Request, earlier: tuple[SourceRecord, ...] = ()) -> Plan:
     suites = [_choose_suite(suite, request, host, facts) for suite in request.suites]
     check_overrides(request.sources, suites)
     suites = [with_thresholds(suite, host.cluster.env) for suite in _add_coded_jobs(suites, request, sources)]
-    for suite in suites:
-        _check_readers(suite)
+    suites = [with_checked_readers(suite) for suite in suites]
     jobs = select([job for suite in suites for job in expand(suite, placement)], request.only)
     by_name = {suite.name: suite for suite in suites}
     if not request.dry_run:
@@ -97,14 +96,6 @@ def _add_coded_jobs(suites: list[Suite], request: Request, sources: Sources) -> 
         return with_jobs(suite, make_jobs(list(request.arguments), context))
 
     return [add(suite, maker) if maker else suite for suite, maker in zip(suites, makers, strict=True)]
-
-
-def _check_readers(suite: Suite) -> None:
-    for name, spec in suite.spec.jobs.items():
-        try:
-            reader_of(spec)
-        except UserError as error:
-            raise UserError(f"{suite.file}: jobs.{name}.reader: {error}") from None
 
 
 def as_json(plan: Plan) -> str:

@@ -25,6 +25,8 @@ sources:
 coverage:
   source: dipu
   include: [dipu/torch_dipu/csrc_dipu, dipu/torch_dipu/*.py]
+  min_total_env: REQUIRE_TOTAL_COVERAGE
+  min_changed_env: REQUIRE_COVERAGE
   setup: source "$SUITE_DIR/lib.sh" && enter_dipu  # for the gcov that belongs to the compiler
   upload: [main, dev*, v*]
 

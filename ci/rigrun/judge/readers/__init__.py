@@ -1,52 +1,73 @@
 """Readers turn a job's output into metrics, test cases and a verdict.
 
-A reader is a module of this package with an `Options` struct and `read(output, options) -> Reading`.
+A reader is a module with `read(output, options) -> Reading` and perhaps an `Options` struct: one of this package, or a
+file of a suite, which imports `rigrun.reader`.
 """
 
-import pkgutil
-from collections.abc import Callable, Mapping
-from importlib import import_module
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_origin
+from collections import Counter
+from typing import Any
 
-import msgspec
+from msgspec.structs import replace
 
-from rigrun.errors import UserError, suggest
-from rigrun.results import Curve, Problem
+from rigrun.errors import UserError
+from rigrun.judge.logs import shown
+from rigrun.judge.readers._find import code_digest, find_reader
+from rigrun.judge.readers._reading import Output, Reader, Reading
+from rigrun.load.suite import JobSpec, Suite
+from rigrun.results import Problem, Reason
 
-if TYPE_CHECKING:  # most runs never load lxml before their report
-    from rigrun.judge.junit import Case
+__all__ = ["Output", "Reading", "find_reader", "read_output", "with_checked_readers"]
 
-
-class Output(msgspec.Struct, frozen=True):
-    log: Path
-    files: Path  # the job's $JOB_DIR
+_DIGEST = "code digest"  # no option can have this name
+_VAGUE = (Reason.NO_RESULTS, Reason.INCOMPLETE)
 
 
-class Reading(msgspec.Struct, frozen=True, kw_only=True):
-    metrics: dict[str, float] = {}
-    curves: dict[str, Curve] = {}
-    cases: tuple["Case", ...] = ()
-    problem: Problem | None = None
+def with_checked_readers(suite: Suite) -> Suite:
+    """Refuses mistakes, and adds a digest of each reader's code to its job, so that an edit changes the job's key."""
+    jobs = {}
+    for name, spec in suite.spec.jobs.items():
+        try:
+            entries = tuple(map(_checked, spec.readers))
+        except UserError as error:
+            raise UserError(f"{suite.file}: jobs.{name}.reader: {error}") from None
+        jobs[name] = spec if entries == spec.readers else replace(spec, reader=entries)
+    return replace(suite, spec=replace(suite.spec, jobs=jobs))
 
 
-Reader = Callable[[Output], Reading]
+def read_output(spec: JobSpec, output: Output) -> Reading:
+    """What all the job's readers make of its output. A reader that breaks costs its job, not the run."""
+    readings = [_read(entry, output) for entry in spec.readers]
+    return readings[0] if len(readings) == 1 else _merge(readings)
 
 
-def find_reader(name: str, options: Mapping[str, Any]) -> Reader:
-    """The reader of that name, with its options checked and bound."""
-    names = [module.name for module in pkgutil.iter_modules(__path__) if not module.name.startswith("_")]
-    if name not in names:
-        raise UserError(f"there is no reader '{name}'. {suggest(name, names)}")
-    module = import_module(f"{__name__}.{name}")
-    known = module.Options.__struct_encode_fields__
-    for option in options:
-        if option not in known:
-            raise UserError(f"the reader '{name}' has no option '{option}'. {suggest(option, known)}")
-    lists = {field.name for field in msgspec.structs.fields(module.Options) if get_origin(field.type) is tuple}
-    options = {key: [value] if key in lists and isinstance(value, str) else value for key, value in options.items()}
+def _checked(entry: dict[str, Any]) -> dict[str, Any]:
+    _reader(entry)
+    return entry | {_DIGEST: digest} if (digest := code_digest(entry["name"])) else entry
+
+
+def _reader(entry: dict[str, Any]) -> Reader:
+    return find_reader(entry["name"], {key: value for key, value in entry.items() if key not in ("name", _DIGEST)})
+
+
+def _read(entry: dict[str, Any], output: Output) -> Reading:
     try:
-        checked = msgspec.convert(options, module.Options, strict=False)
-    except msgspec.ValidationError as error:
-        raise UserError(f"options of the reader '{name}': {error}") from None
-    return lambda output: module.read(output, checked)
+        return _reader(entry)(output)
+    except UserError as error:
+        message = str(error).encode(errors="replace").decode()
+        return Reading(problem=Problem(Reason.NO_RESULTS, shown(f"its output could not be read: {message}")))
+
+
+def _merge(readings: list[Reading]) -> Reading:
+    problems = [reading.problem for reading in readings if reading.problem]
+    names = Counter(("metric", name) for reading in readings for name in reading.metrics)
+    names.update(("curve", name) for reading in readings for name in reading.curves)
+    if clashes := [f"the {kind} {name}" for (kind, name), count in names.items() if count > 1]:
+        problems.append(Problem(Reason.NO_RESULTS, shown(f"more than one reader reports {', '.join(clashes)}")))
+    problems.sort(key=lambda problem: problem.reason in _VAGUE)
+    message = "; ".join(dict.fromkeys(problem.message for problem in problems))
+    return Reading(
+        metrics={name: value for it in readings for name, value in it.metrics.items() if names["metric", name] == 1},
+        curves={name: curve for it in readings for name, curve in it.curves.items() if names["curve", name] == 1},
+        cases=tuple(case for reading in readings for case in reading.cases),
+        problem=replace(problems[0], message=message) if problems else None,
+    )

@@ -1,35 +1,17 @@
 """What the readers of short logs and JSON files share."""
 
-import functools
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
-from rigrun.judge.logs import shown
-from rigrun.judge.readers import Output, Reading
-from rigrun.results import Problem, Reason
+from rigrun.judge.readers._reading import NoResultsError, Output
 
 MOST_BYTES = 16 << 20
 T = TypeVar("T")
-
-
-class NoResultsError(Exception):
-    """There is nothing to judge. Its text says why."""
-
-
-def reports_no_results(read: Callable[[Output, T], Reading]) -> Callable[[Output, T], Reading]:
-    @functools.wraps(read)
-    def reporting(output: Output, options: T) -> Reading:
-        try:
-            return read(output, options)
-        except NoResultsError as error:
-            return Reading(problem=Problem(Reason.NO_RESULTS, shown(str(error))))
-
-    return reporting
 
 
 def end_of(log: Path) -> str:

@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from rigrun.judge.readers import Output, Reading
-from rigrun.judge.readers._outputs import NoResultsError, documents, reports_no_results
+from rigrun.judge.readers._outputs import documents
+from rigrun.judge.readers._reading import NoResultsError, Output, Reading
 
 _MS = {"ns": 1e-6, "us": 1e-3, "ms": 1.0, "s": 1e3}
 _NOT_THE_NAME = re.compile(r"^BM_|/(?:process|real|manual)_time\b")
@@ -33,7 +33,6 @@ class _Document(Struct):
     benchmarks: list[_Row]
 
 
-@reports_no_results
 def read(output: Output, options: Options) -> Reading:
     metrics: dict[str, float] = {}
     for document in documents(output, options.files, _Document):

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from rigrun.judge.readers import Output, Reading
-from rigrun.judge.readers._outputs import NoResultsError, check_pattern, end_of, reports_no_results
+from rigrun.judge.readers._outputs import check_pattern, end_of
+from rigrun.judge.readers._reading import NoResultsError, Output, Reading
 
 
 class Options(Struct, frozen=True):
@@ -18,7 +18,6 @@ class Options(Struct, frozen=True):
             check_pattern(pattern, groups=1)
 
 
-@reports_no_results
 def read(output: Output, options: Options) -> Reading:
     log = end_of(output.log)
     return Reading(metrics={name: _last_number(pattern, log) for name, pattern in options.find.items()})

@@ -7,8 +7,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from rigrun.judge.readers import Output, Reading
-from rigrun.judge.readers._outputs import NoResultsError, decode, documents, end_of, reports_no_results
+from rigrun.judge.readers._outputs import decode, documents, end_of
+from rigrun.judge.readers._reading import NoResultsError, Output, Reading
 from rigrun.results import Problem, Reason
 
 _OBJECT = re.compile(r'\{\s*"perplexities":[^{}]*\}')
@@ -24,7 +24,6 @@ class _Scores(Struct):
     perplexities: Annotated[list[float], Meta(min_length=1)]
 
 
-@reports_no_results
 def read(output: Output, options: Options) -> Reading:
     if not (found := _OBJECT.findall(end_of(output.log))):
         raise NoResultsError("its log holds no perplexities")

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 
 from rigrun.judge.logs import shown
 from rigrun.judge.readers import Output, Reading
-from rigrun.judge.readers._outputs import check_pattern, documents, reports_no_results
+from rigrun.judge.readers._outputs import check_pattern, documents
 from rigrun.results import Problem, Reason
 
 
@@ -32,7 +32,6 @@ class _Reply(Struct):
     responses: Annotated[list[_Exchange], Meta(min_length=1)]
 
 
-@reports_no_results
 def read(output: Output, options: Options) -> Reading:
     exchanges = [exchange for reply in documents(output, options.files, _Reply) for exchange in reply.responses]
     for exchange in exchanges:

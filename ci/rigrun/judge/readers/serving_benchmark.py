@@ -4,8 +4,8 @@ import math
 
 from msgspec import Struct, field
 
-from rigrun.judge.readers import Output, Reading
-from rigrun.judge.readers._outputs import NoResultsError, documents, reports_no_results
+from rigrun.judge.readers._outputs import documents
+from rigrun.judge.readers._reading import NoResultsError, Output, Reading
 
 
 class Options(Struct, frozen=True):
@@ -22,7 +22,6 @@ class _Report(Struct):
     benchmark_results: list[_Result]
 
 
-@reports_no_results
 def read(output: Output, options: Options) -> Reading:
     metrics: dict[str, float] = {}
     for report in documents(output, options.files, _Report):

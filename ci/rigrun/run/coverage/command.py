@@ -53,7 +53,7 @@ def measure(
                 files += [DataFile(file.path, file.places | places) for found in data.values() for file in found]
         if len(files) == before:
             gaps.append(Verdict("failed", Reason.NO_RESULTS, f"no coverage data arrived in {given}"))
-    settings = replace(required(_settings(suites), {}), **options)
+    settings = replace(_settings(suites), **options)
     if not (verdict := next(filter(None, gaps), None)):
         folder, since = _repository(repo, base, suites)
         if not since and options.keys() & {"min_changed", "whole_file"}:
@@ -87,7 +87,7 @@ def _places(maps: Sequence[str]) -> dict[str, str]:
 
 def _settings(suites: list[Measured]) -> Coverage:
     """What any of the suites measures, at the strictest of their thresholds."""
-    each = [suite.settings for suite in suites] or [Coverage()]
+    each = [required(suite.settings, {}) for suite in suites] or [Coverage()]
     return Coverage(
         include=tuple({pattern for one in each for pattern in one.include}) if all(one.include for one in each) else (),
         exclude=tuple(set.intersection(*(set(one.exclude) for one in each))),

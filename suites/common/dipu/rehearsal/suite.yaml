@@ -4,6 +4,8 @@ sources:
 python: {requirements: requirements.txt}
 env: {OMP_NUM_THREADS: 1}
 coverage:
+  min_total_env: REQUIRE_TOTAL_COVERAGE
+  min_changed_env: REQUIRE_COVERAGE
   source: standin
   include: [src, standin_ops]
   min_total: 100

@@ -1,0 +1,113 @@
+"""Readers that a suite brings, and jobs with several."""
+
+import msgspec
+import pytest
+
+from rigrun.load.suite import JobSpec
+
+IMPORTS = "import sys\nfrom msgspec import Struct\nfrom rigrun.reader import *\n"
+SPEED = f"""{IMPORTS}
+from . import words
+
+class Options(Struct):
+    scale: float = 1
+
+def read(output, options):
+    return Reading(metrics={{words.NAME: options.scale * float(end_of(output.log).split()[-1])}})
+"""
+
+
+def returning(rig, name, expression):
+    rig.write(f"suites/s/{name}.py", f"{IMPORTS}def read(output, options):\n    return {expression}\n")
+    return f"./{name}.py"
+
+
+def speed_reader(rig, folder):
+    rig.write(f"{folder}/speed.py", SPEED)
+    rig.write(f"{folder}/words.py", "NAME = 'speed'\n")
+
+
+def test_a_path_counts_from_the_file_that_states_it(rig):
+    speed_reader(rig, "common")
+    base = {"plain": "speed.py", "scaled": {"name": "./speed.py"}, "listed": ["./speed.py"]}
+    rig.write("common/base.yaml", {"jobs": {name: {"run": "echo 7", "reader": it} for name, it in base.items()}})
+    rig.write("common/code.py", "def jobs(*_):\n    return {'coded': {'run': 'echo 8', 'reader': './speed.py'}}\n")
+    rig.suite({"scaled": {"reader": {"scale": 2}}}, extends="../../common/base.yaml", code="../../common/code.py")
+    outcome = rig.run()
+    assert outcome.status == 0, outcome.output
+    speeds = {name: job["metrics"]["speed"] for name, job in outcome.jobs.items()}
+    assert speeds == {"plain": 7, "scaled": 14, "listed": 7, "coded": 8}
+
+
+def test_readings_merge(rig):
+    one = returning(rig, "one", "Reading(metrics={'a': 1}, cases=(Case('x'),))")
+    wrong = returning(rig, "wrong", "Reading(problem=Problem(Reason.WRONG_ANSWER, 'it said no'))")
+    failing = returning(rig, "failing", "Reading(cases=[Case('y', status='failed')])")
+    write = """echo '{"b": 2}' >"$JOB_DIR/metrics.json" """
+    readers = {"both": [one, "json"], "wrong": [one, "unittest", wrong], "clash": [one, one], "cases": [one, failing]}
+    rig.suite({name: {"run": write, "reader": listed} for name, listed in readers.items()})
+    outcome = rig.run()
+    assert outcome.verdicts == {"both": "passed", "wrong": "wrong-answer", "clash": "no-results", "cases": "tests"}
+    assert outcome.jobs["both"]["metrics"] == {"a": 1, "b": 2}
+    assert outcome.jobs["clash"]["message"] == "more than one reader reports the metric a"
+    assert outcome.jobs["cases"]["message"] == "1 of 2 tests did not pass"
+
+
+def test_a_broken_reader_costs_only_its_job(rig):
+    broken = {
+        "raises": ("1 / 0", "raises.py:5: ZeroDivisionError"),
+        "exits": ("sys.exit(0)", "exits.py:5: SystemExit"),
+        "nothing": ("None", "returned NoneType, not a Reading"),
+        "text": ("Reading(metrics={'a': '1'})", "must be real number"),
+        "nan": ("Reading(metrics={'a': float('nan')})", "'a' is not a finite number"),
+        "curve": ("Reading(curves={'a': [1]})", "unusable curves"),
+        "status": ("Reading(cases=(Case('x', status='FAILED'),))", "unusable cases"),
+        "empty": ("Reading(problem='')", "unusable problem"),
+        "bytes": ("Reading(problem=Problem(Reason.NAN, '\\udc80'))", "unusable problem"),
+        "excusable": ("Reading(problem=Problem(Reason.TESTS, 'bad'))", "as cases"),
+        "missing": ("next(documents(output, 'a.json', dict))", "no file under $JOB_DIR matches 'a.json'"),
+    }
+    jobs = {name: {"run": "true", "reader": returning(rig, name, code)} for name, (code, _) in broken.items()}
+    rig.suite(jobs | {"sound": {"run": "true", "reader": returning(rig, "sound", "Reading()")}})
+    outcome = rig.run()
+    assert outcome.verdicts == dict.fromkeys(broken, "no-results") | {"nan": "nan", "sound": "passed"}
+    for name, (_, cause) in broken.items():
+        assert cause in outcome.jobs[name]["message"]
+
+
+@pytest.mark.parametrize(
+    ("code", "reader", "cause"),
+    [
+        ("", "./other.py", "other.py is not a Python file"),
+        ("", "mine", "such as ./my_log.py"),
+        ("def read(:", "./mine.py", "SyntaxError"),
+        ("def read(output): pass", "./mine.py", "has no function read(output, options)"),
+        ("def read(a, b): pass", ["json", {"name": "./mine.py", "x": 1}], "has no option 'x'"),
+        ("def read(a, b): pass\nclass Options: pass", "./mine.py", "must be a subclass of msgspec.Struct"),
+        ("", ["json", {"x": 1}], "needs a 'name'"),
+    ],
+)
+def test_mistakes_are_refused_before_any_work(rig, code, reader, cause):
+    rig.write("suites/s/mine.py", code)
+    rig.suite({"a": {"run": "true", "reader": reader}})
+    outcome = rig.run()
+    assert outcome.status != 0
+    assert cause in outcome.output
+    assert not outcome.folder.exists()
+
+
+def test_a_resumed_run_keeps_no_pass_of_an_edited_reader(rig):
+    speed_reader(rig, "readers")
+    run = 'echo >>"$SCRATCH/runs"; echo 7'
+    rig.suite({"a": {"run": run, "reader": "../../readers/speed.py", "metrics": {"speed": {"min": 1}}}})
+    folder = rig.run().folder
+    assert rig.run("--resume", folder).verdicts == {"a": "passed"}
+    assert (rig.scratch / "runs").read_text() == "\n"
+    rig.write("readers/words.py", "NAME = 'velocity'\n")
+    assert rig.run("--resume", folder).verdicts == {"a": "no-results"}
+
+
+@pytest.mark.parametrize("reader", [b'"maxtext"', b'{"name": "maxtext"}'])
+def test_the_jobs_of_earlier_journals_decode(reader):
+    spec = msgspec.json.decode(b'{"run": "true", "reader": %s}' % reader, type=JobSpec)
+    assert spec.readers == ({"name": "maxtext"},)
