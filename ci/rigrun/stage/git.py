@@ -1,5 +1,6 @@
 """Calls git without prompts, hooks, or settings that would change a checkout's bytes."""
 
+import functools
 import os
 import re
 from pathlib import Path
@@ -24,6 +25,13 @@ def git(folder: Path, *arguments: str | Path, feed: bytes = b"", env: dict[str, 
     if done.status:
         raise UserError(f"git {arguments[0]} failed in {folder}: {without_credentials(done.complaint)}")
     return done.text.removesuffix("\n")
+
+
+@functools.cache
+def require_recent_git() -> None:
+    found = run_program(["git", "version"]).text.strip()
+    if [int(number) for number in re.findall(r"\d+", found)[:2]] < [2, 30]:
+        raise UserError(f"checkouts need git 2.30 or later, and this machine has {found}.")
 
 
 def records(output: str) -> list[str]:

@@ -6,12 +6,13 @@ import os
 import re
 import shutil
 import stat
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from rigrun.errors import UserError
 from rigrun.load.cluster import cache_folder
+from rigrun.stage import lfs
 from rigrun.stage.git import git, records, try_git
 from rigrun.stage.mirror import check_out
 from rigrun.stage.submodules import gitlinks
@@ -33,9 +34,13 @@ class Snapshot(NamedTuple):
         inner = [f"{path}/{change}" for path, snapshot in self.nested.items() for change in snapshot.changed_paths()]
         return sorted([*self.changes, *inner])
 
-    def copy_to(self, target: Path) -> None:
+    def copy_to(self, target: Path, tags: Mapping[str, str] | None = None) -> None:
         if self.commit:
-            check_out(self.folder, self.commit, target)
+            check_out(self.folder, self.commit, target, tags)
+            for path in set(lfs.pointers(target)) - self.changes.keys():
+                if not (self.folder / path).is_file():
+                    raise UserError(f"{self.folder} is a sparse checkout that lacks {path}, a Git LFS file.")
+                shutil.copyfile(self.folder / path, target / path)
         for path in self.changes:
             remove(target / path)
         for path, content in self.changes.items():
@@ -59,6 +64,7 @@ def snapshot(folder: Path, *, follow_links: bool = True) -> Snapshot:
         if not (paths := records(listed.text)):
             return plain_snapshot(folder, follow_links=follow_links)
         return _with_changes(folder, None, paths, [], follow_links)
+    lfs.refuse_pointers(folder)
     status = git(folder, "status", "--porcelain", "-z", "--no-renames", "-uall", "--ignore-submodules=dirty")
     changed = [entry[3:] for entry in records(status)]
     return _with_changes(folder, commit, changed + _unwatched(folder), gitlinks(folder), follow_links)

@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,13 +13,14 @@ from rigrun.errors import UserError, suggest
 from rigrun.load.suite import Source, Suite
 from rigrun.plan.job import digest
 from rigrun.results import SourceRecord
-from rigrun.stage.mirror import Mirror, check_out
+from rigrun.stage.mirror import Mirror, reachable_tags
 from rigrun.stage.prepare import prepare
 from rigrun.stage.snapshot import Snapshot, is_behind_link, plain_snapshot, remove, snapshot
 from rigrun.stage.store import Tree, stored_tree
-from rigrun.stage.submodules import fill_submodules, gitlinks
+from rigrun.stage.submodules import fill_submodules, gitlinks, register_submodules
 
 _CHANGES_RECORDED = 1000
+_LAYOUT = 2  # raise it when the same source gives another tree, so that cached ones are not reused
 
 
 def parse_overrides(options: Iterable[str]) -> dict[str, str]:
@@ -46,8 +48,9 @@ def check_overrides(overrides: Iterable[str], suites: Iterable[Suite]) -> None:
 class _Located(NamedTuple):
     record: SourceRecord
     content: object  # what identifies it
-    lay_out: Callable[[Path], None]
+    lay_out: Callable[[Path, dict[str, str] | None], None]  # in a folder, with these tags
     url: str  # that its submodules count from
+    find_tags: Callable[[], dict[str, str]]
 
 
 class Sources:
@@ -81,22 +84,26 @@ class Sources:
         return self._trees[suite.name, name]
 
     def _stage(self, suite: Suite, name: str, source: Source) -> Tree:
-        record, content, lay_out, url = self._locate(suite, name)
+        record, content, lay_out, url, find_tags = self._locate(suite, name)
+        if source.tags and not record.commit:
+            raise UserError(f"'tags' needs a git repository, and {record.url} is a plain folder.")
+        tags = find_tags() if source.tags else None
         place = len(self.records)  # before the sources that go inside it
         inserts = {path: self.tree(suite, other) for path, other in source.replace.items()}
         env = {**suite.spec.env, **self._site_env} if source.prepare else {}
 
         def fill(folder: Path) -> None:
-            lay_out(folder)
+            lay_out(folder, tags)
             if source.submodules and (folder / ".git").exists():
                 fill_submodules(folder, url, leave=inserts, recursive=source.recursive)
             for path, tree in inserts.items():
                 _insert(tree, folder, path)
+            register_submodules(folder)
             if source.prepare:
                 prepare(source.prepare, folder, env)
 
         inserted = {path: tree.key for path, tree in inserts.items()}
-        key = digest([content, source.submodules, source.recursive, inserted, source.prepare, env])
+        key = digest([_LAYOUT, content, tags, source.submodules, source.recursive, inserted, source.prepare, env])
         self.records.insert(place, replace(record, name=name, tree=key))
         return stored_tree(key, fill)
 
@@ -117,16 +124,15 @@ class Sources:
                 changes=tuple(changes[:_CHANGES_RECORDED]),
                 base_tree=_folder_tree(source.path).key if source.path else None,
             )
-            return _Located(record, state.content(), state.copy_to, source.url)
+            return _on_disk(record, state, source.url)
         if source.path:
             if override:
                 raise UserError(f"it is a plain folder, so it has no '{override}'. Give a path instead.")
-            state = _folder(source.path)
-            return _Located(record, state.content(), state.copy_to, "")
+            return _on_disk(record, _folder(source.path), "")
         mirror = Mirror(source.url)
         record = self._resolve(replace(record, url=mirror.shown), mirror, source, override[1:])
         commit = str(record.commit)
-        return _Located(record, commit, lambda folder: check_out(mirror.path, mirror.fetch(commit), folder), source.url)
+        return _Located(record, commit, partial(mirror.check_out, commit), source.url, partial(mirror.tags, commit))
 
     def _resolve(self, record: SourceRecord, mirror: Mirror, source: Source, asked: str) -> SourceRecord:
         def commit_of(ref: str) -> str:
@@ -142,6 +148,10 @@ class Sources:
         if ref := asked or source.branch:
             return replace(record, commit=commit_of(ref), origin=mirror.kind_of(ref), ref=ref)
         return replace(record, commit=source.commit)
+
+
+def _on_disk(record: SourceRecord, state: Snapshot, url: str) -> _Located:
+    return _Located(record, state.content(), state.copy_to, url, partial(reachable_tags, state.folder, "HEAD"))
 
 
 def _resolutions(record: SourceRecord) -> dict[tuple[str, str], str | None]:

@@ -1,5 +1,6 @@
-"""Fills a checkout's submodules, each through a mirror of its own."""
+"""Fills a checkout's submodules, each through a mirror of its own, and registers them."""
 
+import os
 import posixpath
 import re
 from collections.abc import Collection
@@ -7,7 +8,7 @@ from pathlib import Path
 
 from rigrun.errors import UserError
 from rigrun.stage.git import git, records, try_git
-from rigrun.stage.mirror import Mirror, check_out
+from rigrun.stage.mirror import Mirror
 
 
 def gitlinks(repository: Path) -> dict[str, str]:
@@ -16,21 +17,47 @@ def gitlinks(repository: Path) -> dict[str, str]:
     return {path: commit for commit, path in entries}
 
 
+def _declared(checkout: Path) -> dict[str, dict[str, str]]:
+    """Each submodule's settings in .gitmodules, by its name."""
+    declared: dict[str, dict[str, str]] = {}
+    if (checkout / ".gitmodules").exists():
+        for entry in records(try_git(checkout, "config", "-z", "--file", ".gitmodules", "--list").text):
+            key, _, value = entry.partition("\n")
+            name, _, setting = key.removeprefix("submodule.").rpartition(".")
+            declared.setdefault(name, {})[setting] = value
+    return {name: settings for name, settings in declared.items() if "path" in settings}
+
+
 def fill_submodules(checkout: Path, url: str, leave: Collection[str] = (), *, recursive: bool = True) -> None:
-    listed = try_git(checkout, "config", "-z", "--file", ".gitmodules", "--list").text
-    settings = dict(entry.partition("\n")[::2] for entry in records(listed))
-    sections = {path: key.removesuffix(".path") for key, path in settings.items() if key.endswith(".path")}
-    urls = {path: settings.get(f"{s}.url") for path, s in sections.items() if settings.get(f"{s}.update") != "none"}
+    urls = {each["path"]: each.get("url") for each in _declared(checkout).values() if each.get("update") != "none"}
     for path, commit in gitlinks(checkout).items():
         if path in leave or not (stated := urls.get(path)) or not (checkout / path).is_dir():
             continue
         own_url = _resolve(stated, url)
         if not (checkout / path / ".git").exists():
-            mirror = Mirror(own_url)
-            check_out(mirror.path, mirror.fetch(commit), checkout / path)
+            Mirror(own_url).check_out(commit, checkout / path)
         deeper = [other.removeprefix(f"{path}/") for other in leave if other.startswith(f"{path}/")]
         if recursive:
             fill_submodules(checkout / path, own_url, deeper)
+
+
+def registration(checkout: Path) -> bytes:
+    """The git settings without which `git submodule status` calls a filled submodule uninitialized.
+
+    They name no url, as that may hold credentials or a path of this machine.
+    """
+    names = [name for name, each in _declared(checkout).items() if (checkout / each["path"] / ".git").exists()]
+    quoted = (re.sub(r'["\\]', r"\\\g<0>", name) for name in names)
+    return os.fsencode("".join(f'[submodule "{name}"]\n\tactive = true\n' for name in quoted))
+
+
+def register_submodules(checkout: Path) -> None:
+    config = checkout / ".git/config"
+    if config.is_file() and (settings := registration(checkout)):
+        if settings not in (current := config.read_bytes()):
+            config.write_bytes(current + settings)
+        for path in gitlinks(checkout):
+            register_submodules(checkout / path)
 
 
 def _resolve(url: str, parent: str) -> str:

@@ -12,6 +12,7 @@ import msgspec
 from rigrun.errors import UserError
 from rigrun.stage.snapshot import Snapshot, blob_id, snapshot
 from rigrun.stage.store import Tree
+from rigrun.stage.submodules import registration
 from rigrun.stage.sync.manifest import Entry, Manifest, Repository
 from rigrun.stage.sync.repository import committed, only_commit, plain_config
 
@@ -77,7 +78,8 @@ def _add_snapshot(manifest: Manifest, state: Snapshot, prefix: bytes) -> None:
             manifest.entries[prefix + path] = _entry(top + path, found)
     if state.commit:
         listed = b"\n".join([*objects, *blobs.values()])
-        manifest.repositories[prefix + b".git"] = Repository(state.commit, listed, plain_config(state.commit))
+        config = plain_config(state.commit) + registration(state.folder)
+        manifest.repositories[prefix + b".git"] = Repository(state.commit, listed, config)
     for name_inside, inner in state.nested.items():
         _add_snapshot(manifest, inner, prefix + os.fsencode(name_inside) + b"/")
 
