@@ -64,14 +64,27 @@ mi300x:
     slurm: {partition: compute, cpus: 256}
     containers: &pyxis {engine: enroot, run_options: [--container-remap-root]}
   host: mi300x-amds_0
-  runners: [mi300x, mi300x-amds_*]
+  root: /nvme_home/gharunner/gharunners/rigrun  # beside its model cache, as its nodes do not mount /home
+  runners: [mi300x, mi300x-disagg, "cluster:mi300x-amds", mi300x-amds_*]
   hardware: mi300x
   containers: {<<: *pyxis, mounts: ["/nvme_home/gharunner/gharunners/hf-hub-cache:/mnt/hf_hub_cache"]}
-mi325x: {<<: *amd-runner, host: mi325x-amd_0, runners: [mi325x, mi325x-amd_*], hardware: mi325x}
+mi325x:
+  <<: *amd-runner
+  host: mi325x-amd_0
+  runners: [mi325x, mi325x-disagg, "cluster:mi325x-amds", mi325x-amd_*, mi325x-amds_*]
+  hardware: mi325x
+  containers: {<<: *pyxis, mounts: ["/nfsdata/sa/gharunner/gharunners/hf-hub-cache:/mnt/hf_hub_cache"]}
+mi325x-tw:
+  host: mi325x-tw_0
+  root: ~/rigrun
+  accelerator: rocm
+  runners: ["cluster:mi325x-tw", mi325x-tw_*]
+  hardware: mi325x
+  containers: {engine: docker, mounts: ["/home/gharunner/hf_hub_cache:/mnt/hf_hub_cache"]}
 mi355x:
   <<: *amd-runner
   host: mi355x-amds_0
-  runners: [mi355x, mi355x-disagg, mi355x-amds_*]
+  runners: [mi355x, mi355x-disagg, "cluster:mi355x-amds", mi355x-amds_*]
   hardware: mi355x
   slurm: {partition: compute, cpus: 128, flags: [--exclusive]}
   containers: {<<: *pyxis, mounts: ["/var/lib/hf-hub-cache:/mnt/hf_hub_cache"]}
@@ -80,16 +93,60 @@ h100:
     root: ~/rigrun
     accelerator: cuda
     jobs: 3
-    slurm: {flags: [--exclusive]}
+    slurm: {partition: batch_1, account: benchmark, flags: [--exclusive]}
     containers: *pyxis
   host: h100-dgxc-slurm_0
-  runners: [h100, h100-multinode, h100-dgxc-slurm_*]
+  runners: [h100, h100-multinode, "cluster:h100-dgxc", h100-dgxc-slurm_*]
   hardware: h100
-  slurm: {partition: hpc-gpu-1, account: customer, flags: [--exclusive]}
+  slurm: {partition: hpc-gpu-1, account: customer, flags: [--exclusive, --exclude=hpc-gpu-1-7]}
   containers: {<<: *pyxis, mounts: ["/mnt/nfs/sa-shared/gharunners/hf-hub-cache:/mnt/hf_hub_cache"]}
-h200: {<<: *nvidia-runner, host: h200-dgxc-slurm_0, runners: [h200, h200-multinode, h200-dgxc-slurm_*], hardware: h200}
-b200: {<<: *nvidia-runner, host: b200-dgxc-slurm_0, runners: [b200, b200-multinode, b200-dgxc-slurm_*], hardware: b200}
-b200-nb: {<<: *nvidia-runner, host: b200-nb_0, runners: [b200-trt, b200-nb_*], hardware: b200}
-b300: {<<: *nvidia-runner, host: b300-nv_0, runners: [b300, b300-nv_*], hardware: b300}
-gb200: {<<: *nvidia-runner, host: gb200-nv_0, runners: [gb200, gb200-nv_*], hardware: gb200}
-gb300: {<<: *nvidia-runner, host: gb300-nv_0, runners: [gb300, gb300-nv_*], hardware: gb300}
+h200:
+  <<: *nvidia-runner
+  host: h200-dgxc-slurm_0
+  runners: [h200, h200-multinode, h200-dgxc, "cluster:h200-dgxc", h200-dgxc-slurm_*]
+  hardware: h200
+  slurm: {partition: main, account: sa-shared, flags: [--exclusive]}
+  containers: {<<: *pyxis, mounts: ["/models/gharunners/hf-hub-cache:/mnt/hf_hub_cache"]}
+  env: {ENROOT_CACHE_PATH: /home/sa-shared/.cache/enroot}  # its nodes' own cache is not writable
+b200:
+  <<: *nvidia-runner
+  host: b200-dgxc-slurm_0
+  # b200-dgxc_1 and _2 are Docker nodes at the pin. Later, names with two digits are this cluster's.
+  runners: [b200, b200-multinode, b200-dsv4, "cluster:b200-dgxc", b200-dgxc-slurm_*, "b200-dgxc_??"]
+  hardware: b200
+  slurm: {partition: gpu, account: benchmark, flags: [--exclusive]}
+  containers: {<<: *pyxis, mounts: ["/scratch/fsw/gharunners/hf-hub-cache:/mnt/hf_hub_cache"]}
+b200-nb:
+  <<: *nvidia-runner
+  host: b200-nb_0
+  runners: [b200-trt, b200-nb_*]
+  hardware: b200
+  slurm: {partition: main, flags: [--exclusive]}
+  containers: {<<: *pyxis, mounts: ["/mnt/data/gharunners/hf-hub-cache:/mnt/hf_hub_cache"]}
+  env: {UCX_NET_DEVICES: eth0}
+b200-nscale:
+  <<: *nvidia-runner
+  host: b200-nscale-slurm_0
+  runners: [b200-nscale, b200-new, "cluster:b200-nscale", b200-nscale-slurm_*]
+  hardware: b200
+b300: {<<: *nvidia-runner, host: b300-nv_0, runners: [b300, b300-p1, "cluster:b300-nv", b300-nv_*], hardware: b300}
+gb200:
+  <<: *nvidia-runner
+  host: gb200-nv_0
+  runners: [gb200, "cluster:gb200-nv", gb200-nv_*]
+  hardware: gb200
+  slurm: &batch {partition: batch, account: benchmark, flags: [--exclusive]}
+gb300:
+  <<: *nvidia-runner
+  host: gb300-nv_0
+  runners: [gb300, gb300-nv, "cluster:gb300-nv", gb300-nv_*]
+  hardware: gb300
+  slurm: *batch
+rtx6000pro:
+  host: rtx6000pro-lat_00
+  root: ~/rigrun
+  accelerator: cuda
+  runners: [rtx6000pro, rtx6000pro-lat, "cluster:rtx6000pro-lat", rtx6000pro-lat_*]
+  hardware: rtx6000pro
+  containers: {engine: docker, mounts: ["/var/lib/inferencex/hf-hub-cache:/mnt/hf_hub_cache"]}
+  env: {NCCL_IB_DISABLE: 1}  # NCCL crashes on this node's RDMA devices

@@ -1,26 +1,37 @@
 #!/bin/bash
-# Runs one row through upstream's $ROW_SCRIPT, and moves what that leaves in the checkout to $JOB_DIR.
+# Runs one row through upstream's $ROW_SCRIPT, and puts what that leaves in the checkout in $JOB_DIR.
 set -euo pipefail
-shopt -s nullglob
+shopt -s nullglob globstar
 
-keep_outputs() {
-  local file
-  for file in "$RESULT_FILENAME"*.json server.log gpu_metrics.csv multinode_server_logs.tar.gz benchmark_logs/*.{out,err}; do
-    [[ ! -f $file ]] || mv -- "$file" "$JOB_DIR/"
-  done
-  for file in results*.json sample*.jsonl meta_env.json; do
-    [[ ! -f $file ]] || { mkdir -p "$JOB_DIR/eval" && mv -- "$file" "$JOB_DIR/eval/"; }
+keep() {
+  local folder=$JOB_DIR/$1 file
+  for file in "${@:2}"; do
+    [[ ! -f $file ]] || { mkdir -p "$folder" && cp -- "$file" "$folder/"; }
   done
 }
 
+keep_outputs() {
+  local file
+  keep . "$RESULT_FILENAME"*.json server.log gpu_metrics* power-producer-sha.txt
+  keep . multinode_server_logs.tar.gz benchmark_logs/*.{out,err}
+  keep eval results*.json sample*.jsonl meta_env.json agent_preds.json predictions.jsonl swebench_report_*.json
+  # Power samples and agentic replays, without the replays' gigabytes of prompts.
+  for file in results/** LOGS/{agentic,power}/** LOGS/*/results_*.json; do
+    [[ $file == */inputs.json || $file == */profile_export_raw.jsonl ]] || keep "${file%/*}" "$file"
+  done
+  # The launcher's own clone of srt-slurm has the recipe as it ran.
+  for file in srt-slurm*/"${CONFIG_FILE-}"; do [[ ! -f $file ]] || cp -- "$file" "$JOB_DIR/recipe.yaml"; done
+}
+
 printf '%s\n' "$ROWS" >"$JOB_DIR/rows.json"
-[[ -f $ROW_SCRIPT ]] || { echo "This checkout of InferenceX has no $ROW_SCRIPT, which the row needs."; exit 1; }
-rm -f -- "$RESULT_FILENAME"*.json results*.json # a branch may hold the results of an earlier run
+# A branch may hold the results of an earlier run.
+rm -rf -- "${RESULT_FILENAME:?}"*.json results*.json meta_env.json results/aiperf_artifacts
 trap keep_outputs EXIT
 
 if [[ ${IS_MULTINODE-} == true ]]; then
   # The launchers remove these folders with sudo, so both are inside the job's private tree.
   export GITHUB_WORKSPACE=$PWD BENCHMARK_LOGS_DIR=$PWD/benchmark_logs
   export SLURM_TASK_EPILOG=$SUITE_DIR/remove_containers.sh
+  unset HF_HUB_CACHE # a path inside single-node containers
 fi
 bash "$ROW_SCRIPT"

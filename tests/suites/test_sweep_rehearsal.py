@@ -14,8 +14,8 @@ def plan(rig, *words):
     return rig.run("--rehearse", "--dry-run", "--json", *words, suite="e2e-sweep")
 
 
-def test_the_generator_s_words_choose_the_points_of_one_job(rig):
-    outcome = plan(rig, "full-sweep", "--config-files", "config.yaml", "--min-conc", "2")
+def test_its_own_words_choose_the_points_of_one_job(rig):
+    outcome = plan(rig, "--conc", "4", "2")
     assert outcome.status == 0, outcome.output
     jobs = {job["name"]: job for job in json.loads(outcome.stdout)["jobs"]}
     assert set(jobs) == {"venv", "fetch-model", JOB}
@@ -23,16 +23,15 @@ def test_the_generator_s_words_choose_the_points_of_one_job(rig):
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "message"),
+    ("words", "message"),
     [
-        ("HuggingFaceTB/", "other/", "serves only model HuggingFaceTB/"),
-        ("runner: cpu", "runner: mi300x", "serves only runner cpu, but smollm2-135m_32_16 has mi300x"),
-        ("osl: 16", "osl: 8192", "needs 8424 tokens"),
+        (("full-sweep", "--config-files", "c.yaml"), "takes --conc, --isl and --osl, not 'full-sweep'"),
+        (("--conc", "0"), "argument --conc: invalid positive value"),
+        (("--osl", "8192"), "need 8424 tokens"),
     ],
 )
-def test_a_row_that_it_cannot_serve_is_refused(rig, old, new, message):
-    rig.write("other.yaml", (REHEARSAL / "config.yaml").read_text().replace(old, new))
-    outcome = plan(rig, "full-sweep", "--config-files", "other.yaml")
+def test_a_row_that_it_cannot_serve_is_refused(rig, words, message):
+    outcome = plan(rig, *words)
     assert outcome.status != 0
     assert message in outcome.output
 

@@ -2,53 +2,78 @@ import json
 
 import pytest
 
-from tests.support.repos import commit
+from tests.standins.inferencex.upstream import CONFIG, SWEEP, Upstream
+from tests.support.wheels import wheel
 
-WORDS = ("--", "full-sweep", "--config-files", "c.yaml", "--runner-type", "box", "rack")
+GENERATOR = "utils/matrix_logic/generate_sweep_configs.py"
 
 
 @pytest.fixture
-def pinned(rig, configs):
-    """Makes the configs the sweep's pinned source."""
-    source = {"url": str(configs.folder), "commit": commit(configs.folder, {"README": ""})}
-    rig.suite({"j": {"run": "true"}}, name="e2e-sweep", sources={"inferencex": source})
+def upstream(rig):
+    return Upstream(rig, "e2e-sweep")
 
 
-def test_rows_go_to_standard_output_and_to_github(rig, configs, tmp_path):
-    rig.write("c.yaml", configs.text)
+def rows(rig, *arguments, env=None):
+    done = rig.invoke("sweep", *arguments, env=env)
+    assert done.status == 0, done.output
+    return json.loads(done.stdout)
+
+
+def test_rows_are_the_generator_s_own_and_go_to_github_in_parts(rig, upstream, tmp_path):
+    printed = [{"unheard-of": [at]} for at in range(300)] + [{"prefill": {}}]
+    upstream.pin({GENERATOR: f"print({json.dumps(printed)!r})"})
     outputs = tmp_path / "outputs"
     outputs.write_text("earlier=1\n")
-    done = rig.invoke("sweep", *WORDS[:4], "--min-conc", "5", env={"GITHUB_OUTPUT": str(outputs)})
-    rows = configs.rows("full-sweep --min-conc 5")
-    assert (done.status, done.stdout) == (0, json.dumps(rows) + "\n")
-    assert "invents" in done.stderr
-    written = dict(line.split("=", 1) for line in outputs.read_text().splitlines())
-    assert written["earlier"] == "1"
-    assert [json.loads(written[f"{kind}-node-config"]) for kind in ("single", "multi")] == [rows[:-1], rows[-1:]]
+    done = rig.invoke("sweep", "--", "any", "--words", env={"GITHUB_OUTPUT": str(outputs)})
+    assert (done.status, done.stdout) == (0, json.dumps(printed) + "\n")
+    assert "holds only 256 of 300 rows" in done.stderr
+    assert {name: json.loads(it) for name, it in (line.split("=") for line in outputs.read_text().splitlines())} == {
+        "earlier": 1,
+        "single-node-config": printed[:256],
+        "single-node-config-2": printed[256:300],
+        "single-node-parts": ["single-node-config", "single-node-config-2"],
+        "multi-node-config": printed[300:],
+        "multi-node-parts": ["multi-node-config"],
+    }
 
 
-@pytest.mark.usefixtures("pinned")
-def test_the_callers_folder_comes_before_the_pinned_source(rig, configs):
-    configs.edit("org/tiny", "org/uncommitted")
-    assert json.loads(rig.invoke("sweep", *WORDS).stdout)[0]["model"] == "org/tiny"
-    overridden = rig.invoke("sweep", "--source", f"inferencex={configs.folder}", *WORDS)
-    assert json.loads(overridden.stdout)[0]["model"] == "org/uncommitted"
-    rig.write("c.yaml", configs.text.replace("org/tiny", "org/mine"))
-    assert json.loads(rig.invoke("sweep", *WORDS).stdout)[0]["model"] == "org/mine"
+def test_the_generator_gets_a_cached_venv_and_no_secret(rig, upstream):
+    package = wheel(rig.scratch, "only_there")
+    (upstream.suite / "sweep/requirements.txt").write_text(f"{package}\n")
+    upstream.pin({GENERATOR: "import json, os, only_there\nprint(json.dumps([dict(os.environ)]))"})
+    [seen] = rows(rig, "--", "x", env={"HF_TOKEN": "secret"})
+    assert "secret" not in seen.values()
+    assert seen["HOME"] != rig.env["HOME"]
+    package.write_text("no longer a wheel")
+    assert rows(rig, "--", "x")
 
 
-@pytest.mark.usefixtures("pinned")
-@pytest.mark.parametrize(
-    ("arguments", "status", "message"),
-    [
-        ((), 2, "begin with a subcommand"),
-        ((*WORDS, "--max", "4"), 2, "ambiguous"),
-        (("--source", "other=.", *WORDS), 2, "only source is 'inferencex'"),
-        ((*WORDS, "--precision", "fp9"), 1, "leaves no rows"),
-        ((*WORDS, "--config-files", "c.yml"), 1, "nor in the pinned source. Did you mean 'c.yaml'?"),
-    ],
-)
-def test_an_error_is_one_message(rig, arguments, status, message):
-    done = rig.invoke("sweep", *arguments)
-    assert (done.status, done.stdout, len(done.stderr.splitlines())) == (status, "", 1)
-    assert message in done.stderr
+def test_the_callers_folder_comes_before_the_tree(rig, upstream):
+    text = (upstream.folder / CONFIG).read_text()
+    (upstream.folder / CONFIG).write_text(text.replace("stand-in/kimi", "uncommitted"))
+    assert rows(rig, "--", *SWEEP)[0]["model"] == "stand-in/kimi"
+    assert rows(rig, "--source", f"inferencex={upstream.folder}", "--", *SWEEP)[0]["model"] == "uncommitted"
+    rig.write(CONFIG, text.replace("stand-in/kimi", "mine"))
+    assert rows(rig, "--", "full-sweep", f"--config-files={CONFIG}")[0]["model"] == "mine"
+
+
+@pytest.mark.usefixtures("upstream")
+def test_help_is_the_generator_s_and_an_error_is_one_message(rig):
+    done = rig.invoke("sweep", "--", "full-sweep", "--help")
+    assert (done.status, "--evals-only" in done.stdout) == (0, True)
+    for arguments, status, message in [
+        (("--", *SWEEP, "--max", "4"), 2, "generate_sweep_configs.py: error: unrecognized arguments: --max 4"),
+        (("--source", "other=.", "--", *SWEEP), 2, "only source is 'inferencex'"),
+        (("--source", "inferencex=.", "--", *SWEEP), 1, f"has no {GENERATOR}"),
+        (("--", *SWEEP, "--runner-type", "mi30x"), 1, "selects no rows"),
+        (("--", *SWEEP, "c.yml"), 1, "configs.py: FileNotFoundError: [Errno 2] No such file or directory: 'c.yml'"),
+    ]:
+        done = rig.invoke("sweep", *arguments)
+        assert (done.status, done.stdout, len(done.stderr.splitlines())) == (status, "", 1)
+        assert message in done.stderr
+
+
+def test_a_generator_that_never_stops_making_rows_is_stopped(rig, upstream):
+    upstream.pin({GENERATOR: "rows = []\nwhile True:\n    rows.append(bytes(1 << 28))"})
+    done = rig.invoke("sweep", "--", "x")
+    assert (done.status, done.stderr) == (1, "rigrun: generate_sweep_configs.py: MemoryError\n")

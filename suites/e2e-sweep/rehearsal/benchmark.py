@@ -1,4 +1,4 @@
-"""Loads the server on $PORT with guidellm for each of $ROWS, and saves the results in InferenceX's raw form."""
+"""Loads the server on $PORT with guidellm for each of $ROWS, and saves the results in InferenceX's forms."""
 
 import json
 import os
@@ -73,14 +73,30 @@ def raw_result(benchmark: dict[str, Any], isl: int, osl: int, requests: int) -> 
     return result
 
 
+def processed_result(row: dict[str, Any], raw: dict[str, Any]) -> dict[str, Any]:
+    """The server has one thread, which counts as its GPU."""
+    return {
+        "hw": row["runner"],
+        "infmax_model_prefix": row["model-prefix"],
+        **{key: row[key] for key in ("conc", "model", "framework", "precision", "isl", "osl")},
+        "tput_per_gpu": raw["total_token_throughput"],
+        "output_tput_per_gpu": raw["output_throughput"],
+        "median_intvty": 1000 / raw["median_tpot_ms"],
+        **{key.removesuffix("_ms"): value / 1000 for key, value in raw.items() if key.endswith("_ms")},
+    }
+
+
 def main() -> None:
     (JOB_DIR / "rows.json").write_text(os.environ["ROWS"])
     rows = json.loads(os.environ["ROWS"])
     isl, osl, concurrencies = rows[0]["isl"], rows[0]["osl"], [row["conc"] for row in rows]
     requests = max(8, 2 * max(concurrencies))
     benchmarks = run_guidellm(isl, osl, concurrencies, requests)
-    for name, benchmark in zip(os.environ["RESULT_FILENAMES"].splitlines(), benchmarks, strict=True):
-        (JOB_DIR / f"{name}.json").write_text(json.dumps(raw_result(benchmark, isl, osl, requests)))
+    for row, benchmark in zip(rows, benchmarks, strict=True):
+        raw = raw_result(benchmark, isl, osl, requests)
+        (JOB_DIR / f"conc{row['conc']}.json").write_text(json.dumps(raw))
+        if raw["completed"]:
+            (JOB_DIR / f"agg_conc{row['conc']}.json").write_text(json.dumps(processed_result(row, raw)))
 
 
 if __name__ == "__main__":

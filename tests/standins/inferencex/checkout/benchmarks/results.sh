@@ -8,14 +8,26 @@ write_result() {
   ! ordered "drop.$1" || completed=3
   cat >"$2" <<END
 {"model_id": "$MODEL", "max_concurrency": $1, "num_prompts": $(($1 * 10)), "completed": $completed,
- "total_token_throughput": $(($1 * 300)), "output_throughput": $(($1 * 100)),
+ "total_output_tokens": $((completed * OSL * 9 / 10)), "total_token_throughput": $(($1 * 300)), "output_throughput": $(($1 * 100)),
  "median_ttft_ms": 250, "median_tpot_ms": 20, "median_e2el_ms": 9000}
 END
 }
 
 write_score() {
   local score=0.95
-  ! ordered "skip-eval.$CONC" || return 0
-  ! ordered "dull.$CONC" || score=0.5
+  ! ordered "dull.$CONC" || score=0.7
   echo "{\"lm_eval_version\": \"0\", \"results\": {\"gsm8k\": {\"exact_match,strict-match\": $score}}}" >results_1.json
+  echo "{\"hw\": \"$RUNNER_TYPE\", \"conc\": $CONC}" >meta_env.json
+}
+
+write_replay() {
+  local errors=0 artifacts=results/aiperf_artifacts
+  ! ordered "drop.$CONC" || errors=30
+  mkdir -p $artifacts && touch $artifacts/inputs.json
+  echo "{\"request_count\": {\"avg\": 70}, \"error_request_count\": {\"avg\": $errors}}" >$artifacts/profile_export_aiperf.json
+  cat >"$RESULT_FILENAME.json" <<END
+{"hw": "$RUNNER_TYPE", "conc": $CONC, "scenario_type": "agentic-coding", "is_multinode": false, "num_requests_successful": 70,
+ "request_metrics": {"throughput": {"per_gpu": {"total_tput_tps": 2400, "output_tput_tps": 80}},
+  "latency": {"ttft": {"p50": 0.5}, "tpot": {"p50": 0.025}, "intvty": {"p50": 40}, "e2el": {"p50": 7}}}}
+END
 }

@@ -1,7 +1,0 @@
-#!/bin/bash
-# shellcheck source=/dev/null
-source /workspace/benchmarks/results.sh
-env >/workspace/server.log
-write_result "$CONC" "/workspace/$RESULT_FILENAME.json"
-[[ $RUN_EVAL != true ]] || write_score
-exit 0
