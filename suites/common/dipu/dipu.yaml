@@ -72,7 +72,7 @@ jobs:
       cd dipu/mmlab_pack
       find . -maxdepth 1 -name 'child_*_log.txt' -exec cp -t "$JOB_DIR" {} +
       rm -rf one_iter_data
-    reader: one_iter
+    reader: readers/one_iter.py
     timeout: 6h
 
   build-torch:

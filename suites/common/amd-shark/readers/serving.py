@@ -5,10 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from rigrun.judge.logs import shown
-from rigrun.judge.readers import Output, Reading
-from rigrun.judge.readers._outputs import check_pattern, documents
-from rigrun.results import Problem, Reason
+from rigrun.reader import Output, Problem, Reading, Reason, check_pattern, documents, shown
 
 
 class Options(Struct, frozen=True):

@@ -3,12 +3,7 @@
 import re
 from collections import Counter
 
-from msgspec import Struct
-
-from rigrun.judge.junit.write import Case
-from rigrun.judge.logs import lines_with, shown
-from rigrun.judge.readers import Output, Reading
-from rigrun.results import Problem, Reason
+from rigrun.reader import Case, Output, Problem, Reading, Reason, lines_with, shown
 
 _CLASS = "one-iter"
 _MARKS = (b"chosen model num: ", b" - INFO: model:", b" - INFO: The running time of ", b" - ERROR: Error: ")
@@ -20,11 +15,7 @@ _EVENT = re.compile(
 )
 
 
-class Options(Struct, frozen=True):
-    pass
-
-
-def read(output: Output, options: Options) -> Reading:
+def read(output: Output, options: object) -> Reading:
     planned, error = 0, ""
     running: Counter[str] = Counter()
     cases = []

@@ -7,9 +7,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from rigrun.judge.readers._outputs import decode, documents, end_of
-from rigrun.judge.readers._reading import NoResultsError, Output, Reading
-from rigrun.results import Problem, Reason
+from rigrun.reader import NoResultsError, Output, Problem, Reading, Reason, decode, documents, end_of
 
 _OBJECT = re.compile(r'\{\s*"perplexities":[^{}]*\}')
 _MOST_LINES = 15

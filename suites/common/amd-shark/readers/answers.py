@@ -5,10 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from rigrun.judge.logs import shown
-from rigrun.judge.readers import Output, Reading
-from rigrun.judge.readers._outputs import end_of
-from rigrun.results import Problem, Reason
+from rigrun.reader import Output, Problem, Reading, Reason, end_of, shown
 
 _PROMPT = re.compile(r"^-{4,} Prompt \d+ -{4,}\n", re.MULTILINE)
 _RESPONSE = re.compile(r"^-{4,} Response \d+ -{4,}$", re.MULTILINE)

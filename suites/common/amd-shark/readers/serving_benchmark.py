@@ -4,8 +4,7 @@ import math
 
 from msgspec import Struct, field
 
-from rigrun.judge.readers._outputs import documents
-from rigrun.judge.readers._reading import NoResultsError, Output, Reading
+from rigrun.reader import NoResultsError, Output, Reading, documents
 
 
 class Options(Struct, frozen=True):
