@@ -14,8 +14,7 @@ camb:
   toolchain: stat -Lc '%n %Y' /mnt/lustre/share/platform/dep/DIOPI_pytorch/pytorch*
   upload_coverage: bash /mnt/lustre/share/platform/dep/sonar/coverage_DIPU_camb.sh "$COVERAGE_XML" "$RUN_ID"
 
-ascend:
-  host: ASCEND-910B
+ascend-runner: &ascend  # the CI runner tps-ascend-ci-910b, which has the NPUs itself
   root: /mnt/cache/share/deeplinkci/github/rigrun
   accelerator: npu
   hardware: ascend910b
@@ -24,8 +23,12 @@ ascend:
     SITE_ENV: /mnt/cache/share/platform/cienv/pt2.0_ci
     LLAMA_MODELS: /mnt/cache/share/deeplinkci/dicp_env/llama_models
   setup: export DICP_USER_BASE=$HOME/.local.dicp
-  toolchain: cat /mnt/cache/share/platform/cienv/pt2.0_ci; realpath /usr/local/Ascend/ascend-toolkit/latest
+  toolchain: |
+    cat /mnt/cache/share/platform/cienv/pt2.0_ci
+    realpath /usr/local/Ascend/ascend-toolkit/latest
+    echo ~/.local.dicp/lib/*/site-packages/torch*
   upload_coverage: bash /mnt/cache/share/platform/dep/sonar/coverage_DIPU.sh "$COVERAGE_XML"
+ascend: {<<: *ascend, host: ASCEND-910B}  # from another machine
 
 cuda:
   host: SH1424
@@ -39,7 +42,8 @@ cuda:
     HUGGINGFACE_DATA: /mnt/lustre/share_data/PAT/datasets/huggingface
   toolchain: cat /mnt/cache/share/deeplinkci/github/dipu_env
   upload_coverage: bash /mnt/cache/share/platform/dep/sonar/coverage_DIPU_nv.sh "$COVERAGE_XML" "$RUN_ID"
-  deploy: bash /mnt/cache/share/platform/dep/Deploy_DIPU_trigger.sh "$TAG"
+  deploy: &deploy bash /mnt/cache/share/platform/dep/Deploy_DIPU_trigger.sh "$TAG"
+sco-runner: {deploy: *deploy}  # the CI runner tps-sco-ci, which deploys tags itself
 
 # The CI runner is itself the machine with the devices.
 mi325:
@@ -47,12 +51,6 @@ mi325:
   hardware: MI325
   env:
     DATA_PATH: /wekafs/primus-data
-    LLAMA_FP8_WEIGHTS: /amdshark-dev/8b/fp8/attnf8/native_fp8_e4m3fnuz_llama3_8b.irpa
-    LLAMA_TOKENIZER: /amdshark-dev/8b/instruct/tokenizer.json
-    LLAMA_TOKENIZER_CONFIG: /amdshark-dev/8b/instruct/tokenizer_config.json
-    PERPLEXITY_F16_WEIGHTS: /amdshark-dev/ossci-models/llama_3_1/instruct_8b_fp16.irpa
-    PERPLEXITY_F8_WEIGHTS: /amdshark-dev/ossci-models/llama_3_1/instruct_8b_fp8_e4m3fnuz.irpa
-    PERPLEXITY_TOKENIZER_CONFIG: /amdshark-dev/ossci-models/llama_3_1/tokenizer/tokenizer_config.json
 
 # The sweep's runners. InferenceX names no ssh hosts, so each `host` is a node's name, for the site to define as an ssh
 # alias. docs/workflows/e2e-sweep.md says what else to confirm, and what `dedicated: true` would allow.
