@@ -160,7 +160,7 @@ jobs:
         else
           sources=(--source "$SOURCE=@$GITHUB_SHA")
         fi
-        exec "$RUNNER_TEMP"/rigrun/bin/nox -s dipu-ascend -- --cluster ascend --no-rehearse --out "$RUNNER_TEMP/run" "${sources[@]}"
+        exec "$RUNNER_TEMP"/rigrun/bin/nox -s dipu-ascend -- --cluster ascend-runner --no-rehearse --out "$RUNNER_TEMP/run" "${sources[@]}"
     - name: Cancel leftovers
       if: always()
       run: |
@@ -427,4 +427,4 @@ jobs:
         merge-multiple: true
     - name: Deploy
       run: |
-        "$RUNNER_TEMP"/rigrun/bin/rigrun deploy --cluster cuda --source dipu --expect dipu-ascend --expect dipu-camb --expect dipu-cuda --tag "$GITHUB_REF_NAME" --run "$RUNNER_TEMP/report"
+        "$RUNNER_TEMP"/rigrun/bin/rigrun deploy --cluster sco-runner --source dipu --expect dipu-ascend --expect dipu-camb --expect dipu-cuda --tag "$GITHUB_REF_NAME" --run "$RUNNER_TEMP/report"

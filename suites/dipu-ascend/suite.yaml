@@ -2,7 +2,7 @@ description: PyTorch, then DIPU's and DICP's builds, tests and one-iteration mod
 extends: ../common/dipu/dipu.yaml
 accelerator: npu
 env: {VENDOR: ascend, MODELS_FOR: ascend, MODELS_BUILD: build_ascend910b}
-ci: {runner: tps-ascend-ci-910b, cluster: ascend}
+ci: {runner: tps-ascend-ci-910b, cluster: ascend-runner}
 
 sources:
   pytorch:  # v2.0.0

@@ -136,6 +136,7 @@ def test_cuda(lab_rig):
 
 def test_ascend(lab_rig):
     installed = lab_rig.write("user/lib/python3/site-packages/dicp.egg", "")
+    torch = lab_rig.write("user/lib/python3/site-packages/torch.py", "# DICP's own")
     upstream = Upstream(lab_rig, "ascend", LLAMA_MODELS="/site/llama", DICP_USER_BASE=lab_rig.path / "user")
     run = upstream.run()
     assert run.status == 0, run.output
@@ -150,6 +151,7 @@ def test_ascend(lab_rig):
     assert Path(ops.env["PYTHONUSERBASE"]).parent == Path(ops.env["TEST_DIR"]).parents[1]
     assert call(run, "dicp-test", "install").arguments == ["install", "--user"]
     assert installed.exists()
+    assert {(run.files(job) / "torch.py").read_text() for job in ("dicp-build", "dicp-test")} == {torch.read_text()}
 
     commit(upstream.dipu)
     upstream.spoil("test_mul", "nothing-build_dipu")

@@ -36,7 +36,7 @@ ci:
     push: {branches: [main, dev_v0.25], tags: v*}
     pull_request: {paths_ignore: dicp/**}
     concurrency: {group: "dipu-${{ github.event.number || github.ref }}", cancel: true}
-    deploy: {runner: tps-sco-ci, cluster: cuda}
+    deploy: {runner: tps-sco-ci, cluster: sco-runner}
   source: dipu
   follow_base: diopi
   variables: REQUIRE_COVERAGE

@@ -10,10 +10,8 @@ from tests.support.rig import BIN
 _VENDORS = ("camb", "ascend", "nv")
 _COPIES = {
     "standin.sh": ["standin.sh"],
-    "env.sh": [
-        *(f"dipu/scripts/ci/{v}/ci_{v}_env.sh" for v in _VENDORS),
-        "dicp/scripts/ci/ascend/ci_runs_on_dipu_env.sh",
-    ],
+    "env.sh": [f"dipu/scripts/ci/{v}/ci_{v}_env.sh" for v in _VENDORS],
+    "dicp_env.sh": ["dicp/scripts/ci/ascend/ci_runs_on_dipu_env.sh"],
     "build.sh": [f"dipu/scripts/ci/{v}/ci_{v}_script.sh" for v in _VENDORS],
     "run_tests.sh": [f"dipu/tests/run_{v}_tests.sh" for v in _VENDORS],
     "cases.py": ["dipu/tests/cases.py"],

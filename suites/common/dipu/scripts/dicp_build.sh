@@ -3,6 +3,6 @@
 # Builds DIPU without DIOPI, for DICP.
 set -e
 source "$SUITE_DIR/lib.sh"
-enter_dicp
+enter_dicp "${DICP_USER_BASE:-$PWD/user-base}"
 cd dipu
 build_dipu build_dipu_without_diopi

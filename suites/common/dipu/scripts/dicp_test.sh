@@ -3,10 +3,10 @@
 # Installs DICP for this job alone, then tests its operators and Llama.
 set -e
 source "$SUITE_DIR/lib.sh"
-export PYTHONUSERBASE=$PWD/user-base TORCHINDUCTOR_CACHE_DIR=$PWD/inductor
-[[ -z ${DICP_USER_BASE-} ]] || cp -aT "$DICP_USER_BASE/" "$PYTHONUSERBASE"
-rm -rf "$PYTHONUSERBASE"/lib/*/site-packages/dicp*
-enter_dicp
+[[ -z ${DICP_USER_BASE-} ]] || cp -aT "$DICP_USER_BASE/" user-base
+rm -rf user-base/lib/*/site-packages/dicp*
+export TORCHINDUCTOR_CACHE_DIR=$PWD/inductor
+enter_dicp "$PWD/user-base"
 export PYTHONPATH=$PWD/dipu:${PYTHONPATH-}
 
 # DICP compiles a library into this folder unless one is there already, whichever commit made it.

@@ -34,7 +34,10 @@ enter_dipu() {
   export TORCH_DIPU_DIR=$PWD/torch_dipu
 }
 
+# DICP's torch is among the user's packages in $1, and its build and its tests must have the same one.
 enter_dicp() {
+  export PYTHONUSERBASE=$1
+  shift # or the sourced script would get it
   use_built_pytorch
   source dicp/scripts/ci/ascend/ci_runs_on_dipu_env.sh
 }
