@@ -51,6 +51,7 @@ jobs:
         UPSTREAM: ${{ github.repository == 'nod-ai/amd-shark-ai' }}
         HEAD_SHA: ${{ github.event.pull_request.head.sha }}
         BASE_REF: ${{ github.event.pull_request.base.ref }}
+        ASKED_REF: ${{ !(github.repository == 'nod-ai/amd-shark-ai') && 'main' || '' }}
       run: |
         sources=()
         if [[ -n ${ASKED_REF-} ]]; then

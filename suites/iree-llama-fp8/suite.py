@@ -1,4 +1,4 @@
-"""Offline serving on request, and the workflow's closing files: `version.txt` and `consolidated_*.json`."""
+"""The serving jobs, and the workflow's closing files: `version.txt` and `consolidated_*.json`."""
 
 import argparse
 import json
@@ -20,6 +20,7 @@ CONCURRENCIES = (4, 8, 16, 32, 64, 128, 256)
 # A folder of results under $JOB_DIR: the file that they are merged into.
 MERGED = {"benchmark_module": "consolidated_benchmark.json"} | {m: f"consolidated_{m}_serving.json" for m in MODES}
 PACKAGES = re.compile(r"iree|amdshark|shortfin|torch|wave")
+HERE = Path(__file__).parent
 
 
 class _Parser(argparse.ArgumentParser):
@@ -31,15 +32,28 @@ def jobs(arguments: list[str], context: Context) -> dict[str, Any]:
     parser = _Parser(add_help=False, allow_abbrev=False)
     parser.add_argument("--offline", action="append", default=[], choices=[*MODES, "all", "today"])
     asked = parser.parse_args(arguments).offline
-    if asked and context.rehearsal:
-        raise UserError("the rehearsal of iree-llama-fp8 has no offline serving: leave out --offline.")
+    if context.rehearsal:
+        if asked:
+            raise UserError("the rehearsal of iree-llama-fp8 has no offline serving: leave out --offline.")
+        return {}
     today = datetime.now(UTC).isoweekday() if "today" in asked else None
     modes = [mode for mode, (*_, day) in MODES.items() if mode in asked or "all" in asked or day == today]
-    return {f"offline-{mode}": _offline(mode) for mode in modes}
+    serving: dict[str, Any] = yaml.safe_load((HERE / "serving.yaml").read_text())
+    if _is_serving_off(context):
+        serving["skip"] = "this commit of amd-shark has switched shortfin off in its workflow"
+    return {"serving": serving} | {f"offline-{mode}": _offline(serving, mode) for mode in modes}
 
 
-def _offline(mode: str) -> dict[str, Any]:
-    serving: dict[str, Any] = yaml.safe_load(Path(__file__).with_name("suite.yaml").read_text())["jobs"]["serving"]
+def _is_serving_off(context: Context) -> bool:
+    workflow = yaml.safe_load((HERE / "suite.yaml").read_text())["env"]["WORKFLOW"]
+    try:
+        steps = (context.source("amd-shark") / workflow).read_text()
+    except (UserError, FileNotFoundError):  # a plan needs no network, and a run reports either when it gets there
+        return False
+    return not re.search(r"^[^#\n]*run_serving\.sh", steps, re.MULTILINE)
+
+
+def _offline(serving: dict[str, Any], mode: str) -> dict[str, Any]:
     tokens_in, tokens_out, _ = MODES[mode]
     figures = {"requests_per_s": "higher", "latency_s": "lower"}
     return serving | {
@@ -47,7 +61,7 @@ def _offline(mode: str) -> dict[str, Any]:
         "env": {"MODE": mode, "INPUT": tokens_in, "OUTPUT": tokens_out, "WORKERS": " ".join(map(str, CONCURRENCIES))},
         "exclusive": True,
         "timeout": "4h",
-        "reader": {"name": "serving_benchmark", "files": f"{mode}/*.json"},
+        "reader": {"name": "../common/amd-shark/readers/serving_benchmark.py", "files": f"{mode}/*.json"},
         "metrics": {f"{name}_at_{n}": {"better": better} for n in CONCURRENCIES for name, better in figures.items()},
     }
 

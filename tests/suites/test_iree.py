@@ -3,7 +3,6 @@
 import json
 import re
 from datetime import UTC, datetime
-from pathlib import Path
 
 import pytest
 
@@ -17,6 +16,7 @@ from tests.support.repos import commit
 from tests.support.rig import Rig, is_running
 
 CODE = PROJECT / "suites/iree-llama-fp8/suite.py"
+WEIGHTS = "8b/fp8/attnf8/native_fp8_e4m3fnuz_llama3_8b.irpa"
 CHECKS = ("numerics", "benchmark", "serving")
 TESTS = {"torch,f16": "llama3_8B_f16_torch", "iree,f16": "llama3_8B_f16_iree", "iree,f8": "llama3_8B_f8_iree"}
 
@@ -42,11 +42,11 @@ def test_a_good_run_leaves_metrics_and_the_workflow_s_files(llama):
     llama.spoil()
     outcome = llama.rig.run("--offline", "summary")
     assert outcome.status == 0, outcome.output
-    assert outcome.jobs.keys() == {"venv", "venv[build]", "iree", "compile", *CHECKS, "offline-summary"}
+    assert outcome.jobs.keys() == {"inputs", "venv", "venv[build]", "iree", "compile", *CHECKS, "offline-summary"}
     assert outcome.jobs["compile"]["metrics"] == {"export_s": 77, "compile_s": 20}
     assert outcome.jobs["numerics"]["metrics"] == {"right_answers": 3}
     assert outcome.jobs["benchmark"]["metrics"]["decode_bs4_isl_2048_ms"] == pytest.approx(111.194 / 20, abs=1e-4)
-    weights = llama.paths["LLAMA_FP8_WEIGHTS"]
+    weights = llama.site / "pin" / WEIGHTS
     assert llama.calls("compile") == [f"--irpa {weights} --dtype fp8 --bs-prefill 4 --bs-decode 4"]
     assert llama.calls("benchmark") == [f"--parameters {weights} --model llama-8B-FP8"]
     assert [is_running(pid) for pid in llama.calls("server")] == [False, False]
@@ -59,8 +59,10 @@ def test_a_good_run_leaves_metrics_and_the_workflow_s_files(llama):
     assert sorted(sizes) == [(7, 50)] + [(4096, 1024)] * 508
     assert (outcome.folder / "version.txt").read_text().splitlines() == [
         "amdsharktank==3.9.0.dev0",
+        "iree-base-compiler==3.9.0",
         "iree-turbine==3.9.0",
         "shortfin==3.9.0.dev0",
+        "torch==2.6.0",
         "wave-lang==3.8.0",
         "ROCm 6.4.1",
         f"AMD-SHARK {llama.commits['amd-shark']}",
@@ -95,29 +97,51 @@ def test_a_refused_offline_request_is_a_failure(llama):
     assert "HTTP Error 500" in told(outcome, "offline-chat")
 
 
-def test_iree_is_built_once_per_commit_and_weights_must_be_fp8(llama):
-    head = commit(llama.rig.path / "iree", {"README": "a later commit"})
-    llama.spoil(compile="float16")
-    for _ in range(2):
-        outcome = llama.rig.run("--source", "iree=@main")
-        assert failures(outcome) == {"compile": "exit"} | dict.fromkeys(CHECKS, "blocked")
-        assert (outcome.folder / "version.txt").read_text().endswith(f"IREE {head}\n")
-    assert llama.calls("cmake").count("--build build") == 1
+def test_the_site_s_weights_come_first_and_must_exist_and_be_fp8(llama):
+    weights = llama.site / "own weights"
+    llama.rig.clusters(other={"env": llama.env | {"LLAMA_FP8_WEIGHTS": str(weights)}})
+    missing = llama.rig.run("--cluster", "other", "--only", "inputs")
+    llama.rig.clusters(local={"env": llama.env})
+    assert failures(missing) == {"inputs": "exit"}
+    assert f"{weights} does not exist. Set LLAMA_FP8_WEIGHTS" in told(missing, "inputs")
+
+    weights = llama.site / "pin" / WEIGHTS
+    fp8 = weights.read_text()
+    weights.write_text("f16 float8_e4m3fnuz\n")
+    outcome = llama.rig.run()
+    weights.write_text(fp8)
+    assert failures(outcome) == {"compile": "exit"} | dict.fromkeys(CHECKS, "blocked")
+    assert "must be FP8" in told(outcome, "compile")
 
 
-def test_missing_weights_stop_the_run_before_any_build(rig):
-    machine = Machine(rig, "iree-llama-fp8")
-    Path(machine.paths["LLAMA_TOKENIZER"]).unlink()
-    outcome = rig.run()
-    assert (outcome.status, machine.calls("cmake")) == (1, [])
-    assert "LLAMA_TOKENIZER" in outcome.output
+def test_the_scheduled_run_passes_on_both_mains_and_builds_iree_once(llama):
+    head = commit(llama.rig.path / "iree", {"tools/release": "VENDOR=rocm\n"})
+    llama.move_on()
+    llama.spoil()
+    both = ("--source", "amd-shark=@main", "--source", "iree=@main")
+    first, second, pinned = (llama.rig.run(*options) for options in ((*both, "--offline", "chat"), both, both[:2]))
+    assert (first.status, second.status, pinned.status) == (0, 0, 0), first.output
+    assert (first.verdicts["serving"], first.verdicts["offline-chat"]) == ("skipped", "skipped")
+    assert (first.jobs["iree"]["cached"], second.jobs["iree"]["cached"]) == (False, True)
+    assert (second.folder / "version.txt").read_text().endswith(f"IREE {head}\n")
+    assert all(f"{llama.site}/main/" in call for call in llama.calls("compile"))
+    flags = "--iree-{0}-target=gfx942 --iree-{0}-specialize-dispatches -o output.vmfb"
+    assert llama.calls("iree-compile") == [flags.format(vendor) for vendor in ("rocm", "rocm", "hip")]
 
 
-def test_offline_serving_runs_only_on_request_or_on_its_weekday(monkeypatch):
+def test_the_plan_needs_no_network(rig):
+    rig.use_bundled_suites()
+    rig.write("bin/git", "#!/bin/sh\nexit 1\n")
+    plan = json.loads(rig.run("--no-rehearse", "--dry-run", "--json", suite="iree-llama-fp8").stdout)
+    assert {job["name"] for job in plan["jobs"]} >= set(CHECKS)
+
+
+def test_offline_serving_runs_only_on_request_or_on_its_weekday(monkeypatch, tmp_path):
     jobs = find_function(CODE, "jobs")
 
     def modes(*arguments, rehearsal=False):
-        return [name.removeprefix("offline-") for name in jobs(list(arguments), Context(rehearsal, None))]
+        made = jobs(list(arguments), Context(rehearsal, lambda name: tmp_path))
+        return [name.removeprefix("offline-") for name in made if name != "serving"]
 
     assert modes() == modes(rehearsal=True) == []
     assert modes("--offline", "all") == ["chat", "reasoning", "summary"]
@@ -157,7 +181,7 @@ def test_perplexity_passes_only_if_every_test_ran_and_every_prompt_is_near_its_b
     assert machine.calls("install") == ["--torch-version 2.6.0 --pytorch-rocm"]
     workflow = need_shared("workflows/perplexity.txt").read_text().replace("'", "")
     options = " ".join(re.findall(r"--(?:bs|device|iree-|llama3-)\S+", workflow))
-    options = options.replace("=/", f"={rig.path}/site/")
+    options = options.replace("=/amdshark-dev/", f"={machine.site}/pin/")
     assert sorted(machine.calls("pytest")) == sorted(f"{model} {options}" for model in TESTS.values())
 
     machine.spoil(**dict(zip(TESTS.values(), ("mean", "skip", "one-prompt"), strict=True)))
@@ -166,6 +190,12 @@ def test_perplexity_passes_only_if_every_test_ran_and_every_prompt_is_near_its_b
         "perplexity[iree,f16]": "no-results",
         "perplexity[iree,f8]": "threshold",
     }
+
+    machine.move_on()
+    machine.spoil()
+    assert rig.run("--source", "amd-shark=@main").status == 0
+    options = options.replace("-hip-", "-rocm-").replace("/site/pin/", "/site/main/")
+    assert sorted(machine.calls("pytest")) == sorted(f"{model} {options}" for model in TESTS.values())
 
 
 def test_upstream_s_skipped_tests_are_no_pass(rig):

@@ -60,7 +60,21 @@ def test_another_repositorys_commits_and_tags_are_not_taken_for_the_sources(play
     run = play("dipu", push("org/rigrun", SHA, "refs/tags/v1"))
     assert sources(run, "dipu-cuda") == []
     assert (run.results["report"], run.results["deploy"]) == ("success", "skipped")
-    assert sources(play("iree-llama-fp8", push("org/rigrun", SHA)), "iree-llama-fp8") == ["iree=@main"]
+
+
+@pytest.mark.parametrize(("repository", "ref"), [("org/rigrun", "main"), ("nod-ai/amd-shark-ai", SHA)])
+def test_iree_s_main_never_meets_the_pinned_amd_shark_whose_server_refuses_its_modules(play, repository, ref):
+    run = play("iree-llama-fp8", push(repository, SHA))
+    assert sources(run, "iree-llama-fp8") == ["iree=@main", f"amd-shark=@{ref}"]
+
+
+def test_runners_that_do_their_own_work_need_no_ssh(play):
+    run = play("dipu", push(DIPU, SHA, "refs/tags/v1"))
+    clusters = yaml.safe_load((PROJECT / "ci/clusters.yaml").read_text())
+    for job, runner in {"dipu-ascend": "tps-ascend-ci-910b", "deploy": "tps-sco-ci"}.items():
+        words = calls(run, job)[-1]
+        assert run.jobs[job]["runs-on"] == runner
+        assert "host" not in clusters[words[words.index("--cluster") + 1]]
 
 
 def test_a_workflow_written_for_upstream_tests_the_event_under_any_name(play, rig, monkeypatch):
@@ -68,7 +82,7 @@ def test_a_workflow_written_for_upstream_tests_the_event_under_any_name(play, ri
     file = rig.write("up/dipu.yml", render(["dipu"], parse_home(f"org/rigrun@{'a' * 40}"))["dipu.yml"])
     run = play("dipu", push("org/renamed", SHA, "refs/tags/v1"), folder=file.parent)
     assert sources(run, "dipu-cuda") == [f"dipu=@{SHA}"]
-    assert calls(run, "deploy")[0][:4] == ["rigrun", "deploy", "--cluster", "cuda"]
+    assert calls(run, "deploy")[0][:4] == ["rigrun", "deploy", "--cluster", "sco-runner"]
     checkouts = [job["steps"][0]["with"] for name, job in run.jobs.items() if name != "approve"]
     assert {(place["repository"], place["ref"]) for place in checkouts} == {("org/rigrun", "a" * 40)}
 

@@ -80,7 +80,7 @@ def test_check_sees_drift_and_only_generated_files_are_replaced(rig):
         ({"cluster": "locl"}, r"suite.yaml:\d+: ci.cluster: there is no cluster 'locl'.*local"),
         ({"cluster": None}, "'cluster' is missing"),
         ({"source": "ap"}, "no source with a url called 'ap'"),
-        ({"source": "app", "refs": {"app": "main"}}, "only one of"),
+        ({"source": "app", "follow_base": "app"}, "cannot also be"),
         ({"first": "build"}, "no job 'build'"),
         ({"after": "other"}, "no suite of the workflow 's' called 'other'"),
         ({"after": "s"}, "cycle: s -> s"),

@@ -107,8 +107,8 @@ class CI(Struct, frozen=True, kw_only=True):
         if not self.source and (self.follow_base or self.workflow.inputs.ref or self.workflow.deploy):
             raise ValueError("'follow_base', 'deploy' and a 'ref' input need 'source', the source under test.")
         if len(set(self.sources)) < len(self.sources):
-            raise ValueError("a source can be in only one of 'source', 'follow_base' and 'refs'.")
+            raise ValueError("a source in 'follow_base' cannot also be in 'source' or 'refs'.")
 
     @property
     def sources(self) -> list[str]:
-        return [*filter(None, [self.source]), *self.follow_base, *self.refs]
+        return [*filter(None, [self.source]), *self.follow_base, *(name for name in self.refs if name != self.source)]

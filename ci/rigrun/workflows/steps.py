@@ -86,7 +86,7 @@ def session(member: Member, home: Home | None, only: tuple[str, ...]) -> Step:
     ci, inputs = member.ci, member.ci.workflow.inputs
     env = {name: expression(f"vars.{name}") for name in ci.variables} | {name: secret(name) for name in member.secrets}
     options = [*(["--cluster", ci.cluster] if ci.cluster else []), "--no-rehearse"]
-    options += [word for name, ref in ci.refs.items() for word in ("--source", f"{name}=@{ref}")]
+    options += [word for name, ref in ci.refs.items() if name != ci.source for word in ("--source", f"{name}=@{ref}")]
     options += [word for job in only for word in ("--only", job)]
     before, words = "", [shlex.join([member.name, "--", *options]), '--out "$RUNNER_TEMP/run"']
     if ci.source:
@@ -98,7 +98,10 @@ def session(member: Member, home: Home | None, only: tuple[str, ...]) -> Step:
             "BASE_REF": expression("github.event.pull_request.base.ref"),
         }
         env |= {"FOLLOW_BASE": "/".join(ci.follow_base)} if ci.follow_base else {}
-        env |= {"ASKED_REF": expression(f"inputs.{inputs.ref}")} if inputs.ref else {}
+        asked = [f"inputs.{inputs.ref}"] if inputs.ref else []
+        if condition and ci.source in ci.refs:
+            asked.append(f"!({condition}) && {literal(ci.refs[ci.source])} || ''")
+        env |= {"ASKED_REF": expression(" || ".join(asked))} if asked else {}
         before += script("sources")
         words.append('"${sources[@]}"')
     if ci.arguments or inputs.arguments:
