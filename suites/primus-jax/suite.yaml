@@ -1,8 +1,13 @@
 description: Primus' 7 MaxText pre-training benchmarks, on 8 AMD GPUs
 extends: ../common/primus/primus.yaml
+sources:
+  requirements:
+    # Some commits' primus-cli installs PyTorch's requirements for MaxText too. The venv then has them, to spare each case.
+    prepare: |
+      grep -q '^[^#]*pip install.* requirements.txt' runner/primus-cli-direct.sh || : >requirements.txt
+      { echo; cat requirements-jax.txt; } >>requirements.txt
 python:
-  requirements: requirements.txt
-  vendor: [jax, jaxlib, torch] # the workflow gives Turbo's build a ROCm torch, even for JAX
+  vendor: [jax, jaxlib]
   env: {PRIMUS_TURBO_FRAMEWORK: JAX}
 # A cluster's `env` can name another interface.
 env: {IP_INTERFACE: eth0, NCCL_SOCKET_IFNAME: eth0, GLOO_SOCKET_IFNAME: eth0}

@@ -1,6 +1,6 @@
 description: Primus' 33 Megatron and TorchTitan pre-training benchmarks, on 8 AMD GPUs
 extends: ../common/primus/primus.yaml
-python: {requirements: requirements.txt, vendor: [torch]}
+python: {vendor: [torch]}
 env: {HSA_NO_SCRATCH_RECLAIM: 1}
 ci: {runner: primus-lm-bench-torch-rwskq}
 

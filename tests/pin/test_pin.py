@@ -78,7 +78,7 @@ def test_only_the_digits_change(rig, commits, sources, encoding):
     [
         ("ap=@v1", "Did you mean 'app'"),
         ("lib=@absent", "has no commit 'absent'"),
-        ("tip=@v1", "follows the branch main"),
+        ("tip=@v1", "follows main"),
         ("lib=", "must be NAME=@REF"),
         ("twice", "not the same repository in all of a, b"),
     ],
@@ -158,6 +158,6 @@ def test_a_lock_that_cannot_be_made_stays_as_it_was(rig, capsys):
 def test_the_bundled_suites_show_their_pins(rig):
     shown = rig.invoke("pin", "--suite", "primus-jax", env={"RIGRUN_SUITES": str(PROJECT / "suites")})
     assert [line.split(":")[0].strip() for line in shown.stdout.splitlines()] == [
-        *("primus-jax", "primus", "turbo", "venv"),
+        *("primus-jax", "primus", "turbo"),
         *("primus-jax/rehearsal", "venv"),
     ]

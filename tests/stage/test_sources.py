@@ -32,7 +32,7 @@ def suite(tmp_path, monkeypatch):
 def stage(suite, app):
     def stage(override=None, others=None, **source):
         sources = Sources(parse_overrides([f"app={override}"] if override else []), {})
-        spec = {"url": str(app), **({} if "commit" in source else {"branch": "main"}), **source}
+        spec = {"url": str(app), **({} if source.keys() & {"commit", "pinned_by"} else {"branch": "main"}), **source}
         return sources.tree(suite(app=spec, **(others or {})), "app").path, sources.records[0]
 
     return stage
@@ -192,3 +192,30 @@ def test_submodules_can_stop_at_the_first_level(stage, nested, tmp_path):
     shutil.rmtree(tmp_path / "deep")
     tree, _ = stage(commit=nested, submodules=True, recursive=False)
     assert files(tree) == {"a": "app", "third party/lib/l": "lib"}
+
+
+def test_another_source_can_state_the_commit(stage, app, tmp_path):
+    first, second, third = (commit(app, {"a": text}) for text in "123")
+    commit(tmp_path / "user", {"ci.yaml": f"# APP: {first}\nAPP: '{second}' # why\nrun: echo $APP\n"})
+    others = {"user": {"url": "../user", "branch": "main"}}
+    follow = {"pinned_by": {"source": "user", "file": "ci.yaml", "after": "APP:"}, "others": others}
+    assert files(stage(**follow)[0]) == {"a": "2"}
+    assert files(stage(f"@{third}", **follow)[0]) == {"a": "3"}
+    assert files(stage(commit=first, **follow)[0]) == {"a": "1"}
+    commit(tmp_path / "user", {"ci.yaml": "APP: main\n"})
+    with pytest.raises(UserError, match=r"ci\.yaml of 'user' must state one commit after 'APP:', not 0"):
+        stage(**follow)
+    with pytest.raises(UserError, match="cycle"):
+        stage(**follow | {"others": {"user": {"like": "app"}}})
+
+
+def test_a_part_of_a_source_changes_only_with_its_own_files(stage, app):
+    commit(app, {"deps/base.txt": "numpy", "a": "1"})
+    tree, record = stage(only=["deps/base.txt"])
+    assert (files(tree), record.tree) == ({"deps/base.txt": "numpy"}, tree.name)
+    commit(app, {"a": "2"})
+    assert stage(only=["deps/base.txt"])[0] == tree
+    commit(app, {"deps/base.txt": "scipy"})
+    assert files(stage(only=["deps/base.txt"])[0]) == {"deps/base.txt": "scipy"}
+    with pytest.raises(UserError, match="'only' names deps, which is no file"):
+        stage(only=["deps"])

@@ -7,6 +7,7 @@ import pytest
 
 from tests.standins.primus.machine import FIGURES, TOKEN, Machine, summary
 from tests.support.needs import lacking, need_shared
+from tests.support.repos import commit
 
 INTERFACES = ("IP_INTERFACE", "NCCL_SOCKET_IFNAME", "GLOO_SOCKET_IFNAME")
 
@@ -43,9 +44,22 @@ def test_every_case_runs_as_the_workflow_calls_it_and_is_published_in_its_layout
         command = f"direct --log_file logs/maxtext/{model}.log -- train pretrain"
         assert call["arguments"] == f"{command} --config examples/maxtext/configs/MI300X/{model}-pretrain.yaml".split()
         assert [call["env"][name] for name in (*INTERFACES, "HF_TOKEN")] == ["eth0", "eth0", "eth0", TOKEN]
+        assert {"loguru", "torchdata"} <= call["packages"].keys()  # the pin's CLI would install them in each case
         figures = ",,,,failed" if model in faults else "6000.0,3.0,,300.0,passed"
         assert ",".join(rows[case][column] for column in (*FIGURES, "status")) == figures
         assert "hooks begin, with the token ***\n" in (gpu / "maxtext" / f"{model}.log").read_text()
+
+
+def test_main_s_renamed_configs_are_found_and_need_no_torch(rig):
+    machine = Machine(rig, "primus-jax")
+    machine.move_main()
+    commit(machine.primus, {"examples/maxtext/configs/MI300X/llama3_8B-bf16-pretrain.yaml": None})
+    outcome = rig.run("--source", "primus=@main", "--only", "*llama2_7B*", "--only", "*llama3_8B*")
+    assert outcome.verdicts == {"venv": "passed", "maxtext[llama2_7B]": "passed", "maxtext[llama3_8B]": "exit"}
+    assert "must name one config for llama3_8B" in outcome.log("maxtext[llama3_8B]")
+    call = machine.calls()["maxtext-llama2_7B"]
+    assert call["arguments"][-1] == "examples/maxtext/configs/MI300X/llama2_7B-bf16-pretrain.yaml"
+    assert (call["turbo"], "torch" in call["packages"]) == (machine.later_turbo, False)
 
 
 @pytest.mark.rehearsal

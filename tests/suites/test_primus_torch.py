@@ -10,6 +10,7 @@ from rigrun.load.code import find_function
 from rigrun.results import JobResult, Run
 from tests.standins.primus.machine import FIGURES, TOKEN, Machine, summary
 from tests.support.needs import PROJECT, need_shared
+from tests.support.repos import commit
 
 
 @pytest.fixture
@@ -43,7 +44,8 @@ def test_every_case_runs_as_the_workflow_calls_it(rig, machine):
         assert (env["HF_TOKEN"], env["HSA_NO_SCRATCH_RECLAIM"]) == (TOKEN, "1")
         assert env["ROCR_VISIBLE_DEVICES"] == "0,1,2,3,4,5,6,7"
         assert 1234 < int(env["MASTER_PORT"]) < 65536
-        assert call["torch"].startswith(str(machine.vendor))
+        assert call["turbo"] == machine.pinned_turbo
+        assert [call["packages"][name] for name in ("huggingface_hub", "triton")] == ["0.36.2", "3.7.0"]
 
         row = rows[case]
         figures = {"megatron": "8000.0,2.5,100.0,400.0", "torchtitan": "7000.0,,90.0,350.0"}[framework]
@@ -54,7 +56,30 @@ def test_every_case_runs_as_the_workflow_calls_it(rig, machine):
     [build] = machine.builds()
     assert (build["env"]["MAX_JOBS"], build["env"]["GPU_ARCHS"]) == ("128", "gfx942")
     assert "HF_TOKEN" not in build["env"]
-    assert "index-url" not in build["requirements"]
+    assert "test-index" not in outcome.log("venv")
+
+
+def test_main_brings_its_own_turbo_and_requirements_and_other_changes_build_nothing(rig, machine):
+    def run_main():
+        outcome = rig.run("--source", "primus=@main", "--only", "*qwen3_32B*")
+        assert outcome.status == 0, outcome.output
+        return machine.calls()["torchtitan-qwen3_32B"]
+
+    machine.move_main()
+    call = run_main()
+    assert (call["turbo"], call["packages"]["pulp"]) == (machine.later_turbo, "1.0")
+    commit(machine.primus, {"README.md": "Edited"})
+    run_main()
+    assert len(machine.builds()) == 1
+
+
+def test_a_failed_patch_is_red(rig, machine):
+    machine.spoil("megatron-llama2_7B-BF16", "patch")
+    machine.spoil("torchtitan-qwen3_0.6B", "patch")
+    outcome = rig.run("--only", "*llama2_7B-BF16*", "--only", "*qwen3_0.6B*")
+    for name in ("megatron[llama2_7B-BF16]", "torchtitan[qwen3_0.6B]"):
+        assert outcome.verdicts[name] == "incomplete"
+        assert "Patch 'turbo.attention' failed" in outcome.jobs[name]["lines"][0]
 
 
 def test_failed_cases_are_red_and_stay_in_the_summary_until_resumed(rig, machine):

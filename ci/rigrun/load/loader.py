@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from rigrun.errors import UserError, suggest
 from rigrun.load.convert import Where, convert
 from rigrun.load.document import Mapping, Null, Place, read_document
-from rigrun.load.requirements import read_requirements
+from rigrun.load.requirements import read_requirements, read_wanted
 from rigrun.load.suite import NO_VENV, Coverage, JobSpec, Source, Suite, SuiteSpec
 from rigrun.load.values import Name, percent
 
@@ -47,6 +47,7 @@ def load_suite(name: str, file: Path, *, rehearsal: bool = False) -> Suite:
         files=spec.files or file.parent,
         code=spec.code or (own_code if own_code.exists() else None),
         requirements={v.requirements: read_requirements(v.requirements) for v in venvs if v and v.requirements},
+        wanted={v.requirements: read_wanted(v.requirements) for v in venvs if v and v.requirements and v.vendor},
     )
 
 
@@ -150,9 +151,11 @@ def _check(spec: SuiteSpec, document: Any, where: Where) -> None:
         refer(
             [source.like], "source", [key for key, it in spec.sources.items() if not it.like], "sources", name, "like"
         )
-    refer([spec.python.source] if spec.python else [], "source", spec.sources, "python", "source")
-    for name, venv in spec.venvs.items():
-        refer([venv.source], "source", spec.sources, "venvs", name, "source")
+        if source.pinned_by:
+            refer([source.pinned_by.source], "source", spec.sources, "sources", name, "pinned_by")
+    for keys, venv in [(("python",), spec.python), *((("venvs", name), venv) for name, venv in spec.venvs.items())]:
+        refer([venv.source] if venv else [], "source", spec.sources, *keys, "source")
+        refer(venv.uses if venv else [], "source", spec.sources, *keys, "uses")
     for name, job in spec.jobs.items():
         refer([job.source], "source", spec.sources, "jobs", name, "source")
         refer(job.uses, "source", spec.sources, "jobs", name, "uses")
@@ -161,7 +164,7 @@ def _check(spec: SuiteSpec, document: Any, where: Where) -> None:
         refer([job.venv], "venv", [*spec.venvs, NO_VENV], "jobs", name, "venv")
     if "venv" in spec.jobs and (spec.python or spec.venvs):
         raise where.inside(document, "jobs", "venv").refuse("this name is taken by the job that builds the venv.")
-    forbid_cycles({name: list(source.replace.values()) for name, source in spec.sources.items()}, "sources")
+    forbid_cycles({name: spec.sources_behind(name) for name in spec.sources}, "sources")
     forbid_cycles({name: [*job.needs, *filter(None, [job.parent])] for name, job in spec.jobs.items()}, "jobs")
     refer([spec.coverage.source] if spec.coverage else [], "source", spec.sources, "coverage", "source")
     _check_coverage(spec, document, where)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from rigrun.errors import UserError
@@ -16,20 +17,30 @@ _PATH_OPTION = re.compile(r"(-r|--requirement|-f|--find-links)[ =]+(.+)")
 def read_requirements(file: Path, including: tuple[Path, ...] = ()) -> str:
     if file in including:
         raise UserError(f"{file} includes itself.")
+    return "\n".join(_pin(line, file, number, including) for number, line in _lines(file))
+
+
+def read_wanted(lock: Path) -> list[str]:
+    """What the `.in` file that a lock is made from asks for. Nothing if other files have a say: the lock then binds."""
+    source = lock.with_suffix(".in")
+    lines = [line for _, line in _lines(source) if not _INDEX_OPTION.fullmatch(line)] if source.is_file() else []
+    return [] if any(line.startswith("-") for line in lines) else lines
+
+
+def _lines(file: Path) -> Iterator[tuple[int, str]]:
     try:
         content = file.read_bytes()
         text = content.decode(json.detect_encoding(content))
     except (OSError, UnicodeError) as error:
         raise UserError(f"cannot read the requirements in {file}: {getattr(error, 'strerror', error)}.") from None
-    pins, pending = [], ""
+    pending = ""
     for number, line in enumerate([*text.splitlines(), ""], 1):
         pending += re.sub(r"(^|\s)#.*", "", line).strip().replace("\t", " ")
         if pending.endswith("\\"):
             pending = pending[:-1] + " "
         elif pending:
-            pins.append(_pin(pending, file, number, including))
+            yield number, pending
             pending = ""
-    return "\n".join(pins)
 
 
 def _pin(line: str, file: Path, number: int, including: tuple[Path, ...]) -> str:

@@ -32,24 +32,34 @@ NO_VENV = "none"
 ReaderEntry = str | dict[str, Any]  # a name or a path, alone or under `name` among its options
 
 
+class PinnedBy(Struct, frozen=True, kw_only=True):
+    """Where another source states a commit."""
+
+    source: str
+    file: InnerPath
+    after: str  # the text that precedes it
+
+
 class Source(Struct, frozen=True, kw_only=True):
     url: str = ""
     path: Path | None = None
     like: str | None = None
     commit: Commit | None = None
     branch: str | None = None
+    pinned_by: PinnedBy | None = None
     submodules: bool = False
     tags: bool = False
     recursive: bool = True
     replace: dict[InnerPath, str] = {}
     prepare: Command | None = None
+    only: tuple[InnerPath, ...] = ()
 
     def __post_init__(self) -> None:
         if sum(map(bool, (self.url, self.path, self.like))) != 1:
             raise ValueError("give one of 'url' (a repository), 'path' (a plain folder) and 'like' (another source).")
-        if not self.url and (self.commit or self.branch):
-            raise ValueError("'commit' and 'branch' go with a 'url'.")
-        if self.url and (self.commit is None) == (self.branch is None):
+        if not self.url and (self.commit or self.branch or self.pinned_by):
+            raise ValueError("'commit', 'branch' and 'pinned_by' go with a 'url'.")
+        if (self.commit and self.branch) or (self.url and not (self.commit or self.branch or self.pinned_by)):
             raise ValueError("give either a 'commit' (40 hex digits) or a 'branch' to follow.")
 
 
@@ -58,6 +68,7 @@ class Python(Struct, frozen=True, kw_only=True):
     requirements: Path | None = None
     vendor: tuple[str, ...] = ()
     source: str | None = None
+    uses: tuple[str, ...] = ()
     setup: Command | None = None
     env: Environment = {}
     timeout: Duration | None = None
@@ -182,6 +193,12 @@ class SuiteSpec(Struct, frozen=True, kw_only=True):
     publish: Layout | None = None
     ci: CI | None = None
 
+    def sources_behind(self, name: str) -> list[str]:
+        """Those that must be staged before this one."""
+        source = self.sources[name]
+        pinned_by = self.sources[source.like or name].pinned_by
+        return [*source.replace.values(), *([pinned_by.source] if pinned_by else [])]
+
 
 class Suite(Struct, frozen=True, kw_only=True):
     """A suite as loaded: its file's content, and what that content points to."""
@@ -193,3 +210,4 @@ class Suite(Struct, frozen=True, kw_only=True):
     files: Path
     code: Path | None
     requirements: dict[Path, str]
+    wanted: dict[Path, list[str]] = {}  # by lock, for venvs with `vendor`

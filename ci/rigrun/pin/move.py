@@ -10,7 +10,7 @@ import yaml
 from rigrun.errors import UserError, suggest
 from rigrun.files import rewrite
 from rigrun.load.document import Place
-from rigrun.pin.stated import Stated, read_text
+from rigrun.pin.stated import Stated, following, read_text
 from rigrun.stage.mirror import Mirror
 
 
@@ -40,7 +40,7 @@ def _moves_of(name: str, ref: str, suites: list[Stated]) -> list[Move]:
     pinned = [(suite, source) for suite, source in having if source.commit]
     if not pinned:
         source = having[0][1]
-        nature = f"follows the branch {source.branch}" if source.url else f"is the same as {source.like or source.path}"
+        nature = following(source) if source.url else f"is the same as {source.like or source.path}"
         raise UserError(f"the source '{name}' has no 'commit' to move: it {nature}.")
     if len({source.url for _, source in pinned}) > 1:
         names = ", ".join(suite.name for suite, _ in pinned)

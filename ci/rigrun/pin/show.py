@@ -5,15 +5,15 @@ from collections.abc import Iterator
 
 from rigrun.console.text import short
 from rigrun.load.requirements import read_requirements
-from rigrun.pin.stated import Stated
+from rigrun.pin.stated import Stated, following
 from rigrun.stage.git import without_credentials
 
 
 def pins_of(suite: Stated) -> Iterator[str]:
     for name, source in suite.spec.sources.items():
         if source.url:
-            place = suite.place_of(name, "commit" if source.commit else "branch")
-            pin = source.commit or f"follows {source.branch}"
+            place = suite.place_of(name, "commit" if source.commit else "branch" if source.branch else "pinned_by")
+            pin = source.commit or following(source)
             yield f"{name}: {pin}  {without_credentials(source.url)}  ({short(place.file)}:{place.line})"
     for lock, venv in suite.locks:
         packages = len(re.findall(r"(?m)^[^-\n]", read_requirements(lock)))

@@ -9,7 +9,7 @@ from rigrun.errors import UserError, suggest
 from rigrun.load.catalog import rehearsal_file, suite_files
 from rigrun.load.document import Mapping, Place
 from rigrun.load.loader import read_spec
-from rigrun.load.suite import Python, SuiteSpec
+from rigrun.load.suite import Python, Source, SuiteSpec
 
 REHEARSAL = "/rehearsal"
 
@@ -28,6 +28,13 @@ class Stated(NamedTuple):
     def locks(self) -> list[tuple[Path, Python]]:
         venvs = (self.spec.python, *self.spec.venvs.values())
         return [(venv.requirements, venv) for venv in venvs if venv and venv.requirements]
+
+
+def following(source: Source) -> str:
+    """What decides the commit of a repository that has no `commit`."""
+    if source.pinned_by and not source.branch:
+        return f"follows {source.pinned_by.file} of {source.pinned_by.source}"
+    return f"follows {source.branch}"
 
 
 def choose(names: list[str]) -> dict[str, Path]:

@@ -138,8 +138,18 @@ class _Expansion:
         return self.venvs[name].id
 
     def venv_job(self, name: str, python: Python, cluster: str) -> Job:
-        spec = JobSpec(run=python.setup or "", source=python.source, env=python.env, timeout=python.timeout, cache=True)
+        spec = JobSpec(
+            run=python.setup or "",
+            source=python.source,
+            uses=python.uses,
+            env=python.env,
+            timeout=python.timeout,
+            cache=True,
+        )
         requirements = self.suite.requirements[python.requirements] if python.requirements else ""
+        if python.requirements and python.vendor:
+            # build_venv.py reads these comments.
+            requirements += "".join(f"\n# wanted: {line}" for line in self.suite.wanted[python.requirements])
         venv = Venv(version=python.version, requirements=requirements, vendor=python.vendor)
         return replace(self.job(name, spec, {}, cluster), builds=venv)
 

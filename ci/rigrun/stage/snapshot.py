@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import stat
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -79,6 +79,11 @@ def _unwatched(folder: Path) -> list[str]:
 def plain_snapshot(folder: Path, leave: Collection[Path] = (), *, follow_links: bool = True) -> Snapshot:
     files = _files(folder, folder if follow_links else None, {*leave, cache_folder()})
     return Snapshot(folder, None, {str(path.relative_to(folder)): _content(real) for path, real in files}, {})
+
+
+def files_snapshot(folder: Path, paths: Iterable[str]) -> Snapshot:
+    """Of these files alone. Links are followed."""
+    return Snapshot(folder, None, {path: _content((folder / path).resolve()) for path in paths}, {})
 
 
 def _with_changes(

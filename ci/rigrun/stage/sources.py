@@ -1,6 +1,7 @@
 """Turns a suite's sources and files into trees, and records what each really was."""
 
 import os
+import re
 import shutil
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
@@ -10,12 +11,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from rigrun.errors import UserError, suggest
-from rigrun.load.suite import Source, Suite
+from rigrun.load.suite import PinnedBy, Source, Suite
 from rigrun.plan.job import digest
 from rigrun.results import SourceRecord
 from rigrun.stage.mirror import Mirror, reachable_tags
 from rigrun.stage.prepare import prepare
-from rigrun.stage.snapshot import Snapshot, is_behind_link, plain_snapshot, remove, snapshot
+from rigrun.stage.snapshot import Snapshot, files_snapshot, is_behind_link, plain_snapshot, remove, snapshot
 from rigrun.stage.store import Tree, stored_tree
 from rigrun.stage.submodules import fill_submodules, gitlinks, register_submodules
 
@@ -104,8 +105,9 @@ class Sources:
 
         inserted = {path: tree.key for path, tree in inserts.items()}
         key = digest([_LAYOUT, content, tags, source.submodules, source.recursive, inserted, source.prepare, env])
-        self.records.insert(place, replace(record, name=name, tree=key))
-        return stored_tree(key, fill)
+        tree = _part_of(stored_tree(key, fill), source.only) if source.only else stored_tree(key, fill)
+        self.records.insert(place, replace(record, name=name, tree=tree.key))
+        return tree
 
     def _locate(self, suite: Suite, name: str) -> _Located:
         source, override = suite.spec.sources[name], self._overrides.get(name, "")
@@ -129,6 +131,8 @@ class Sources:
             if override:
                 raise UserError(f"it is a plain folder, so it has no '{override}'. Give a path instead.")
             return _on_disk(record, _folder(source.path), "")
+        if source.pinned_by and not (override or source.commit or source.branch):
+            source = replace(source, commit=_stated_commit(self.tree(suite, source.pinned_by.source), source.pinned_by))
         mirror = Mirror(source.url)
         record = self._resolve(replace(record, url=mirror.shown), mirror, source, override[1:])
         commit = str(record.commit)
@@ -148,6 +152,23 @@ class Sources:
         if ref := asked or source.branch:
             return replace(record, commit=commit_of(ref), origin=mirror.kind_of(ref), ref=ref)
         return replace(record, commit=source.commit)
+
+
+def _stated_commit(tree: Tree, pin: PinnedBy) -> str:
+    file = tree.path / pin.file
+    text = file.read_text(errors="replace") if file.is_file() else ""
+    commits: set[str] = set(re.findall(rf"(?m)^[^#\n]*?{re.escape(pin.after)}[ \t'\"]*([0-9a-f]{{40}})\b", text))
+    if len(commits) != 1:
+        raise UserError(f"{pin.file} of '{pin.source}' must state one commit after '{pin.after}', not {len(commits)}.")
+    return commits.pop()
+
+
+def _part_of(tree: Tree, paths: Iterable[str]) -> Tree:
+    """It is named after those files alone, so what is built from it outlasts changes to the others."""
+    if missing := [path for path in paths if not (tree.path / path).is_file()]:
+        raise UserError(f"'only' names {missing[0]}, which is no file of it.")
+    part = files_snapshot(tree.path, paths)
+    return stored_tree(digest(part.content()), part.copy_to)
 
 
 def _on_disk(record: SourceRecord, state: Snapshot, url: str) -> _Located:

@@ -9,17 +9,28 @@ sources:
     submodules: true
   turbo:
     url: https://github.com/AMD-AGI/Primus-Turbo
-    commit: 5233748e9c5c5795a6484ab31ece47c442d29ec2
+    pinned_by: {source: primus, file: .github/workflows/benchmark.yaml, after: "PRIMUS_TURBO_COMMIT:"}
     submodules: true
+    tags: true # its version comes from setuptools-scm
+  # The venv reads only this much of Primus, so other changes do not build Turbo again.
+  requirements: {like: primus, only: [requirements.txt]}
 
 python:
   source: turbo
-  # Turbo's requirements add a test index, from which anyone could then supply any of its packages.
+  uses: [requirements]
+  # Turbo's requirements are tools for its build, and would replace the triton and setuptools that the image's torch needs.
+  # They also add a test index, from which anyone could then supply any of them.
   # The build sees no GPU, so it is told the architecture: MI300X's and MI325X's, unless the cluster names another.
+  # The image has a Turbo of its own, which would shadow an editable install.
   setup: |
-    sed -i '/index-url/d' requirements.txt
-    pip install --no-build-isolation -r requirements.txt
-    GPU_ARCHS="${GPU_ARCHS:-gfx942}" pip install --no-build-isolation -e . -v
+    tools=$PWD/.tools
+    sed '/index-url/d' requirements.txt >"$tools.txt"
+    pip install --quiet --no-warn-conflicts --upgrade --target "$tools" -r "$tools.txt" wheel pybind11
+    [[ ${GPU_ARCHS:-native} != native ]] || export GPU_ARCHS=gfx942
+    PYTHONPATH=$tools PATH=$tools/bin:$PATH pip wheel --no-build-isolation --no-deps --wheel-dir dist -v .
+    pip install --ignore-installed --no-deps dist/*.whl
+    pip install dist/*.whl -r "$SOURCE_REQUIREMENTS/requirements.txt"
+    rm -rf "$tools" "$tools.txt" build dist
   env: {MAX_JOBS: 128}
 
 ci:
@@ -35,10 +46,17 @@ jobs:
   megatron:
     <<: &case
       source: primus
+      # A config that was renamed is found in the tree's own workflow.
       # The log file's path is relative because primus-cli splits it at spaces.
       run: |
+        config=examples/$FRAMEWORK/configs/MI300X/$MODEL-pretrain.yaml
+        if [[ ! -f $config ]]; then
+          config=$(grep -o "examples/$FRAMEWORK/configs/[^ ]*/$MODEL-[^ ]*yaml" .github/workflows/benchmark.yaml | sort -u) || :
+          [[ -f $config ]] || { echo "Primus' benchmark.yaml must name one config for $MODEL, but names: ${config:-none}"; exit 1; }
+        fi
         ./runner/primus-cli direct --log_file "logs/$FRAMEWORK/$MODEL.log" \
-          -- train pretrain --config "examples/$FRAMEWORK/configs/MI300X/$MODEL-pretrain.yaml" ${TRAINER_OPTIONS-}
+          -- train pretrain --config "$config" ${TRAINER_OPTIONS-}
+      logs: ["output/**/debug.log"] # Primus sends what a trainer prints there, a failure's cause included
       secrets: [HF_TOKEN]
       devices: 8
       exclusive: true
@@ -48,12 +66,12 @@ jobs:
       metrics: {tokens_per_s: {better: higher}, tflops: {better: higher}}
     # Below `silence`, so that a stuck collective names itself first. Megatron's own limit is an hour.
     env: {FRAMEWORK: megatron, TRAINER_OPTIONS: --distributed_timeout_minutes 15}
-    reader: megatron
+    reader: [megatron, ./patches.py]
   torchtitan:
     <<: *case
     env: {FRAMEWORK: torchtitan}
-    reader: torchtitan
+    reader: [torchtitan, ./patches.py]
   maxtext:
     <<: *case
     env: {FRAMEWORK: maxtext}
-    reader: {name: maxtext, steps: 50}
+    reader: [{name: maxtext, steps: 50}, ./patches.py]

@@ -1,1 +1,0 @@
-"""Stands in for Primus-Turbo."""
