@@ -1,4 +1,4 @@
-"""What every task shares: a user's mistake is one message and exit status 2."""
+"""What every task shares: `--verbose`, and that a user's mistake is one message and exit status 2."""
 
 import functools
 import inspect
@@ -12,6 +12,7 @@ from invoke.exceptions import Exit
 from invoke.tasks import Task
 
 from rigrun.errors import UserError
+from rigrun.run.options import OPTIONS
 
 
 def command(**settings: Any) -> Callable[[Callable[..., bool | None]], Task[Any]]:
@@ -19,7 +20,11 @@ def command(**settings: Any) -> Callable[[Callable[..., bool | None]], Task[Any]
 
     def make_task(function: Callable[..., bool | None]) -> Task[Any]:
         @functools.wraps(function)
-        def body(context: Context, *args: Any, **kwargs: Any) -> None:
+        def body(context: Context, *args: Any, verbose: bool = False, **kwargs: Any) -> None:
+            if verbose:
+                from rigrun import command_log
+
+                command_log.show()
             try:
                 _require_values(settings.get("iterable", ()))
                 outcome = function(context, *args, **kwargs | _dry_run(context, function))
@@ -31,6 +36,10 @@ def command(**settings: Any) -> Callable[[Callable[..., bool | None]], Task[Any]
             if outcome is False:
                 raise Exit(code=1)
 
+        signature = inspect.signature(function)
+        verbose = inspect.Parameter("verbose", inspect.Parameter.POSITIONAL_OR_KEYWORD, default=False)
+        body.__signature__ = signature.replace(parameters=[*signature.parameters.values(), verbose])  # type: ignore[attr-defined]
+        settings["help"] = {**settings.get("help", {}), "verbose": OPTIONS["verbose"]}
         return Task(body, auto_shortflags=False, **settings)
 
     return make_task

@@ -1,7 +1,10 @@
+import subprocess
+
 import pytest
 from hypothesis import settings
 
 from tests.support.lab import image, lab, lab_rig, own_lab  # noqa: F401
+from tests.support.needs import lacking
 from tests.support.rig import Rig
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
@@ -19,3 +22,13 @@ def rig(tmp_path):
     rig = Rig(tmp_path / "rig")
     yield rig
     rig.close()
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=20m", "tmpfs", disk], check=False).returncode:
+        lacking("the right to mount a tmpfs")
+    yield disk
+    subprocess.run(["umount", "--lazy", disk], check=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 from rigrun.console.text import say
 from rigrun.errors import UserError, suggest
 from rigrun.execute.hooks import call_hook
-from rigrun.hosts.host import open_host
+from rigrun.hosts.host import Host
 from rigrun.load.catalog import suite_file
 from rigrun.load.cluster import clusters_file, find_cluster, load_clusters
 from rigrun.load.loader import load_suite
@@ -44,10 +44,10 @@ def deploy(tag: str, name: str, folders: Sequence[Path], expect: Sequence[str], 
     say(f"{tag} is {commit}, which passed {', '.join(suites)}.")
     if dry:
         return True
-    done = call_hook(open_host(name, cluster), cluster.deploy, {"TAG": tag, "COMMIT": commit})
-    ending = f"The deploy command of '{name}' exited with status {done.status}." if done.status else f"Deployed {tag}."
-    say(done.output.decode(errors="replace") + ending)
-    return not done.status
+    status, output = call_hook(Host(name, cluster), cluster.deploy, {"TAG": tag, "COMMIT": commit})
+    ending = f"The deploy command of '{name}' exited with status {status}." if status else f"Deployed {tag}."
+    say(output + ending)
+    return not status
 
 
 def _refuse(tag: str, objections: list[str]) -> None:
@@ -94,4 +94,6 @@ def _against_sources(run: Run, suite: Suite, tested: str | None, commit: str) ->
 
 
 def _as_declared(record: SourceRecord, source: Source) -> bool:
+    if not (source.commit or source.branch):
+        return record.origin == "pin"
     return record.commit == source.commit if source.commit else record.ref == source.branch

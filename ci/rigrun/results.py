@@ -104,6 +104,7 @@ class HostRecord(Struct, frozen=True, kw_only=True):
     system: str
     hardware: str
     devices: tuple[str, ...] = ()
+    toolkit: dict[str, str] = {}  # the variables of its vendor's toolkit that jobs were given
 
 
 class Provenance(Struct, frozen=True, kw_only=True):

@@ -1,5 +1,6 @@
 """Nox sessions, one per suite. In a noxfile: `from rigrun.sessions import register`, then `register()`."""
 
+import argparse
 import sys
 from collections.abc import Callable
 
@@ -33,13 +34,24 @@ def _session_for(suite: str) -> Callable[[nox.Session], None]:
     return run_suite
 
 
+def _nox_options() -> argparse.Namespace:
+    """Nox tells a session neither of these, so they are read from its command line."""
+    parser = argparse.ArgumentParser(add_help=False)
+    parser.add_argument("--install-only", action="store_true")
+    parser.add_argument("--reuse-venv", default=nox.options.reuse_venv)
+    return parser.parse_known_args(sys.argv[1 : sys.argv.index("--") if "--" in sys.argv else None])[0]
+
+
 def _run(suite: str, session: nox.Session) -> bool:
+    from rigrun import command_log
     from rigrun.run.request import Request, parse_jobs, parse_session_options, rehearsal_choice
     from rigrun.run.runner import run
     from rigrun.stage.sources import parse_overrides
 
     options, arguments = parse_session_options(suite, session.posargs)
-    nox_options = session._runner.global_config  # Nox offers these in no other way
+    nox_options = _nox_options()
+    if options.verbose:
+        command_log.show()
     request = Request(
         suites=(suite,),
         program="nox",

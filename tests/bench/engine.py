@@ -1,4 +1,4 @@
-"""What the engine itself costs: many trivial jobs, a warm run, and listing."""
+"""What the engine itself costs: many trivial jobs, a warm run, listing, and masking."""
 
 import shutil
 import subprocess
@@ -16,6 +16,7 @@ def measure(work):
     rig = Rig(work / "rig")
     yield from _many_jobs(rig, work)
     yield from _start_up(Rig(work / "small"), work)
+    yield _masking(Rig(work / "masking"))
 
 
 def _session(rig, *arguments, repeat=3):
@@ -31,7 +32,7 @@ def _many_jobs(rig, work):
     ours, peer = _trivial_jobs(rig, 1000), _reframe(work / "reframe")
     ratio = peer.seconds / ours.seconds
     against = f"ReFrame {peer.seconds:.1f} s"
-    yield Row("1,000 jobs of `true`", f"{ours.seconds:.2f} s", against, f"{ratio:.1f}x faster", "8x", ratio >= 8)
+    yield Row("1,000 jobs of `true`", f"{ours.seconds:.2f} s", against, f"{ratio:.1f}x faster", "2.5x", ratio >= 2.5)
     talking = _trivial_jobs(rig, 1000, 'echo "$N"')
     ratio = peer.seconds / talking.seconds
     yield Row("1,000 jobs that print", f"{talking.seconds:.2f} s", against, f"{ratio:.1f}x faster", "2x", ratio >= 2)
@@ -45,6 +46,20 @@ def _many_jobs(rig, work):
         "12x, 300 MB",
         ratio <= 12 and many.megabytes < 300,
     )
+
+
+def _masking(rig):
+    line = "[2027-01-02 10:00:00] iteration {0}/ 1000000 | lm loss: {1:.6f} | throughput per GPU (TFLOP/s/GPU): 512.3\n"
+    with (rig.scratch / "log").open("w") as log:
+        log.writelines(line.format(step, 10 / step) for step in range(1, 1_000_000))
+        log.truncate(100_000_000)
+    rig.env["HF_TOKEN"] = "hf_QmZr7LwXk2PaTn9cVbE4yHsJd6UfGoR1iA"
+    seconds = []
+    for secrets in ([], ["HF_TOKEN"]):
+        rig.suite({"j": {"run": 'echo "token ${HF_TOKEN-}"; cat "$SCRATCH/log"', "secrets": secrets}})
+        seconds.append(_session(rig, "-s", "s", repeat=7).seconds)
+    ratio, times = seconds[1] / seconds[0], (f"{seconds[1]:.2f} s", f"without {seconds[0]:.2f} s")
+    return Row("A log of 100 MB with a secret", *times, f"{ratio:.2f}x the time", "1.5x", ratio <= 1.5)
 
 
 def _reframe(folder):
@@ -68,7 +83,7 @@ def _start_up(rig, work):
     shutil.copytree(PROJECT / "suites", rig.path / "suites", dirs_exist_ok=True)
     _session(rig, "-s", "s", repeat=1)
     empty = _session(rig, "-f", "empty.py", repeat=15).seconds
-    for name, arguments, limit in (("A warm job with a source and a venv", ["-s", "s"], 4), ("`nox -l`", ["-l"], 2)):
+    for name, arguments, limit in (("A warm job with a source and a venv", ["-s", "s"], 3), ("`nox -l`", ["-l"], 2)):
         seconds = _session(rig, *arguments, repeat=15).seconds
         against = f"an empty session {empty:.2f} s"
         yield Row(

@@ -7,8 +7,8 @@ from unittest import mock
 
 from msgspec.structs import replace
 
+from rigrun.history.baselines import load_baselines
 from rigrun.history.gate import sampled
-from rigrun.history.recall import recall
 from rigrun.history.record import record
 from rigrun.history.store import open_store
 from rigrun.load.suite import JobSpec, Metric
@@ -55,9 +55,9 @@ def _stored(rig, count, shape):
         timings = []
         for run, results in map(made, range(RUNS, RUNS + 5)):
             began = time.perf_counter()
-            past, (recorded, _) = recall(run, jobs, lambda _: ""), record(run, results)
+            history, (recorded, _) = load_baselines(run, jobs, lambda _: ""), record(run, results)
             timings.append(time.perf_counter() - began)
-            assert past.baselines["s/j0"]["speed"].runs == 40
+            assert history.checks["s/j0"]["speed"].runs == 40
             assert not recorded.unrecorded
     adding, asking = sorted(timings)[2], timed([tool("invoke"), "history"], cwd=rig.path, env=rig.env).seconds
     yield Row(f"Gate and record, after {RUNS:,} runs of {shape}", f"{adding:.3f} s", "", "", "0.3 s", adding < 0.3)

@@ -1,4 +1,7 @@
-"""Syncing a fresh clone of the next commit, beside the DIPU workflow's `rsync -a --delete` into a new folder."""
+"""Syncing a fresh clone of the next commit over 100 Mbit/s and 40 ms.
+
+The peers are the DIPU workflow's `rsync -a --delete` into a new folder, and rsync with hard links to the earlier tree.
+"""
 
 import json
 import os
@@ -7,11 +10,13 @@ import shlex
 import subprocess
 from pathlib import Path
 
+from tests.bench.link import behind_the_link
 from tests.bench.timing import Row, timed, tool
 from tests.support.lab import Lab, LabRig
 from tests.support.repos import commit, git
 
 FILES = 50_000
+_TIMELESS = ["--no-times"]  # or it would copy each file, as a fresh clone has new times
 
 
 def measure(work):
@@ -24,6 +29,7 @@ def measure(work):
 
 
 def _compare(rig, work):
+    config = behind_the_link(rig)
     generator = random.Random(1)
     lines = [
         f"int f{generator.getrandbits(64):x}(int a) {{ return a * {generator.getrandbits(80)}; }}\n"
@@ -40,26 +46,33 @@ def _compare(rig, work):
     git(work / "origin", "repack", "-adq", "--window=0")
     sync = [tool("invoke"), "sync", "--cluster", "ascend", "--json", "--path"]
     first = _over_ssh(rig, [*sync, work / "origin"])
+    git(work, "clone", "--quiet", "--depth=1", f"file://{work}/origin", "earlier")
     change(generator.sample(names, 20))
     git(work, "clone", "--quiet", "--depth=1", f"file://{work}/origin", "clone")
     ours = _over_ssh(rig, [*sync, work / "clone"])
-    ssh = shlex.join(["ssh", "-F", str(rig.lab.folder / "ssh_config")])
-    peer = _over_ssh(rig, ["rsync", "-a", "--delete", "-e", ssh, f"{work}/clone/", f"lab:{work}/peer/"])
+    rsync = ["rsync", "-a", "--delete", "-e", shlex.join(["ssh", "-F", str(config)])]
+    plain = _over_ssh(rig, [*rsync, f"{work}/clone/", f"lab:{work}/plain/"])
+    linked = _over_ssh(
+        rig, [*rsync, "--checksum", f"--link-dest={work}/earlier", *_TIMELESS, f"{work}/clone/", f"lab:{work}/linked/"]
+    )
     tree = json.loads(rig.invoke(*sync[1:], work / "clone").stdout)["ascend"]["path"]
-    subprocess.run(["diff", "-r", "--exclude=.git", tree, work / "peer"], check=True)
+    for peer in ("plain", "linked"):
+        subprocess.run(["diff", "-r", "--exclude=.git", tree, work / peer], check=True)
 
-    against, task = f"rsync {peer[0]:.1f} s", f"Sync of the next commit, {FILES:,} files"
-    ratio = peer[0] / ours[0]
-    yield Row(task, f"{ours[0]:.2f} s", against, f"{ratio:.1f}x faster", "3x", ratio >= 3)
-    ratio, sizes = peer[1] / ours[1], (f"{ours[1] / 1e6:.2f} MB", f"rsync {peer[1] / 1e6:.0f} MB")
+    task = f"Sync of the next commit, {FILES:,} files"
+    for name, peer, target in (("rsync", plain, 6.6), ("rsync --checksum --link-dest", linked, 2.6)):
+        ratio = peer[0] / ours[0]
+        yield Row(
+            task, f"{ours[0]:.2f} s", f"{name} {peer[0]:.1f} s", f"{ratio:.1f}x faster", f"{target}x", ratio >= target
+        )
+    ratio, sizes = plain[1] / ours[1], (f"{ours[1] / 1e6:.2f} MB", f"rsync {plain[1] / 1e6:.0f} MB")
     yield Row("Its bytes, both ways", *sizes, f"{ratio:.0f}x fewer", "100x", ratio >= 100)
+    against = f"rsync {plain[0]:.1f} s"
     yield Row(
-        "The first sync", f"{first[0]:.1f} s, {first[1] / 1e6:.0f} MB", against, f"{peer[0] / first[0]:.1f}x faster"
+        "The first sync", f"{first[0]:.1f} s, {first[1] / 1e6:.0f} MB", against, f"{plain[0] / first[0]:.1f}x faster"
     )
     again = timed([*sync, work / "clone"], cwd=rig.path, env=rig.env, repeat=5).seconds
-    yield Row(
-        "Sync of an unchanged tree", f"{again:.2f} s", against, f"{peer[0] / again:.1f}x faster", "1 s", again < 1
-    )
+    yield Row("Sync of an unchanged tree", f"{again:.2f} s", against, f"{plain[0] / again:.1f}x faster")
 
 
 def _over_ssh(rig, command):

@@ -8,9 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rigrun.clean.choose import parse_limits
-from rigrun.clean.root import Root
-from rigrun.hosts.host import Host
-from rigrun.load.cluster import Cluster
+from rigrun.node import roots
 from tests.support.repos import commit
 from tests.support.rig import wait_for
 
@@ -136,10 +134,9 @@ def test_a_mirror_that_is_being_fetched_into_stays(rig):
 
 def test_an_entry_that_a_run_takes_up_during_the_clean_stays(tmp_path):
     taken, idle = build(tmp_path, 1, days=30), build(tmp_path, 2, days=30)
-    root = Root(Host("here", Cluster()), str(tmp_path))
-    entries = root.survey().entries
+    entries = roots.survey(str(tmp_path)).entries
     taken.touch()
-    assert root.remove(entries) == {f"builds/{key(1)}": "busy"}
+    assert roots.prune(str(tmp_path), entries) == {f"builds/{key(1)}": "busy"}
     assert ((taken / "complete").exists(), idle.exists()) == (True, False)
 
 

@@ -2,8 +2,7 @@
 
 import pytest
 
-from rigrun.hosts.process import run_program
-from rigrun.hosts.shell import compose
+from rigrun.node.accelerators import ACCELERATORS, rocm
 from tests.support.devices import install_devices, note, noted
 
 IMAGE = "nvcr.io/nvidia/pytorch:25.01"
@@ -22,13 +21,13 @@ def words(rig):
     return (rig.scratch / "words").read_text()
 
 
-def run_on(rig, engine, kind, visible, env=None, devices=2):
+def run_on(rig, engine, kind, visible, devices=2):
     install_engine(rig, engine)
     install_devices(rig, kind, 4)
-    rig.clusters(local={"accelerator": kind, "containers": {"engine": engine}, "pass_env": ["topology"]})
+    rig.clusters(local={"accelerator": kind, "containers": {"engine": engine}})
     seen = f"${VARIABLES[kind]} $RIGRUN_DEVICES"
     rig.suite({"j": {"image": IMAGE, "devices": devices, "run": note("seen", seen)}})
-    return rig.run(env={VARIABLES[kind]: visible, **(env or {})})
+    return rig.run(env={VARIABLES[kind]: visible})
 
 
 @pytest.mark.parametrize(
@@ -58,16 +57,23 @@ def test_a_container_that_never_hears_its_command_does_not_pass(rig):
     assert rig.run().verdicts == {"j": "exit"}
 
 
-def test_rocm_gets_only_its_render_nodes(rig):
+def device_nodes(kind):
+    flags = ACCELERATORS[kind].expose("docker", ["1", "3"]).flags
+    return [flags[at + 1] for at, flag in enumerate(flags) if flag == "--device"]
+
+
+def test_rocm_gets_only_its_render_nodes(rig, monkeypatch):
     for node, (simds, minor) in enumerate([(0, 0), (0, 0), (304, 128), (304, 136), (304, 144), (304, 152)]):
         rig.write(f"nodes/{node}/properties", f"simd_count {simds}\ndrm_render_minor {minor}\n")
-    assert run_on(rig, "docker", "rocm", "1,3", {"topology": str(rig.path / "nodes")}).status == 0
-    assert devices(rig) == ["/dev/kfd", "/dev/dri/renderD136", "/dev/dri/renderD152"]
-    assert noted(rig, "seen") == ["0,1 0,1"]
+    monkeypatch.setattr(rocm, "TOPOLOGY", str(rig.path / "nodes"))
+    assert device_nodes("rocm") == ["/dev/kfd", "/dev/dri/renderD136", "/dev/dri/renderD152"]
 
 
-def devices(rig):
-    return [part.split()[0] for part in words(rig).split("--device ")[1:]]
+def test_a_rocm_device_with_no_render_node_starts_no_container(rig):
+    run = run_on(rig, "docker", "rocm", "GPU-a1,GPU-b2")
+    assert run.verdicts == {"j": "exit"}
+    assert "ROCm device GPU-a1 has no render node" in run.log("j")
+    assert not (rig.scratch / "words").exists()
 
 
 @pytest.mark.parametrize(
@@ -78,10 +84,7 @@ def devices(rig):
     ],
 )
 def test_mlu_and_npu_get_their_control_nodes_and_their_own(kind, nodes):
-    values = {"assigned": "1,3", "offered_kind": kind, "container_devices": "2", "device_variable": "V"}
-    script = compose("execute/container_devices.sh", **values) + 'offer_devices; echo "${device_flags[@]} ${inside[0]}"'
-    said = run_program(["bash", "-c", script]).text
-    assert said.replace("--device /dev/", "").split() == [*nodes.split(), "V=0,1"]
+    assert device_nodes(kind) == [f"/dev/{node}" for node in nodes.split()]
 
 
 def test_pyxis_gets_the_image_and_mounts_and_slurms_devices(lab_rig):

@@ -113,16 +113,16 @@ def test_what_a_host_lacks(rig, cluster, job, words):
 
 
 def test_rigruns_own_tools_must_be_there_without_the_setup(rig):
-    for program in ("bash", "uname", "nproc", "stat", "sha256sum", "mkdir", "timeout"):
-        (rig.path / "bin" / program).symlink_to(need_program(program))
+    (rig.path / "bin/bash").symlink_to(need_program("bash"))
     rig.write("bin/sinfo", "#!/bin/sh\n")
     rig.clusters(c={"root": "root", "slurm": {}, "setup": "PATH=$PATH:/usr/bin"})
     doctor = rig.invoke("doctor", "--cluster", "c", env={"PATH": str(rig.path / "bin")})
-    assert "has no flock, rsync, sbatch, scancel, setsid, squeue on its PATH" in doctor.output
+    assert "has no rsync, sbatch, scancel, squeue on its PATH" in doctor.output
 
 
-def test_a_full_disk(rig):
-    rig.write("bin/stat", "#!/bin/sh\nprintf '1\\t4096\\n'\n")
+def test_a_full_disk(small_disk, rig):
+    (small_disk / "filler").write_bytes(bytes(19 * 2**20))
+    rig.env["RIGRUN_CACHE"] = str(small_disk / "cache")
     rig.suite({"j": {"run": RUN}})
     refused(rig, "local", "is full")
 

@@ -2,7 +2,6 @@
 
 import shutil
 import signal
-import subprocess
 import time
 
 import pytest
@@ -26,6 +25,7 @@ from tests.support.rig import wait_for
 
 STUBBORN = """trap '' TERM; setsid env -i sleep 100 & echo $! $$ >>"$SCRATCH/pids"; touch "$SCRATCH/$N.up"; wait"""
 RESULT = 'echo "$N" >"$JOB_DIR/result"'
+LARGE_RESULT = f'{RESULT}; head -c 1M /dev/zero >"$JOB_DIR/large"'  # so that it comes back by rsync
 
 
 def _await_judged(started, count):
@@ -105,14 +105,18 @@ def test_cancel_ends_what_a_killed_run_left_and_no_other_run(lab_rig, cluster, b
 @pytest.mark.parametrize("cluster", [SSH, SLURM_OVER_SSH])
 def test_the_connection_drops_mid_submit_mid_run_and_mid_fetch(lab_rig, cluster):
     rig, lab = lab_rig, lab_rig.lab
-    jobs = dict.fromkeys("abc", AWAIT_GO + RESULT)
+    jobs = dict.fromkeys("abc", AWAIT_GO + LARGE_RESULT)
     rig.suite(named(jobs, secrets=["TOKEN"]))
-    # The first submission goes through only after its repetition, so there is a twin.
+    # The first submission goes through only after its repetition, so there is a duplicate.
     late = (
         """if mkdir "$SCRATCH/submitting" 2>/dev/null; then until [[ -e $SCRATCH/c.began ]]; do sleep 0.1; done; fi"""
     )
     if cluster == SSH:
-        wrap(rig, "chmod", f"""[[ $2 != */job.* ]] || {late}; exec $real "$@" """)
+        # What is sent stalls in a buffer, and reaches the first node program only once the second has done the work.
+        stall = (
+            f"""while IFS= read -r line; do [[ $line != *tracking.Watch* ]] || {late}; printf '%s\\n' "$line"; done"""
+        )
+        wrap(rig, "python3", f"""[[ ${{@: -1}} != serve ]] || exec < <(trap '' HUP; {stall}); exec $real "$@" """)
     else:
         wrap(rig, "sbatch", f"""[[ $* != *job.sh* ]] || {late}; exec $real "$@" """)
     wrap(
@@ -146,7 +150,7 @@ def test_sigterm_during_a_submission_leaves_nothing_queued(lab_rig):
 
 def test_results_that_never_come_back_fail_their_job(lab_rig):
     rig = lab_rig
-    rig.suite(named({"a": RESULT}))
+    rig.suite(named({"a": LARGE_RESULT}))
     wrap(rig, "rsync", """[[ $1 != --server ]] || exit 12; exec $real "$@" """)
     with login_script(rig):
         run = rig.run("--cluster", SSH, timeout=60)
@@ -192,18 +196,6 @@ def test_the_controller_is_down_for_twenty_seconds(lab_rig, own_lab):
     lab.start_controller()
     assert rig.invoke(*advice.split()).status == 0
     _assert_passed_once(rig, working.wait(), jobs)
-
-
-@pytest.fixture
-def small_disk(tmp_path):
-    disk = tmp_path / "disk"
-    disk.mkdir()
-    if subprocess.run(
-        ["mount", "-t", "tmpfs", "-o", "size=20m", "tmpfs", disk], capture_output=True, check=False
-    ).returncode:
-        pytest.skip("a small tmpfs cannot be mounted here")
-    yield disk
-    subprocess.run(["umount", "--lazy", disk], check=True)
 
 
 @pytest.mark.parametrize("cluster", [SSH, LOGIN])

@@ -1,6 +1,7 @@
 """What rigrun asks of a real Slurm, and what it makes of each way in which Slurm ends a job."""
 
 import re
+import sys
 import time
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from tests.support.clusters import (
     starts,
     wrap,
 )
+from tests.support.needs import need_namespaces
 from tests.support.rig import wait_for
 
 ONLY_FIRST_WAITS = """[[ $(wc -l <"$SCRATCH/$N.began") != 1 ]] || { trap 'exit 0' TERM; sleep 100 & wait; }"""
@@ -139,8 +141,9 @@ def test_a_job_that_no_signal_reaches_ends_before_its_retry_does(lab_rig):
     failed = """$real "$@" | sed "s/^$(head -1 "$SCRATCH/a.began")\\tRUNNING/0\\tNODE_FAIL/" """
     wrap(rig, "squeue", f"""[[ -e $SCRATCH/pids ]] || exec $real "$@"\n{failed}""")
     wrap(rig, "scancel", "true")
-    # As on a real login node, the runner's scripts cannot signal the job.
-    wrap(rig, "bash", """[[ $1 != -s ]] || exec $real -s < <(sed 's/^stop_processes$//'); exec $real "$@" """)
+    # As on a real login node, the node program cannot see the job's processes.
+    apart = " ".join([*need_namespaces("--pid", "--fork", "--mount-proc"), sys.executable])
+    rig.cluster(LOGIN, python=str(rig.write("python", f'#!/bin/sh\nexec {apart} "$@"\n')))
     run = rig.run("--cluster", LOGIN)
     assert (run.verdicts, run.jobs["a"]["attempts"]) == ({"a": "passed"}, 2)
 

@@ -73,3 +73,22 @@ def test_a_build_from_an_uncached_job_goes_by_what_that_made(rig):
         outcome = rig.run()
         assert outcome.log("test") == latest * 2
         assert [outcome.jobs[name]["cached"] for name in ("build", "package", "reading")] == [is_reused] * 3
+
+
+@pytest.mark.parametrize(
+    ("change", "counts"),
+    [
+        ({"devices": 1}, True),
+        ({"tools": "sed"}, True),
+        ({"paths": "SCRATCH"}, True),
+        ({"slurm": {"flags": ["--constraint=arm"]}}, True),
+        ({"cleanup": "true"}, True),
+        ({"timeout": "1h", "silence": "1h", "retries": 2, "exclusive": True}, False),
+    ],
+)
+def test_every_key_counts_unless_it_is_marked(rig, change, counts):
+    rig.clusters(local={"devices": 1})
+    for keys in ({}, change):
+        rig.suite({"build": {"cache": True, "run": "true", **keys}})
+        outcome = rig.run()
+    assert outcome.jobs["build"]["cached"] != counts

@@ -2,8 +2,8 @@
 
 import random
 
-from rigrun.history.baseline import WINDOW, Point, learn
 from rigrun.history.gate import is_suspect, sampled
+from rigrun.history.levels import WINDOW, Point, learn
 
 LEVEL, NOISE, PAST_RUNS, SERIES = 1000.0, 0.02, 20, 40
 

@@ -1,6 +1,6 @@
 """The gate's limits, on seeded simulations."""
 
-from rigrun.history.baseline import Point, learn
+from rigrun.history.levels import Point, learn
 from tests.history.simulation import LEVEL, Gate, Trials, rate
 
 

@@ -9,9 +9,9 @@ import rich
 
 from rigrun.console.live import LiveProgress
 from rigrun.history.accepted import accepted_file, read_accepted
+from rigrun.history.baselines import learn_checks, load_baselines
 from rigrun.history.gate import sampled
 from rigrun.history.overview import overview
-from rigrun.history.recall import baselines, recall
 from rigrun.history.store import Subject, history_file, open_store
 from rigrun.load.suite import JobSpec
 from rigrun.plan.job import Job
@@ -102,7 +102,7 @@ def test_a_level_can_be_accepted_again_after_the_series_has_left_it(rig):
         assert (trend().state, trend().level) == ("gated", 80)
         for _ in range(9):
             with open_store() as store:
-                bands = baselines(store, Subject("s", "bench", "h"), {"speed": "higher"}, read_accepted())
+                bands = learn_checks(store, Subject("s", "bench", "h"), {"speed": "higher"}, read_accepted())
             add(result(metrics={"speed": 100}, checks={"speed": sampled(bands["speed"], [100])}), started=time.time())
         assert trend().level == 100
 
@@ -209,7 +209,7 @@ def test_a_request_can_leave_history_alone(rig):
 def test_the_estimate_starts_from_past_durations(rig, capsys):
     jobs = [Job(id=f"s/{name}", suite="s", name=name, spec=JobSpec(run="true"), cluster="c") for name in "ab"]
     run, _ = add(result("a", seconds=60), result("b", seconds=120))
-    progress = LiveProgress(run, jobs, rig.path, recall(run, jobs, lambda _: "h").seconds)
+    progress = LiveProgress(run, jobs, rig.path, load_baselines(run, jobs, lambda _: "h").seconds)
     with contextlib.closing(progress):
         rich.print(progress._bar())
     assert "about 3m00s left" in capsys.readouterr().out

@@ -56,17 +56,16 @@ def job_copy(tree, place):
 
 
 class Site(Host):
-    """This machine, with `hooks` that run before a step of trees.sh or before the files are sent."""
+    """This machine, with `hooks` that run before a step of the node program or before the files are sent."""
 
     def __init__(self, root):
         super().__init__("site", Cluster(root=str(root)))
-        self.trees, self.hooks, self.scripts, self.news = root / "trees", {}, 0, []
+        self.trees, self.hooks, self.calls, self.news = root / "trees", {}, 0, []
 
-    def run(self, script, **options):
-        self.scripts += 1
-        for step in [step for step in self.hooks if f"\nstep={step}\n" in script]:
-            self.hooks.pop(step)()
-        return super().run(script, **options)
+    def remote(self, function, timeout):
+        self.calls += 1
+        self.hooks.pop(function.__name__, lambda: None)()
+        return super().remote(function, timeout)
 
     def rsync(self, arguments, **options):
         if "--files-from=-" in arguments:
@@ -186,9 +185,9 @@ def test_a_cached_tree_travels_whole_and_is_then_found_in_one_round_trip(site, a
     assert (git(sent.path, "rev-parse", "HEAD"), git(sent.path / "pack/model", "show", "main~:a")) == (head, "1")
     assert (first / "src/4.c").samefile(sent.path / "src/4.c")
     os.utime(sent.path, (0, 0))
-    site.scripts = 0
+    site.calls = 0
     assert send_tree(site, site.root, Tree("a" * 20, tmp_path / "never read")) == sent
-    assert (site.scripts, sent.path.stat().st_mtime > 0) == (1, True)
+    assert (site.calls, sent.path.stat().st_mtime > 0) == (1, True)
 
 
 def test_a_root_that_is_the_cache_is_left_alone(site):
@@ -291,13 +290,10 @@ def test_a_killed_sync_lands_nothing_and_the_next_one_works(rig, app):
     assert contents(Path(done.stdout.removeprefix("site: ").strip())) == contents(app)
 
 
-def test_the_host_needs_only_coreutils_and_rsync(site, app, tmp_path, monkeypatch):
-    tools = tmp_path / "tools"
-    tools.mkdir()
-    for name in ("cp", "cut", "du", "ln", "ls", "md5sum", "mkdir", "mktemp", "mv", "rm", "rsync", "tail", "touch"):
-        (tools / name).symlink_to(need_program(name))
-    run = site.run
-    monkeypatch.setattr(site, "run", lambda script, **options: run(f"PATH={tools}\n{script}", **options))
+def test_the_host_needs_only_python_and_rsync(site, app, tmp_path, monkeypatch):
+    with monkeypatch.context() as patched:
+        patched.setenv("PATH", str(tmp_path / "nothing"))
+        site.connect()
     first = site.sync(app)
     commit(app, {"src/1.c": None})
     assert (site.sync(app) / "run.sh").samefile(first / "run.sh")

@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -22,3 +24,25 @@ def need_program(name):
 
 def need_shared(path):
     return SHARED / path if (SHARED / path).exists() else lacking(f"../shared/{path}")
+
+
+def need_root():
+    if os.geteuid():
+        lacking("root")
+
+
+def need_namespaces(*options):
+    """The `unshare` command that makes them."""
+    command = [need_program("unshare"), *options]
+    if subprocess.run([*command, "true"], capture_output=True, check=False).returncode:
+        lacking(f"the right to run unshare {' '.join(options)}")
+    return command
+
+
+def need_python_3_8():
+    """`.ci/run` puts one beside the tests' own interpreter."""
+    pyenv = Path.home().glob(".pyenv/versions/3.8*/bin/python3.8")
+    for python in filter(None, [Path(sys.executable).with_name("python3.8"), *pyenv, shutil.which("python3.8")]):
+        if Path(python).exists() and not subprocess.run([python, "-V"], capture_output=True, check=False).returncode:
+            return str(Path(python).resolve())
+    return lacking("Python 3.8")

@@ -86,7 +86,7 @@ def _bisect(question: Question, program: Program, folder: Path) -> Answer:
 def _search(commits: Commits, probes: Probes, job: Job, metric: str | None) -> Answer:
     if job.rehearsal:
         say(REHEARSAL)
-    probes.recall()
+    probes.load_earlier()
     search = Search(commits, probes, lambda search, probe: say(probe_line(search, probe)))
     search.check_ends(job.spec.metrics, metric)
     if search.levels:

@@ -47,7 +47,7 @@ class Probes:
         self._mirror = mirror
         self._faults = 0
 
-    def recall(self) -> None:
+    def load_earlier(self) -> None:
         """Sees an unfinished probe to its end. What could not be tried before gets a new chance."""
         earlier = [self._finish(commit, self._folder / name) for commit, name in self._record.probes]
         self.done = [probe for probe in earlier if probe.outcome != "untried"]

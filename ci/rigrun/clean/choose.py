@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from rigrun.clean.root import Contents, Entry, Lease
 from rigrun.errors import UserError
 from rigrun.load.values import duration
+from rigrun.node.roots import Contents, Entry, Lease
 
 _DAY = 86400.0
 _DEFAULT_AGE = 14 * _DAY

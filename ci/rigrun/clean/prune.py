@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from rigrun.clean.choose import Limits, beyond_limits, by_worth, in_use
-from rigrun.clean.root import Contents, Lease, Root
 from rigrun.console.text import say
 from rigrun.errors import UserError
 from rigrun.hosts.host import Host, named_hosts
 from rigrun.load.cluster import LOCAL, cache_folder, load_clusters
+from rigrun.node import roots
+from rigrun.node.roots import BUSY, Contents, Lease
 from rigrun.results import JOURNAL
 from rigrun.run.folders import runs_folder
 from rigrun.run.journal import is_live, read_state
@@ -19,26 +20,26 @@ def clean(names: Sequence[str], limits: Limits, *, dry_run: bool) -> list[str]:
     hosts = named_hosts(names)
     in_place = [Host(name, cluster) for name, cluster in load_clusters().items() if cluster.runs_in_place]
     problems = []
-    for root in (root for host in hosts for root in _roots(host)):
+    for host, root in ((each, root) for each in hosts for root in _roots(each)):
         try:
-            contents = root.survey()
-            is_cache = not root.host.cluster.host and root.path == str(cache_folder())
+            contents = host.remote(roots.survey, None)(root)
+            is_cache = not host.cluster.host and root == str(cache_folder())
             others = _leases(in_place) if is_cache else []  # their runs read the cache's trees where they lie
             busy = in_use(contents, others, limits) | dict(_unfinished_runs(contents))
-            problems += _prune(root, contents, busy, limits, dry_run=dry_run)
+            problems += _prune(host, contents, busy, limits, dry_run=dry_run)
         except UserError as error:
             problems.append(str(error))
     return problems
 
 
-def _roots(host: Host) -> list[Root]:
+def _roots(host: Host) -> list[str]:
     is_here = host.name == LOCAL and not host.cluster.host
     here = [str(runs_folder().parent.resolve()), str(cache_folder())] if is_here else []
-    return [Root(host, path) for path in dict.fromkeys([*here, host.root])]
+    return list(dict.fromkeys([*here, host.root]))
 
 
 def _leases(hosts: Iterable[Host]) -> list[Lease]:
-    return [lease for host in hosts for lease in Root(host, host.root).survey().leases]
+    return [lease for host in hosts for lease in roots.survey(host.root).leases]
 
 
 def _unfinished_runs(contents: Contents) -> Iterator[tuple[str, str]]:
@@ -55,15 +56,16 @@ def _unfinished_runs(contents: Contents) -> Iterator[tuple[str, str]]:
                 yield entry.name, "its journal cannot be read from here"
 
 
-def _prune(root: Root, contents: Contents, busy: Mapping[str, str], limits: Limits, *, dry_run: bool) -> list[str]:
+def _prune(host: Host, contents: Contents, busy: Mapping[str, str], limits: Limits, *, dry_run: bool) -> list[str]:
     entries = by_worth(contents.entries, busy)
-    sizes = root.measure(entries)
+    sizes = host.remote(roots.measure, None)(contents.path, entries)
     beyond = beyond_limits(entries, sizes, contents.now, limits)[::-1]
-    stayed = {} if dry_run else root.remove([entry for entry in beyond if entry.name not in busy])
-    reasons = {name: "it came into use" if why == "busy" else "it cannot be moved" for name, why in stayed.items()}
+    free = [entry for entry in beyond if entry.name not in busy]
+    stayed = {} if dry_run else host.remote(roots.prune, None)(contents.path, free)
+    reasons = {name: "it came into use" if why == BUSY else "it cannot be moved" for name, why in stayed.items()}
     reasons |= busy
     verb = "would remove" if dry_run else "removed"
-    say(f"{root.host.name}: {contents.path}")
+    say(f"{host.name}: {contents.path}")
     for entry in beyond:
         if entry.name in reasons:
             say(f"  kept {entry.name}: {reasons[entry.name]}")
@@ -74,7 +76,7 @@ def _prune(root: Root, contents: Contents, busy: Mapping[str, str], limits: Limi
     left = sum(sizes.values()) - sum(gone)
     over = ", which is above --max-size but in use" if left > limits.size else ""
     say(f"  {verb} {len(gone)} of {len(entries)} ({_amount(sum(gone))}), leaving {_amount(left)}{over}")
-    return [f"cluster '{root.host.name}': {why.strip()}" for why in stayed.values() if why != "busy"]
+    return [f"cluster '{host.name}': {why.strip()}" for why in stayed.values() if why != BUSY]
 
 
 def _amount(size: int) -> str:

@@ -4,10 +4,10 @@ import time
 from collections.abc import Sequence
 
 from rigrun.console.text import say
+from rigrun.history.baselines import RECENT
 from rigrun.history.compare import Comparison, Difference
 from rigrun.history.gate import change
 from rigrun.history.overview import Overview, Trend
-from rigrun.history.recall import RECENT
 from rigrun.history.store import history_file
 
 _ROWS_SHOWN = 100

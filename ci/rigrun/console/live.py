@@ -13,8 +13,9 @@ from rich.text import Text
 
 from rigrun.console.progress import Progress
 from rigrun.console.text import span
-from rigrun.execute.attempt import Attempt, read_status, why_queued
+from rigrun.execute.attempt import Attempt, why_queued
 from rigrun.judge.logs import tail
+from rigrun.node.status import read_status
 from rigrun.plan.job import Job
 from rigrun.results import JobResult, Run
 
@@ -90,7 +91,7 @@ class LiveProgress(Progress):
                 span(time.monotonic() - began),
                 ",".join(status.devices),
             )
-            table.add_row(*map(Text, (*cells, "".join(tail(folder / "log", 1)))))
+            table.add_row(*map(Text, (*cells, status.note or "".join(tail(folder / "log", 1)))))
         return table
 
     def _bar(self) -> Table:

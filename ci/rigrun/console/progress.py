@@ -1,16 +1,10 @@
 """One plain line for each thing that happens in a run."""
 
-import contextlib
-import os
-import sys
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 
-from rigrun.console.text import REHEARSAL, say, short, span
+from rigrun.console.text import say, span
 from rigrun.execute.attempt import Attempt
-from rigrun.history.recall import Past
 from rigrun.plan.job import Job
-from rigrun.report.wording import plural
 from rigrun.results import JobResult, Run
 
 
@@ -54,20 +48,3 @@ class Progress:
     def refresh(self) -> float:
         """Returns when it next wants to be called, by `time.monotonic`."""
         return float("inf")
-
-
-@contextlib.contextmanager
-def open_progress(run: Run, folder: Path, jobs: Sequence[Job], past: Past) -> Iterator[Progress]:
-    places = ", ".join(f"{host.cluster} ({host.hardware})" for host in run.provenance.hosts)
-    say(f"Run {run.id}: {plural(len(jobs), 'job')} of {', '.join(run.suites)} on {places}, in {short(folder)}")
-    if run.rehearsal:
-        say(REHEARSAL)
-    if past.problem:
-        say(f"Warning: {past.problem}" + " Jobs with gated metrics will not pass." * bool(past.baselines))
-    if not sys.stdout.isatty() or os.environ.get("CI") or os.environ.get("TERM") == "dumb":
-        yield Progress(run, jobs)
-        return
-    from rigrun.console.live import LiveProgress
-
-    with contextlib.closing(LiveProgress(run, jobs, folder, past.seconds)) as progress:
-        yield progress

@@ -9,8 +9,9 @@ from jinja2 import Template
 from lxml import etree
 
 from rigrun import __version__
+from rigrun.judge.junit import Case, write_cases
 from rigrun.judge.junit.outcomes import OWN
-from rigrun.judge.junit.write import Case, write_cases, xml_text
+from rigrun.judge.junit.write import xml_text
 
 from .data import Lines
 from .gate import Share, Verdict

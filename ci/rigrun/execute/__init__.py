@@ -1,1 +1,1 @@
-"""Execute: each job becomes one script, which a launcher starts, watches and stops."""
+"""Execute: each attempt is described to its cluster's node program, which starts, watches and stops it."""

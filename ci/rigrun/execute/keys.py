@@ -2,14 +2,32 @@
 
 from collections.abc import Mapping
 
+import msgspec
 from msgspec import Struct
 
 from rigrun.execute.site import Site
-from rigrun.hosts.probe import Interpreter
+from rigrun.node.probe import Interpreter
 from rigrun.plan.job import Job, digest
 from rigrun.stage.store import Tree
 
 _LAYOUT = 1  # of a cache entry
+_VENDOR_VENV_LAYOUT = 2
+# Every key of a job counts towards its cache key, a newly added one too, unless it is listed here.
+NOT_COUNTING = {"cache", "secrets", "ports", "timeout", "silence", "retries", "exclusive", "dedicated", "logs", "skip"}
+# These count by what they stand for, so that renaming a source or a job rebuilds nothing.
+_COUNTED_BY_CONTENT = {
+    "run",
+    "cleanup",
+    "service",
+    "image",
+    "workdir",
+    "env",
+    "source",
+    "uses",
+    "from",
+    "needs",
+    "venv",
+}
 
 
 class Inputs(Struct, frozen=True, kw_only=True):
@@ -19,6 +37,7 @@ class Inputs(Struct, frozen=True, kw_only=True):
     uses: dict[str, Tree] = {}
     files: Tree | None = None
     python: Interpreter | None = None
+    toolkit: dict[str, str] = {}
     salt: str = ""  # changed to force a rebuild
 
     @property
@@ -30,11 +49,11 @@ def job_key(job: Job, inputs: Inputs, site: Site, keys: Mapping[str, str]) -> st
     spec = job.spec
     trees = {"": inputs.source, "/": inputs.files, **inputs.uses}
     making = [
-        _LAYOUT,
+        _VENDOR_VENV_LAYOUT if job.builds and job.builds.vendor else _LAYOUT,
         spec.commands,
         spec.image,
         spec.workdir,
-        job.env if spec.run else None,  # a venv with no set-up commands is the same in any environment
+        inputs.toolkit | job.env if spec.run else None,  # a venv with no set-up commands is the same in any environment
         job.builds,
         {name: tree.key for name, tree in trees.items() if tree},
         {need.partition("/")[2]: keys[need] for need in job.needs},
@@ -45,5 +64,8 @@ def job_key(job: Job, inputs: Inputs, site: Site, keys: Mapping[str, str]) -> st
         site.facts.toolchain,
         site.host.cluster.setup,
     ]
-    # Any other change matters only to a resumed run, which repeats the job.
-    return digest(making if spec.cache else [making, spec])
+    if not spec.cache:  # any change at all makes a resumed run repeat the job
+        return digest([making, spec])
+    stated = msgspec.to_builtins(spec)
+    others = {key: stated[key] for key in stated.keys() - NOT_COUNTING - _COUNTED_BY_CONTENT}
+    return digest([making, others] if others else making)

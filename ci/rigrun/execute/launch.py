@@ -8,10 +8,7 @@ from msgspec import Struct
 from rigrun.execute.attempt import Attempt
 from rigrun.execute.keys import Inputs
 from rigrun.execute.site import Site
-from rigrun.hosts.environment import INHERITED, INSTALLER_SETTINGS, VISIBLE_DEVICES
 from rigrun.plan.job import Job
-
-_ENGINE_SETTINGS = ("DOCKER_*", "CONTAINER_*", "CONTAINERS_*", "ENROOT_*")
 
 
 class Need(NamedTuple):
@@ -34,30 +31,8 @@ class Launch(Struct, frozen=True, kw_only=True):
     job: Job
     attempt: Attempt
     site: Site
+    folder: str  # the attempt's, as its cluster sees it
     inputs: Inputs
     needs: dict[str, Need]
     keep: bool  # its tree outlives it
-    secrets: dict[str, str]
-
-    @property
-    def work(self) -> str:
-        return self.site.work(self.job, self.attempt.entry)
-
-    @property
-    def inherited(self) -> tuple[str, ...]:
-        """Patterns of the variables that it takes from whoever starts it."""
-        job = self.job
-        return (
-            *INHERITED,
-            *(INSTALLER_SETTINGS if job.venv or job.builds else ()),
-            *(_ENGINE_SETTINGS if job.spec.image else ()),
-            *self.site.host.cluster.pass_env,
-        )
-
-    @property
-    def slurm_devices(self) -> tuple[str, ...]:
-        """The variables in which Slurm gives it devices."""
-        slurm = self.site.host.cluster.slurm
-        if self.attempt.on_slurm and slurm and (self.job.spec.devices or slurm.min_devices):
-            return (*VISIBLE_DEVICES.values(), "GPU_DEVICE_ORDINAL")
-        return ()
+    withheld: tuple[str, ...]  # the names of all the run's secrets

@@ -1,15 +1,19 @@
-"""What a run keeps under a cluster's root. The run's id is all that this needs, so it works after any crash."""
+"""A run on one cluster: opening, stopping and closing it. Only its id is needed, so this works after any crash."""
 
-import time
 from collections.abc import Iterable
+from pathlib import Path
 
 from msgspec import Struct
 
-from rigrun.execute.attempt import ANY_SERIAL, Attempt, run_tag
+from rigrun.execute.attempt import Attempt, run_tag
 from rigrun.hosts.host import Host
-from rigrun.hosts.shell import compose
+from rigrun.node import runs
+from rigrun.node.job import Run
+from rigrun.node.schedulers import DIRECT
+from rigrun.node.tracking import Watch
+from rigrun.plan.job import Job
 
-LEASE_SLACK = 86400.0
+_DIRECT_GRACE = 2.0  # for a supervisor that has only just been forked
 
 
 class RunOnHost(Struct, frozen=True):
@@ -21,40 +25,41 @@ class RunOnHost(Struct, frozen=True):
     def folder(self) -> str:
         return f"{self.root}/runs/{self.id}"
 
+    @property
+    def on_node(self) -> Run:
+        cluster = self.host.cluster
+        engine = cluster.containers.command if cluster.containers else ()
+        return Run(self.folder, run_tag(self.id), cluster.scheduler, engine)
+
+    def folder_of(self, attempt: Attempt, local_folder: Path) -> str:
+        """As the cluster sees it. On this machine, jobs write straight into the run's own folder."""
+        return f"{local_folder if self.host.cluster.runs_in_place else self.folder}/{attempt.folder}"
+
+    def work_of(self, job: Job) -> str:
+        return f"{self.folder}/work/{job.folder}"
+
+    def watch_for(self, job: Job, attempt: Attempt, local_folder: Path) -> Watch:
+        batch = self.host.cluster.batch if attempt.is_batch else None
+        return Watch(
+            run=self.on_node,
+            tag=attempt.tag,
+            folder=self.folder_of(attempt, local_folder),
+            work=self.work_of(job),
+            scheduler=self.host.cluster.scheduler if batch else DIRECT,
+            timeout=job.timeout,
+            queue_timeout=batch.queue_timeout if batch else job.timeout,
+            grace=batch.grace if batch else _DIRECT_GRACE,
+        )
+
     def open(self, uses: Iterable[str]) -> None:
-        """Withdraws any earlier order to stop, and tells `invoke clean` what the run needs."""
-        self.host.ask(compose("execute/open_run.sh", folder=self.folder, uses=uses, lease=_lease(0)))
+        self.host.remote(runs.open_run)(self.on_node, list(uses))
 
-    def renew(self, seconds: float, uses: Iterable[str] = ()) -> None:
-        self.host.run(compose("execute/renew_run.sh", folder=self.folder, lease=_lease(seconds), uses=uses))
+    def stop(self, patience: float = 5) -> None:
+        """Raises if anything is left after `patience` seconds, and names it."""
+        self.host.remote(runs.stop_run, patience + 55)(self.on_node, patience)
 
-    def stop(self) -> None:
-        """Ends every process, Slurm job and container of the run. The stop file reaches those only just starting."""
-        self._stop(run_tag(self.id) + ANY_SERIAL, "work", whole_run=True)
-
-    def stop_attempt(self, attempt: Attempt) -> None:
-        job_folder = attempt.folder.removeprefix("jobs/").rpartition("/")[0]
-        self._stop(attempt.tag, f"work/{job_folder}", whole_run=False)
+    def stop_attempt(self, job: Job, attempt: Attempt) -> None:
+        self.host.remote(runs.stop_attempt)(self.on_node, attempt.tag, self.work_of(job))
 
     def close(self, *, keep_trees: bool) -> None:
-        script = compose("execute/job.sh", "execute/close_run.sh", folder=self.folder, keep_trees=keep_trees)
-        self.host.run(script, timeout=5 if keep_trees else None)
-
-    def _stop(self, tags: str, work: str, *, whole_run: bool) -> None:
-        cluster = self.host.cluster
-        script = compose(
-            "execute/processes.sh",
-            "execute/slurm_jobs.sh",
-            "execute/stop.sh",
-            tags=tags,
-            folder=self.folder,
-            work=f"{self.folder}/{work}",
-            whole_run=whole_run,
-            has_slurm=bool(cluster.slurm),
-            engine=cluster.containers.command if cluster.containers else (),
-        )
-        self.host.ask(script, timeout=60)
-
-
-def _lease(seconds: float) -> int:
-    return int(time.time() + seconds + LEASE_SLACK)
+        self.host.remote(runs.close_run, 5 if keep_trees else 3600)(self.on_node, keep_trees=keep_trees)

@@ -1,11 +1,8 @@
-"""How the event loop sleeps, and how SIGINT, SIGTERM and SIGHUP get it to stop."""
+"""How SIGINT, SIGTERM and SIGHUP stop a run."""
 
 import contextlib
-import os
-import select
 import signal
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from types import FrameType
 
 _STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -27,25 +24,13 @@ def finish_undisturbed() -> None:
 
 
 @contextlib.contextmanager
-def handling_signals() -> Iterator[Callable[[float], None]]:
-    """Gives a function that sleeps until a moment of `time.monotonic`, or until a child process ends."""
-    bell, ringer = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
-    before = {number: signal.getsignal(number) for number in (*_STOPPING, signal.SIGCHLD)}
+def handling_signals() -> Iterator[None]:
+    before = {number: signal.getsignal(number) for number in _STOPPING}
     for number in _STOPPING:
         if number != signal.SIGHUP or before[number] != signal.SIG_IGN:  # nohup keeps its meaning
             signal.signal(number, _interrupt)
-    signal.signal(signal.SIGCHLD, lambda *_: None)
-    earlier_ringer = signal.set_wakeup_fd(ringer, warn_on_full_buffer=False)
-
-    def sleep_until(moment: float) -> None:
-        if select.select([bell], [], [], min(max(0.0, moment - time.monotonic()), 60))[0]:
-            os.read(bell, 4096)
-
     try:
-        yield sleep_until
+        yield
     finally:
-        signal.set_wakeup_fd(earlier_ringer)
         for number, handler in before.items():
             signal.signal(number, handler)
-        os.close(bell)
-        os.close(ringer)

@@ -3,8 +3,9 @@
 from msgspec import Struct
 
 from rigrun.execute.lifecycle import RunOnHost
+from rigrun.hosts import program
 from rigrun.hosts.host import Host
-from rigrun.hosts.probe import Facts
+from rigrun.node.probe import Facts
 from rigrun.plan.job import Job
 
 
@@ -13,13 +14,18 @@ class Site(Struct, frozen=True, kw_only=True):
     facts: Facts
     hardware: str
     kind: str | None  # of the devices that jobs get
-    devices: tuple[str, ...]  # that rigrun hands out; Slurm hands out its own
+    devices: tuple[str, ...]  # that rigrun hands out; a batch scheduler hands out its own
     checked: bool  # whether the driver must answer
+    toolkit: dict[str, str]  # variables for the jobs of accelerator suites
 
     @property
     def host(self) -> Host:
         return self.run.host
 
+    @property
+    def program(self) -> str:
+        return f"{self.facts.root}/node-{self.facts.user}/{program.file_name()}"
+
     def work(self, job: Job, entry: str) -> str:
         """The folder that holds a job's tree. A cached job's is its cache entry."""
-        return f"{self.facts.root}/builds/{entry}" if job.spec.cache else f"{self.run.folder}/work/{job.folder}"
+        return f"{self.facts.root}/builds/{entry}" if job.spec.cache else self.run.work_of(job)

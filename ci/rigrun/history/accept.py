@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from rigrun.errors import UserError, suggest
 from rigrun.history.accepted import Acceptance, add_accepted, read_accepted, stands
+from rigrun.history.baselines import RECENT
 from rigrun.history.compare import find_runs
 from rigrun.history.overview import chosen, narrowed
-from rigrun.history.recall import RECENT
 from rigrun.history.store import Entry, Subject, open_store
 
 

@@ -1,10 +1,10 @@
-"""Holds a job's metrics to their baselines. One value inside the band clears a metric; three outside fail the job."""
+"""Checks a job's metrics against their baselines. One value inside the band clears one; three outside fail the job."""
 
 from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from rigrun.history.recall import Past
+from rigrun.history.baselines import Baselines
 from rigrun.results import Check, JobResult, Reason
 
 SAMPLES = 3  # the attempt that raised the suspicion, and two that confirm it
@@ -20,11 +20,11 @@ def is_suspect(check: Check) -> bool:
     return level is not None and not any(sign * (level - value) <= check.margin for value in check.samples)
 
 
-def hold(result: JobResult, baselines: Mapping[str, Check], doubted: Sequence[JobResult]) -> JobResult:
-    """The result with its checks. `doubted` are the attempts that it was to confirm."""
+def check_regressions(result: JobResult, baselines: Mapping[str, Check], suspected: Sequence[JobResult]) -> JobResult:
+    """The result with its checks. `suspected` are the attempts that it was to confirm."""
     if not baselines or not (result.status == "passed" or result.reason == Reason.TESTS):  # `--min-rate` excuses those
         return result
-    attempts = (*doubted, result)
+    attempts = (*suspected, result)
     checks = {name: sampled(check, [each.metrics[name] for each in attempts]) for name, check in baselines.items()}
     if regressed := [_describe(name, check) for name, check in checks.items() if check.regressed]:
         lines = (*regressed[1:], f"If that is meant: invoke accept --run {result.run} --reason ...")
@@ -37,21 +37,21 @@ def hold(result: JobResult, baselines: Mapping[str, Check], doubted: Sequence[Jo
     return replace(standing, checks=checks, attempts=result.attempts, device_seconds=result.device_seconds)
 
 
-def doubt(result: JobResult) -> str | None:
+def suspected_regression(result: JobResult) -> str | None:
     """Why the job must run again, if it must."""
     suspects = (_describe(name, check) for name, check in result.checks.items() if is_suspect(check))
     return None if result.reason == Reason.REGRESSION else next(suspects, None)
 
 
-def is_ungated(result: JobResult, job: str, past: Past) -> bool:
-    return job in past.baselines and not result.checks and (result.status == "passed" or result.reason == Reason.TESTS)
+def is_ungated(result: JobResult, job: str, history: Baselines) -> bool:
+    return job in history.checks and not result.checks and (result.status == "passed" or result.reason == Reason.TESTS)
 
 
-def unless_ungated(result: JobResult, job: str, past: Past) -> JobResult:
+def unless_ungated(result: JobResult, job: str, history: Baselines) -> JobResult:
     """A gate that could not be applied is no pass. This waits for the run's close, so as to block no other job."""
-    if not is_ungated(result, job, past):
+    if not is_ungated(result, job, history):
         return result
-    message = f"its metrics could not be gated, as {past.problem}"
+    message = f"its metrics could not be gated, as {history.problem}"
     return replace(result, status="errored", flaky=False, reason=Reason.HISTORY, message=message)
 
 

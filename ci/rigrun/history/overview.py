@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from rigrun.errors import UserError, suggest
 from rigrun.history.accepted import Acceptance, Series, read_accepted, stands
+from rigrun.history.baselines import RECENT, learn_checks
 from rigrun.history.marks import case_outcomes, is_flaky, job_outcomes
-from rigrun.history.recall import RECENT, baselines
 from rigrun.history.store import Entry, Store, Subject, Usage, open_store
 from rigrun.plan.select import name_matcher
 
@@ -92,7 +92,7 @@ def _trends(
     names = next((entry.metrics for entry in reversed(entries) if entry.metrics), {})
     latest = next((entry.checks for entry in reversed(entries) if entry.checks), {})
     bands = (
-        baselines(store, subject, {name: check.better for name, check in latest.items()}, accepted) if latest else {}
+        learn_checks(store, subject, {name: check.better for name, check in latest.items()}, accepted) if latest else {}
     )
     for name in {**latest, **names}:
         values = [entry.metrics[name] for entry in entries if name in entry.metrics]

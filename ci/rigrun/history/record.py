@@ -7,8 +7,8 @@ from itertools import islice
 from msgspec.structs import replace
 
 from rigrun.errors import UserError
+from rigrun.history.baselines import RECENT
 from rigrun.history.marks import marked
-from rigrun.history.recall import RECENT
 from rigrun.history.store import open_store, subject_of, was_tried
 from rigrun.report.jobs import went_wrong
 from rigrun.report.model import Report

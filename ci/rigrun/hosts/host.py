@@ -1,56 +1,68 @@
-"""A place where shell scripts run: this machine, or another over ssh."""
+"""A cluster's way in: this machine, or another over ssh. All that happens there is a call to its node program."""
 
-import os
-from collections.abc import Sequence
+import threading
+import weakref
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import ParamSpec, TypeVar
 
 from rigrun.errors import UserError
+from rigrun.hosts import program
+from rigrun.hosts.channel import Channel
 from rigrun.hosts.process import Completed, run_program
+from rigrun.hosts.ssh import Ssh
 from rigrun.load.cluster import Cluster, cache_folder, find_cluster, load_clusters
 
-_START = "rigrun-answer\n"  # whatever a login script prints comes before this
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class Host:
-    """This machine."""
-
     def __init__(self, name: str, cluster: Cluster) -> None:
         self.name = name
         self.cluster = cluster
         self.root = cluster.root or str(cache_folder())  # as written; `Facts.root` is absolute
+        self._ssh = Ssh(cluster.host, cluster.ssh_config) if cluster.host else None
+        self._channel: Channel | None = None
+        self._lock = threading.Lock()
 
-    def run(self, script: str, *, timeout: float | None = 120) -> Completed:
-        """The script travels on standard input, where `ps` cannot see it. In braces, it runs whole or not at all."""
-        done = self._shell(os.fsencode(f"{{\necho {_START}{script}\n}} </dev/null\n"), timeout)
-        return done._replace(output=done.output.partition(_START.encode())[2])
+    def connect(self) -> Channel:
+        """Begins to connect, or to connect again after a drop."""
+        with self._lock:
+            if not self._channel or self._channel.is_closed.is_set():
+                self._channel = self._open()
+                weakref.finalize(self, self._channel.close)
+            return self._channel
 
-    def ask(self, script: str, *, timeout: float | None = 120) -> list[list[str]]:
-        """The tab-separated lines that a script prints, which must succeed."""
-        done = self.run(script, timeout=timeout)
-        if done.status:
-            raise UserError(f"cluster '{self.name}': {done.complaint}")
-        return [line.split("\t") for line in done.text.split("\n") if line]
+    def _open(self) -> Channel:
+        if self.cluster.runs_in_place:
+            return Channel(self.name, program.local_command("serve"))
+        script = program.start_script(self.root, self.cluster.python, is_here=not self._ssh)
+        return Channel(self.name, self._ssh.master_command() if self._ssh else ["bash", "-s"], script)
+
+    def remote(self, function: Callable[P, T], timeout: float | None = 300) -> Callable[P, T]:
+        """A function of `rigrun.node`, as it runs on this host."""
+
+        def call(*arguments: P.args, **keywords: P.kwargs) -> T:
+            try:
+                value: T = self.connect().call(function, *arguments, **keywords).result(timeout)
+            except TimeoutError:
+                raise UserError(f"cluster '{self.name}': no answer within {timeout:.0f} s") from None
+            return value
+
+        return call
 
     def rsync(self, arguments: Sequence[str | Path], *, feed: bytes = b"", timeout: float | None = None) -> Completed:
-        """Among the arguments, a path of this host is spelt by `address`."""
-        return run_program(["rsync", *arguments], feed=feed, timeout=timeout)
+        """Among the arguments, a path of this host is spelt by `address`. If the master has gone, ssh connects anew."""
+        return run_program(
+            ["rsync", *(self._ssh.rsync_options() if self._ssh else ()), *arguments], feed=feed, timeout=timeout
+        )
 
     def address(self, path: str) -> str:
-        return path
-
-    def _shell(self, script: bytes, timeout: float | None) -> Completed:
-        return run_program(["bash", "-s"], feed=script, timeout=timeout)
-
-
-def open_host(name: str, cluster: Cluster) -> Host:
-    if not cluster.host:
-        return Host(name, cluster)
-    from rigrun.hosts.remote import RemoteHost
-
-    return RemoteHost(name, cluster, cluster.host)
+        return f"{self._ssh.destination}:{path}" if self._ssh else path
 
 
 def named_hosts(names: Sequence[str]) -> list[Host]:
     """Those entries of the clusters file, once each."""
     clusters = load_clusters()
-    return [open_host(name, find_cluster(name, clusters)) for name in dict.fromkeys(names)]
+    return [Host(name, find_cluster(name, clusters)) for name in dict.fromkeys(names)]

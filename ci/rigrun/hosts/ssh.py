@@ -1,17 +1,11 @@
-"""One multiplexed ssh connection, which never prompts and cannot outlive this process."""
+"""ssh that never prompts. The node program's session is the master, and rsync shares its connection."""
 
-import atexit
-import os
-import select
+import shlex
 import shutil
-import subprocess
 import tempfile
-import time
-
-from rigrun.errors import UserError
+import weakref
 
 SSH_FAILED = 255
-_CONNECT_SECONDS = 15
 _SETTINGS = (
     "BatchMode=yes",
     "ConnectTimeout=10",
@@ -23,59 +17,30 @@ _SETTINGS = (
     "ForwardAgent=no",
     "ClearAllForwardings=yes",
 )
+_MARK = "rigrun-answer"
+# rsync would take what a login script prints for its protocol.
+_SKIP_GREETING = f'exec "$@" > >(while IFS= read -r line; do [[ $line != *{_MARK} ]] || exec cat; done)'
 
 
-class Connection:
+class Ssh:
     def __init__(self, destination: str, config: str | None) -> None:
         self.destination = destination
         self._config = config
         self._folder = ""
-        self._master: subprocess.Popen[bytes] | None = None
+        self._masters = 0
 
-    def command(self, role: str = "no") -> list[str]:
-        """ssh and its options, without the destination."""
-        settings = (*_SETTINGS, f"ControlMaster={role}", f"ControlPath={self._folder}/socket")
+    def master_command(self) -> list[str]:
+        """Each master has a socket of its own, as one that was killed leaves its socket behind."""
+        if not self._folder:
+            self._folder = tempfile.mkdtemp(prefix="rigrun-ssh-", dir="/tmp")  # a socket's path must be short
+            weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+        self._masters += 1
+        return [*self._command("yes"), self.destination, "bash -s"]
+
+    def rsync_options(self) -> list[str]:
+        shell = shlex.join(["bash", "-c", _SKIP_GREETING, "ssh", *self._command("no")])
+        return ["--protect-args", "--blocking-io", "--rsh", shell, "--rsync-path", f"echo {_MARK}; exec rsync"]
+
+    def _command(self, is_master: str) -> list[str]:
+        settings = (*_SETTINGS, f"ControlMaster={is_master}", f"ControlPath={self._folder}/{self._masters}")
         return ["ssh", *(["-F", self._config] if self._config else []), *(f"-o{setting}" for setting in settings)]
-
-    def open(self, timeout: float | None = None) -> str | None:
-        """Connects, or connects again after a drop. Returns ssh's complaint if it cannot."""
-        if self._master and self._master.poll() is None:
-            return None
-        self.close()
-        self._folder = tempfile.mkdtemp(prefix="rigrun-ssh-", dir="/tmp")  # a socket's path must be short
-        atexit.register(self.close)
-        with tempfile.TemporaryFile() as errors:
-            try:
-                # `cat` ends when our end of its input closes, even if we are killed, and the connection with it.
-                self._master = master = subprocess.Popen(
-                    [*self.command("yes"), self.destination, "echo rigrun-ready; exec cat"],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=errors,
-                    start_new_session=True,
-                )
-            except FileNotFoundError:
-                raise UserError("ssh was not found on this machine. Install OpenSSH's client.") from None
-            if _becomes_ready(master, min(timeout or _CONNECT_SECONDS, _CONNECT_SECONDS)):
-                return None
-            self.close()
-            errors.seek(0)
-            return errors.read().decode(errors="replace").strip() or f"{self.destination} does not answer ssh"
-
-    def close(self) -> None:
-        if self._master:
-            self._master.kill()
-            self._master.communicate()
-            self._master = None
-        shutil.rmtree(self._folder, ignore_errors=True)
-        atexit.unregister(self.close)
-
-
-def _becomes_ready(master: subprocess.Popen[bytes], seconds: float) -> bool:
-    deadline, heard = time.monotonic() + seconds, b""
-    while master.stdout and select.select([master.stdout], [], [], max(0.0, deadline - time.monotonic()))[0]:
-        more = os.read(master.stdout.fileno(), 4096)
-        heard += more
-        if not more or b"rigrun-ready" in heard:
-            return bool(more)
-    return False

@@ -7,47 +7,57 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from rigrun.execute.attempt import Ending, Status
+from rigrun.execute.attempt import AttemptResult
 from rigrun.judge.logs import tail
 from rigrun.judge.readers import Output, Reading, read_output
 from rigrun.judge.signs import find_sign
 from rigrun.load.suite import JobSpec
+from rigrun.node.reasons import Blame
+from rigrun.node.status import CACHED, RUNNING, WAITING, Status
 from rigrun.plan.job import Job
 from rigrun.results import JobResult, Problem, Reason
 
-# A job that ends in one of these states was not fairly tried: it is errored, not failed.
-_NOT_THE_JOB = {
-    "waiting": Problem(Reason.LOST, "its script vanished before the job began"),
-    "running": Problem(Reason.LOST, "its script vanished without saying how the job ended"),
-    "cancelled": Problem(Reason.CANCELLED, "it was cancelled"),
-    "setup": Problem(Reason.SETUP, "its tree, venv or locks could not be made ready"),
-    "no-device": Problem(Reason.NO_DEVICE, "the driver does not answer where the job was to run"),
-    "disk-full": Problem(Reason.DISK_FULL, "its log or its results could not be written"),
+# By the state in which its supervisor left it.
+_MESSAGES = {
+    WAITING: "its supervisor vanished before the job began",
+    RUNNING: "its supervisor vanished without saying how the job ended",
+    Reason.CANCELLED: "it was cancelled",
+    Reason.SETUP: "its tree, venv or locks could not be made ready",
+    Reason.NO_DEVICE: "the driver does not answer where the job was to run",
+    Reason.DISK_FULL: "its log or its results could not be written",
+    Reason.QUEUE_TIMEOUT: "it gave up after a day of waiting for",
+    Reason.TIMEOUT: "it ran past its limit of {timeout:g} s",
+    Reason.SILENCE: "it printed nothing for {silence:g} s",
+    Reason.CLEANUP: "its clean-up failed",
+    Reason.COVERAGE: "its coverage could not be gathered",
 }
-_OVERRAN = ("timeout", "out-of-memory")  # limits that Slurm enforced: still the job's own failure
 _LOG_LINES = 15
 _CLOCK_SKEW = 120  # seconds by which a file server's clock may lag a node's
 
 
-def judge(job: Job, ending: Ending, run_folder: Path, result: JobResult) -> JobResult:
+def judge(job: Job, ended: AttemptResult, run_folder: Path, result: JobResult) -> JobResult:
     """Fills in `result`, which so far says only which job this is."""
-    status, place = ending.status, ending.attempt.folder
+    status, place = ended.status, ended.attempt.folder
     output = Output(log=run_folder / place / "log", files=run_folder / place / "files")
     reading = read_output(job.spec, output)
     try:
         junit, test_problem = _judge_tests(job, output, status, reading)
     except OSError as failure:  # it must cost its job, not the run
         junit, test_problem = [], Problem(Reason.NO_RESULTS, f"its JUnit could not be read: {failure.strerror}")
-    error = ending.fault or _NOT_THE_JOB.get(status.state)
-    problem = error or next(_failures(job, status, output, reading, test_problem), None)
+    stopped = ended.fault or _why_stopped(job, status)
+    problem = stopped or next(_failures(job, status, output, reading, test_problem), None)
+    if problem and status.is_final and status.note:
+        problem = replace(problem, message=f"{problem.message}: {status.note}")
+    # From outside, `no-results` means that they could not be brought back.
+    is_errored = stopped and (stopped.reason.blame is not Blame.CODE or stopped.reason is Reason.NO_RESULTS)
     return replace(
         result,
-        status="errored" if error and error.reason not in _OVERRAN else "failed" if problem else "passed",
+        status="errored" if is_errored else "failed" if problem else "passed",
         reason=problem and problem.reason,
         message=problem.message if problem else "",
         lines=(problem.lines or tail(output.log, _LOG_LINES)) if problem else (),
-        attempts=ending.attempt.number,
-        cached=status.state == "cached",
+        attempts=ended.attempt.number,
+        cached=status.state == CACHED,
         seconds=status.seconds,
         started=status.started,
         metrics=reading.metrics,
@@ -60,19 +70,21 @@ def judge(job: Job, ending: Ending, run_folder: Path, result: JobResult) -> JobR
     )
 
 
+def _why_stopped(job: Job, status: Status) -> Problem | None:
+    """Unless its command simply exited."""
+    if status.state in (Reason.EXIT, CACHED):
+        return None
+    if status.state not in _MESSAGES:
+        return Problem(Reason.LOST, "its status file is damaged")
+    message = _MESSAGES[status.state].format(timeout=job.timeout, silence=job.spec.silence or 0)
+    return Problem(Reason(status.state) if status.is_final else Reason.LOST, message)
+
+
 def _failures(job: Job, status: Status, output: Output, reading: Reading, tests: Problem | None) -> Iterator[Problem]:
     """The most telling first. Failed tests come last, as `--min-rate` may excuse those and nothing else."""
-    if status.state not in ("exit", "cached"):
-        limits = {
-            "timeout": f"it ran past its limit of {job.timeout:g} s",
-            "silence": f"it printed nothing for {job.spec.silence or 0:g} s",
-            "cleanup": "its clean-up failed",
-            "coverage": "its coverage could not be gathered",
-        }
-        yield Problem(Reason(status.state), limits.get(status.state, "its status file is damaged"))
     if status.code:
         yield from _explain_exit(status.code, output, reading, tests)
-    elif status.code is None and status.state != "cached":
+    elif status.code is None and status.state != CACHED:
         yield Problem(Reason.EXIT, "no exit status was recorded")
     if reading.problem and tests and tests.reason == Reason.TESTS:
         yield Problem(reading.problem.reason, f"{tests.message}; {reading.problem.message}", tests.lines)
@@ -91,8 +103,8 @@ def _explain_exit(code: int, output: Output, reading: Reading, tests: Problem | 
     # Failed tests account for the status, unless it is one that says the test program was cut short.
     if tests and tests.reason == Reason.TESTS and code != 2 and code < 124:
         return
-    if sign := find_sign(output.log):
-        yield sign
+    further = sorted(file for file in output.log.with_name("logs").rglob("*") if file.is_file())
+    yield from filter(None, map(find_sign, [output.log, *further]))
     if reading.problem and reading.problem.reason not in (Reason.INCOMPLETE, Reason.NO_RESULTS):
         yield reading.problem
     killer = f" ({signal.Signals(code - 128).name})" if code - 128 in range(1, 32) else ""
@@ -102,7 +114,7 @@ def _explain_exit(code: int, output: Output, reading: Reading, tests: Problem | 
 
 def _judge_tests(job: Job, output: Output, status: Status, reading: Reading) -> tuple[list[Path], Problem | None]:
     spec, files = job.spec, output.files
-    # A script that vanished has not masked its secrets, and `invoke cancel` may not know them.
+    # A supervisor that vanished has not masked its secrets, and `invoke cancel` may not know them.
     if not (spec.junit or reading.cases) or (spec.secrets and not status.is_final):
         return [], None
     from rigrun.judge.junit import summarize, write_cases

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shlex
 import shutil
 import socket
 import sys
@@ -9,7 +10,6 @@ from pathlib import Path
 
 from rigrun.errors import UserError
 from rigrun.hosts.process import run_program
-from rigrun.hosts.shell import compose
 
 PACKAGES = {
     "slurmctld": "slurmctld",
@@ -60,9 +60,10 @@ def private_address(wrappers: Path) -> tuple[str, str]:
         if all(address.startswith("127.") for address in addresses):
             return name.partition(".")[0], addresses[0]
     wrappers.mkdir()
+    script = (Path(__file__).parent / "scripts/as_localhost.sh").read_text()
     for listener in ("slurmctld", "slurmd", "srun", "salloc", "sattach"):
-        script = compose("lab/as_localhost.sh", program=find_program(listener))
-        (wrappers / listener).write_text(f"#!/bin/bash\n{script}")
+        program = shlex.quote(find_program(listener) or listener)
+        (wrappers / listener).write_text(f"#!/bin/bash\nprogram={program}\n{script}")
         (wrappers / listener).chmod(0o755)
     if (done := run_program([wrappers / "slurmd", "-V"])).status:
         raise UserError(

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from rigrun.errors import UserError, suggest
 from rigrun.load.convert import Where, convert
 from rigrun.load.document import Place, read_document
 from rigrun.load.project import CLUSTERS, project_folder
-from rigrun.load.suite import Resources
+from rigrun.load.suite import JobSpec, Resources
 from rigrun.load.values import (
     Accelerator,
     Command,
@@ -93,7 +93,22 @@ class Cluster(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def runs_in_place(self) -> bool:
         """Whether jobs see the launching machine's files, so that nothing need travel."""
-        return not (self.host or self.slurm)
+        return not (self.host or self.batch)
+
+    @property
+    def scheduler(self) -> str:
+        """The name of its module in `rigrun.node.schedulers`."""
+        return "slurm" if self.slurm else "direct"
+
+    @property
+    def batch(self) -> Slurm | None:
+        """Its batch scheduler's settings, if it has one."""
+        return self.slurm
+
+    def resources_for(self, spec: JobSpec) -> Resources:
+        usual, own = self.batch or Resources(), spec.slurm or Resources()
+        merged = {key: value or getattr(usual, key) for key, value in asdict(own).items()}
+        return replace(Resources(**merged), flags=usual.flags + own.flags)
 
     def __post_init__(self) -> None:
         if not self.runs_in_place and not self.root:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from enum import Enum
+from typing import NamedTuple
 
 
 class Retry(Enum):
@@ -65,3 +66,10 @@ class Reason(str, Enum):
     BLOCKED = "blocked", Blame.NOBODY, Retry.NEVER
     HISTORY = "history", Blame.NOBODY, Retry.NEVER
     FINISH = "finish", Blame.NOBODY, Retry.NEVER
+
+
+class Fault(NamedTuple):
+    """A cause that the job's own status file cannot show."""
+
+    reason: Reason
+    message: str

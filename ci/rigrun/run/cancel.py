@@ -5,14 +5,15 @@ import os
 import signal
 from pathlib import Path
 
+from rigrun import command_log
 from rigrun.console.summary import show_summary
 from rigrun.console.text import say
 from rigrun.errors import UserError
 from rigrun.execute.lifecycle import RunOnHost
 from rigrun.hosts.host import named_hosts
-from rigrun.hosts.probe import probe
+from rigrun.node.probe import absolute_root
 from rigrun.results import JOURNAL, Problem, Reason
-from rigrun.run.closing import close, cut_short, places_of
+from rigrun.run.closing import LONGEST_STOP, abort_run, close, places_of
 from rigrun.run.folders import is_run_id
 from rigrun.run.journal import Journal, is_live, read_state
 
@@ -26,9 +27,9 @@ def cancel_folder(folder: Path) -> None:
         if hostname != os.uname().nodename:
             raise UserError(f"the run is live on {hostname}; cancel it there.")
         _ask_to_stop(pid, folder)
-    with contextlib.closing(Journal(folder, patience=_RUNNER_STOPS_WITHIN)) as journal:
+    with contextlib.closing(Journal(folder, patience=_RUNNER_STOPS_WITHIN)) as journal, command_log.kept_in(folder):
         why = Problem(Reason.CANCELLED, "the run was cancelled")
-        unstopped = cut_short(journal, places_of(journal.state), why, _RESULTS_COME_WITHIN)
+        unstopped = abort_run(journal, places_of(journal.state), why, _RESULTS_COME_WITHIN)
         if not journal.state.run.ended:
             show_summary(close(journal), folder, journal.state.planned.request.resume_command(folder))
         if unstopped:
@@ -49,5 +50,5 @@ def cancel_on_cluster(name: str, run_id: str) -> None:
     if not is_run_id(run_id):
         raise UserError(f"'{run_id}' is neither a run's folder nor an id such as 20270102-110203-a1b2c3.")
     [host] = named_hosts([name])
-    RunOnHost(host, probe(host).root, run_id).stop()
+    RunOnHost(host, host.remote(absolute_root)(host.root), run_id).stop(LONGEST_STOP)
     say(f"Nothing of run {run_id} is running on '{name}'.")

@@ -2,16 +2,18 @@
 
 import os
 import re
-import shlex
 from collections.abc import Callable, Sequence
 
-from rigrun.errors import UserError, suggest
+from rigrun.errors import UserError
 from rigrun.execute.site import Site
-from rigrun.execute.slurm import devices_of, resources_of
-from rigrun.hosts.probe import Partition, missing
+from rigrun.hosts.allocation import allocation_for, usual_allocation
+from rigrun.hosts.probe import find_python, missing_paths
+from rigrun.node import probe
+from rigrun.node.containers import docker
+from rigrun.node.masking import SHORTEST_SECRET
+from rigrun.node.schedulers import SCHEDULERS
 from rigrun.plan.job import Job
 
-_SHORTEST_SECRET = 4
 _LEAST_FREE = 16 * 2**20
 
 
@@ -20,21 +22,17 @@ def check_secrets(jobs: Sequence[Job]) -> str:
     for name, job in needed_by.items():
         if not os.environ.get(name, "").strip():
             raise UserError(f"{job} needs the secret {name}, which is not set. Export it in the environment.")
-        if len(os.environ[name].strip()) < _SHORTEST_SECRET:
-            raise UserError(f"the secret {name} is too short to mask: it needs {_SHORTEST_SECRET} characters or more.")
+        if len(os.environ[name].strip()) < SHORTEST_SECRET:
+            raise UserError(f"the secret {name} is too short to mask: it needs {SHORTEST_SECRET} characters or more.")
     return ", ".join(needed_by)
 
 
 def _tools(site: Site, jobs: Sequence[Job]) -> str:
     host, cluster = site.host, site.host.cluster
-    ours = [
-        *([] if cluster.runs_in_place else ["rsync", "setsid", "flock"]),
-        *(["sbatch", "squeue", "scancel"] if cluster.slurm else []),
-    ]
+    ours = [*([] if cluster.runs_in_place else ["rsync"]), *SCHEDULERS[cluster.scheduler].PROGRAMS]
     theirs = sorted({tool for job in jobs if not job.spec.image for tool in job.spec.tools})
-    # Only jobs get the cluster's set-up.
-    if lacking := missing(host, tools=ours) | missing(host, tools=theirs, setup=cluster.setup):
-        raise UserError(f"cluster '{host.name}' has no {', '.join(sorted(lacking))} on its PATH.")
+    if (ours or theirs) and (lacking := host.remote(probe.missing_programs)(ours, theirs, cluster.setup or "")):
+        raise UserError(f"cluster '{host.name}' has no {', '.join(lacking)} on its PATH.")
     return ", ".join([*ours, *theirs])
 
 
@@ -51,12 +49,11 @@ def _engine(site: Site, jobs: Sequence[Job]) -> str:
         for path in paths + [job.env.get(name, "") for job in imaged for name in job.spec.paths]:
             if re.search(r"[\s,:]", path):
                 raise UserError(f"pyxis cannot mount '{path}': choose a path with no space, comma or colon.")
-    if host.cluster.slurm:
+    if host.cluster.batch:
         return ""  # only the compute nodes need the engine and what it mounts
-    done = host.run(shlex.join(["timeout", "30", *containers.command, "ps", "--quiet"]))
-    if done.status:
-        raise UserError(f"{containers.engine} does not work on cluster '{host.name}': {done.complaint}")
-    if lacking := missing(host, paths=sources):
+    if complaint := host.remote(docker.check)(containers.command):
+        raise UserError(f"{containers.engine} does not work on cluster '{host.name}': {complaint}")
+    if lacking := missing_paths(host, sources):
         raise UserError(f"cluster '{host.name}' does not have {', '.join(sorted(lacking))}, which its 'mounts' name.")
     return containers.engine
 
@@ -70,45 +67,22 @@ def _root(site: Site, jobs: Sequence[Job]) -> str:
     return f"{facts.root} is writable, with {facts.free_bytes / 2**30:.1f} GiB free"
 
 
-def _slurm(site: Site, jobs: Sequence[Job]) -> str:
-    slurm = site.host.cluster.slurm
-    if not slurm:
+def _scheduler(site: Site, jobs: Sequence[Job]) -> str:
+    cluster = site.host.cluster
+    if not cluster.batch:
         return ""
-    if not site.facts.partitions:
-        raise UserError(f"Slurm on cluster '{site.host.name}' does not answer: sinfo lists no partition.")
-    usual = _partition(site, slurm.partition)
-    if site.host.cluster.accelerator and not jobs:
-        _check_gres(site, usual, "its 'accelerator'", 1)
-    for job in (job for job in jobs if not job.spec.login):
-        partition = _partition(site, resources_of(job, slurm).partition)
-        if job.spec.timeout and partition.seconds and job.spec.timeout > partition.seconds:
-            limit = f"the {partition.seconds // 60} minutes that partition {partition.name} allows"
-            raise UserError(f"{job.id} has a timeout above {limit}. Lower it, or choose another partition.")
-        _check_gres(site, partition, job.id, devices_of(job, slurm))
-    limit = f"{usual.seconds // 60} minutes" if usual.seconds else "no time limit"
-    return f"partition {usual.name}: {limit}, up to {usual.devices(slurm.gres)} {slurm.gres} a node"
-
-
-def _partition(site: Site, name: str | None) -> Partition:
-    partition = site.facts.partition(name)
-    if not partition:
-        wanted = f"partition '{name}'" if name else "default partition"
-        raise UserError(f"cluster '{site.host.name}' has no {wanted}. {suggest(name or '', site.facts.partitions)}")
-    if not partition.is_up:
-        raise UserError(f"partition {partition.name} of cluster '{site.host.name}' is not up.")
-    return partition
-
-
-def _check_gres(site: Site, partition: Partition, who: str, count: int) -> None:
-    gres = site.host.cluster.slurm.gres if site.host.cluster.slurm else ""
-    if count > partition.devices(gres):
-        offer = ", ".join(partition.gres) or "no GRES"
-        raise UserError(f"{who} needs {gres}:{count}, but the nodes of partition {partition.name} offer {offer}.")
+    usual = usual_allocation(cluster)
+    # One of each kind, as a matrix may make thousands.
+    kinds = {allocation_for(job, cluster)._replace(name=""): job.id for job in reversed(jobs) if not job.spec.login}
+    asked = {who: allocation for allocation, who in reversed(kinds.items())}
+    if cluster.accelerator and not jobs:
+        asked["its 'accelerator'"] = usual._replace(devices=1)
+    return site.host.remote(probe.check_queue)(cluster.scheduler, usual, asked)
 
 
 def _devices(site: Site, jobs: Sequence[Job]) -> str:
     host, facts, kind = site.host, site.facts, site.kind
-    if host.cluster.slurm:
+    if host.cluster.batch:
         return ""
     present = len(facts.devices.get(kind or "", ()))
     if site.checked and kind and present < (host.cluster.devices or 1):
@@ -134,17 +108,25 @@ def _paths(site: Site, jobs: Sequence[Job]) -> str:
                 raise UserError(f"{job.id} needs the path {variable}. Set it in the 'env' of '{site.host.name}'.")
             mounted = containers.mounted_from(job.env[variable]) if containers and job.spec.image else None
             paths[mounted or job.env[variable]] = variable
-    if lacking := missing(site.host, paths=list(paths)):
+    if lacking := missing_paths(site.host, list(paths)):
         listed = ", ".join(f"{path} ({paths[path]})" for path in sorted(lacking))
         raise UserError(f"cluster '{site.host.name}' does not have {listed}.")
     return ", ".join(dict.fromkeys(paths.values()))
 
 
-CHECKS: dict[str, Callable[[Site, Sequence[Job]], str]] = {
-    "tools": _tools,
-    "engine": _engine,
-    "root": _root,
-    "slurm": _slurm,
-    "devices": _devices,
-    "paths": _paths,
-}
+def _pythons(site: Site, jobs: Sequence[Job]) -> str:
+    """The node program's, and those of the venvs."""
+    found = {find_python(site.host, job.builds.version, job.builds.vendor).path for job in jobs if job.builds}
+    return ", ".join(sorted({site.facts.python, *found}))
+
+
+def checks_for(site: Site) -> dict[str, Callable[[Site, Sequence[Job]], str]]:
+    return {
+        "tools": _tools,
+        "engine": _engine,
+        "root": _root,
+        site.host.cluster.scheduler: _scheduler,
+        "devices": _devices,
+        "paths": _paths,
+        "python": _pythons,
+    }

@@ -1,60 +1,59 @@
 """Ends a run, from its journal alone: the same way after its last job, a signal, or `invoke cancel`."""
 
 import contextlib
+import itertools
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
-from rigrun.console.text import say
+from rigrun.background import in_parallel
 from rigrun.errors import UserError
-from rigrun.execute.attempt import Ending
-from rigrun.execute.launchers import make_launcher
+from rigrun.execute.attempt import AttemptResult
+from rigrun.execute.fetch import collect_stopped
 from rigrun.execute.lifecycle import RunOnHost
-from rigrun.history.gate import doubt, unless_ungated
+from rigrun.history.gate import suspected_regression, unless_ungated
 from rigrun.history.record import record
-from rigrun.hosts.host import open_host
+from rigrun.hosts.host import Host
 from rigrun.load.code import find_function
 from rigrun.report import Report, write_run_report
 from rigrun.results import JobResult, Problem, Reason, Run
-from rigrun.run.driver import judge_ending
 from rigrun.run.journal import Closed, Journal, Judged, State
+from rigrun.run.judging import judge_attempt
+
+LONGEST_STOP = 60.0  # seconds that `invoke cancel` gives a scheduler to empty its queue
 
 
 def places_of(state: State) -> dict[str, RunOnHost]:
     return {
-        name: RunOnHost(open_host(name, destination.cluster), destination.root, state.run.id)
+        name: RunOnHost(Host(name, destination.cluster), destination.root, state.run.id)
         for name, destination in state.planned.destinations.items()
     }
 
 
-def cut_short(journal: Journal, places: Mapping[str, RunOnHost], why: Problem, timeout: float = 5) -> list[str]:
+def abort_run(journal: Journal, places: Mapping[str, RunOnHost], why: Problem, timeout: float = 5) -> list[str]:
     """Stops every job, keeps the verdict of any that ended by itself, and gives the others `why`.
 
     After a signal there is little time for results to come back. Returns what could not be stopped.
     """
-    from concurrent.futures import ThreadPoolExecutor
-
     state = journal.state
     unstopped = []
 
-    def stop(name: str) -> list[Ending]:
-        unstopped.extend(try_to_stop(places[name]))
+    def stop(name: str) -> list[AttemptResult]:
+        unstopped.extend(try_to_stop([places[name]], min(timeout, LONGEST_STOP)))
         going = [(state.jobs[job], attempt) for job, attempt in state.open.items() if state.jobs[job].cluster == name]
-        return make_launcher(places[name], journal.folder, say).collect(going, timeout)
+        return collect_stopped(places[name], going, journal.folder, timeout)
 
-    with ThreadPoolExecutor(len(places)) as pool:
-        endings = [ending for endings in pool.map(stop, places) for ending in endings]
-    for ending in endings:
-        result = judge_ending(journal, ending)
+    for ended in itertools.chain.from_iterable(in_parallel(stop, places)):
+        result = judge_attempt(journal, ended)
         if result.reason in (Reason.CANCELLED, Reason.LOST):
             result = replace(result, reason=why.reason, message=why.message)
-        elif suspicion := doubt(result):
+        elif suspicion := suspected_regression(result):
             message = f"{why.message} before it could confirm that {suspicion}"
             result = replace(result, status="errored", flaky=False, reason=why.reason, message=message)
-        journal.record(Judged(job=ending.attempt.job, result=result))
+        journal.record(Judged(job=ended.attempt.job, result=result))
     for job in state.planned.jobs:
         if job.id not in state.results:
             result = replace(state.blank_result(job), reason=why.reason, message=why.message)
@@ -62,17 +61,22 @@ def cut_short(journal: Journal, places: Mapping[str, RunOnHost], why: Problem, t
     return unstopped
 
 
-def try_to_stop(place: RunOnHost) -> list[str]:
-    try:
-        place.stop()
-    except UserError as error:
-        return [f"{error}. When it answers again: invoke cancel --cluster {place.host.name} --run {place.id}"]
-    return []
+def try_to_stop(places: Sequence[RunOnHost], patience: float = 5) -> list[str]:
+    """Says what is left, and how to try again."""
+
+    def stop(place: RunOnHost) -> str:
+        try:
+            place.stop(patience)
+        except UserError as error:
+            return f"{error}. To try again: invoke cancel --cluster {place.host.name} --run {place.id}"
+        return ""
+
+    return list(filter(None, in_parallel(stop, places)))
 
 
 def close(journal: Journal) -> Report:
     state = journal.state
-    results = [unless_ungated(state.results[job.id], job.id, state.planned.past) for job in state.planned.jobs]
+    results = [unless_ungated(state.results[job.id], job.id, state.planned.history) for job in state.planned.jobs]
     ended = time.time()
     run = replace(
         state.run, ended=ended, provenance=replace(state.run.provenance, packages=_packages(journal.folder, results))

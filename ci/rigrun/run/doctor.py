@@ -1,17 +1,17 @@
 """Makes a run's checks without the run, and shows every finding instead of the first fault."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from rigrun.console.text import say
 from rigrun.errors import UserError
 from rigrun.execute.site import Site
 from rigrun.hosts.host import Host, named_hosts
-from rigrun.hosts.probe import find_python, probe
+from rigrun.hosts.probe import probe
 from rigrun.load.cluster import LOCAL
 from rigrun.load.suite import Suite
 from rigrun.plan.job import Job
-from rigrun.run.checks import CHECKS, check_secrets
+from rigrun.run.checks import check_secrets, checks_for
 from rigrun.run.planning import make_plan
 from rigrun.run.request import Request
 from rigrun.run.survey import survey
@@ -37,13 +37,8 @@ def _examine(host: Host, suites: list[Suite], jobs: list[Job]) -> bool:
 
     findings = [_show("secrets", lambda: check_secrets(jobs)), _show("ssh" if host.cluster.host else "host", reach)]
     for site in sites:
-        checks = CHECKS | {"python": _pythons}
-        findings += [_show(title, functools.partial(check, site, jobs)) for title, check in checks.items()]
+        findings += [_show(title, functools.partial(check, site, jobs)) for title, check in checks_for(site).items()]
     return all(findings)
-
-
-def _pythons(site: Site, jobs: Sequence[Job]) -> str:
-    return ", ".join(sorted({find_python(site.host, job.builds).path for job in jobs if job.builds}))
 
 
 def _show(title: str, check: Callable[[], str]) -> bool:

@@ -1,64 +1,51 @@
 """The event loop: starts what the schedule allows, judges what ends, and journals both."""
 
+import contextlib
+import functools
 import os
+import queue
 import time
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from typing import TypeVar
 
 from msgspec.structs import replace
 
+from rigrun.background import in_background
 from rigrun.console.progress import Progress
-from rigrun.execute.attempt import Attempt, Ending, attempt_tag
+from rigrun.execute.attempt import Attempt, AttemptResult, attempt_tag
 from rigrun.execute.launch import Launch, Need, uncached_inputs
-from rigrun.execute.launchers.protocol import Launcher
-from rigrun.execute.lifecycle import LEASE_SLACK
+from rigrun.execute.launcher import Launcher, Listener
 from rigrun.execute.site import Site
-from rigrun.history.gate import doubt, hold
-from rigrun.hosts.probe import fingerprint
-from rigrun.judge.masking import mask_files
-from rigrun.judge.verdict import judge
+from rigrun.history.gate import suspected_regression
+from rigrun.node.files import fingerprint
+from rigrun.node.reasons import Retry
 from rigrun.plan.job import Job, digest
 from rigrun.plan.schedule import Capacity, Schedule
 from rigrun.results import JobResult, Reason
-from rigrun.run.journal import Doubted, Journal, Judged, Launched
+from rigrun.run.journal import Journal, Judged, Launched, RegressionSuspected
+from rigrun.run.judging import judge_attempt
 from rigrun.run.staging import Staging
 
-
-def judge_ending(journal: Journal, ending: Ending) -> JobResult:
-    state = journal.state
-    job = state.jobs[ending.attempt.job]
-    if job.spec.secrets:
-        mask_files(journal.folder / ending.attempt.folder, filter(None, map(os.environ.get, job.spec.secrets)))
-    result = judge(job, ending, journal.folder, state.blank_result(job))
-    devices = job.spec.devices * ((job.spec.slurm and job.spec.slurm.nodes) or 1)
-    result = replace(
-        result,
-        flaky=result.status == "passed" and state.retried[job.id, "failed"] > 0,
-        key=ending.attempt.key,
-        device_seconds=result.device_seconds + result.seconds * devices,
-    )
-    return hold(result, state.planned.past.baselines.get(job.id, {}), state.doubted.get(job.id, ()))
+T = TypeVar("T")
+_LONGEST_SLEEP = 0.25  # a signal that another thread receives does not wake this one
 
 
 class Driver:
-    def __init__(
-        self,
-        journal: Journal,
-        staging: Staging,
-        sites: Mapping[str, Site],
-        launchers: Mapping[str, Launcher],
-        progress: Progress,
-    ) -> None:
+    """Only the calling thread touches the journal and the schedule. Others post work for it."""
+
+    def __init__(self, journal: Journal, staging: Staging, sites: Mapping[str, Site], progress: Progress) -> None:
         self._journal = journal
         self._state = journal.state
         self._staging = staging
         self._sites = sites
-        self._launchers = launchers
         self._progress = progress
-        self._began = time.time()
+        self._posted: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._launchers: dict[str, Launcher] = {}
         self._adopted: set[str] = set()
-        self._leases: dict[str, float] = {}
         planned = self._state.planned
         self._needed = {need for job in planned.jobs for need in job.needs}
+        self._secrets = tuple(sorted({name for job in planned.jobs for name in job.spec.secrets}))
         for job in planned.jobs:
             if job.skip:
                 self._settle(job, replace(self._state.blank_result(job), status="skipped", message=job.skip))
@@ -67,19 +54,39 @@ class Driver:
             [job for job in planned.jobs if job.id not in self._state.results],
             {name: _capacity(site, limit) for name, site in sites.items()},
             limit,
-            planned.past.seconds,
+            planned.history.seconds,
         )
 
-    def run(self, sleep_until: Callable[[float], None]) -> None:
-        for attempt in list(self._state.open.values()):
-            self._adopt(attempt)
-        while not self._schedule.done:
-            for job in self._schedule.take():
-                self._start(job)
-            sleep_until(min(self._progress.refresh(), *(launcher.next_poll() for launcher in self._launchers.values())))
-            for launcher in self._launchers.values():
-                for ending in launcher.poll():
-                    self._end(ending)
+    def run(self) -> None:
+        listener = Listener(self._posting(self._end), self._posting(self._progress.show), self._posting(_raise))
+        with contextlib.ExitStack() as launchers:
+            for name, site in self._sites.items():
+                launcher = Launcher(site.run, self._journal.folder, listener)
+                self._launchers[name] = launchers.enter_context(contextlib.closing(launcher))
+            for attempt in list(self._state.open.values()):
+                self._adopt(attempt)
+            while not self._schedule.done:
+                for job in self._schedule.take():
+                    self._when_done(self._staging.arrivals[job.cluster], functools.partial(self._prepare, job))
+                self._do_posted_work()
+            for arrival in self._staging.arrivals.values():  # a resumed run may have had nothing to start
+                arrival.result()
+
+    def _do_posted_work(self) -> None:
+        try:
+            work = self._posted.get(timeout=min(max(self._progress.refresh() - time.monotonic(), 0), _LONGEST_SLEEP))
+        except queue.Empty:
+            return
+        work()
+
+    def _posting(self, handler: Callable[[T], None]) -> Callable[[T], None]:
+        return lambda value: self._posted.put(lambda: handler(value))
+
+    def _when_done(self, future: Future[T], then: Callable[[T], None]) -> None:
+        if future.done():
+            then(future.result())
+        else:
+            future.add_done_callback(self._posting(lambda done: then(done.result())))
 
     def _adopt(self, attempt: Attempt) -> None:
         """An attempt from before the resumption carries on, unless its job has changed since."""
@@ -90,71 +97,65 @@ class Driver:
             self._launchers[job.cluster].adopt(job, attempt)
             self._progress.started(job, attempt, adopted=True)
         else:
-            self._sites[job.cluster].run.stop_attempt(attempt)
+            self._sites[job.cluster].run.stop_attempt(job, attempt)
             self._journal.record(Judged(job=job.id, result=self._state.blank_result(job), again=True))
 
-    def _start(self, job: Job) -> None:
+    def _prepare(self, job: Job, built: set[str]) -> None:
+        """An uncached job may make something else on every run, so a build from it goes by what it did make."""
+        state, site = self._state, self._sites[job.cluster]
+        needs = {need: self._need(state.jobs[need]) for need in job.needs if state.jobs[need].cluster == job.cluster}
+        variants = [variant for need in needs if (variant := state.latest[need].variant)]
+        # A plain venv is built on the login node, which is the likelier to reach a package index.
+        stays_on_login = job.spec.login or job.id in built or (job.builds and not job.spec.run)
+        start = functools.partial(
+            self._start, job, needs, is_batch=bool(site.host.cluster.batch) and not stays_on_login
+        )
+        if job.spec.cache and (folders := uncached_inputs(job, needs)):
+            hashing = in_background(lambda: site.host.remote(fingerprint, None)(folders))
+            self._when_done(hashing, lambda made: start([*variants, made]))
+        else:
+            start(variants)
+
+    def _start(self, job: Job, needs: dict[str, Need], variants: list[str], *, is_batch: bool) -> None:
         site, state = self._sites[job.cluster], self._state
         number = state.latest[job.id].number + 1 if job.id in state.latest else 1
-        needs = {need: self._need(state.jobs[need]) for need in job.needs if state.jobs[need].cluster == job.cluster}
         attempt = Attempt(
             job=job.id,
             number=number,
             tag=attempt_tag(site.run.id, state.launches),
             key=self._staging.keys[job.id],
             folder=f"jobs/{job.folder}/{number}",
-            on_slurm=bool(site.host.cluster.slurm) and self._needs_allocation(job),
-            variant=self._variant(job, needs),
+            is_batch=is_batch,
+            variant=digest(variants) if variants else "",
         )
         launch = Launch(
             job=job,
             attempt=attempt,
             site=site,
+            folder=site.run.folder_of(attempt, self._journal.folder),
             inputs=self._staging.inputs[job.id],
             needs=needs,
             keep=job.id in self._needed or job.spec.cache,
-            secrets={name: os.environ[name] for name in job.spec.secrets},
+            withheld=self._secrets,
         )
-        self._extend_lease(launch)
         self._journal.record(Launched(attempt=attempt))
-        self._launchers[job.cluster].start(launch)
+        self._launchers[job.cluster].start(launch, {name: os.environ[name] for name in job.spec.secrets})
         self._progress.started(job, attempt)
 
-    def _needs_allocation(self, job: Job) -> bool:
-        """A plain venv is built on the login node, which is the likelier to reach a package index."""
-        return not (job.spec.login or job.id in self._staging.built or (job.builds and not job.spec.run))
-
-    def _variant(self, job: Job, needs: Mapping[str, Need]) -> str:
-        """An uncached job may make something else on every run, so a build from it goes by what it did make."""
-        parts = [variant for need in needs if (variant := self._state.latest[need].variant)]
-        if job.spec.cache and (folders := uncached_inputs(job, needs)):
-            parts.append(fingerprint(self._sites[job.cluster].host, folders))
-        return digest(parts) if parts else ""
-
-    def _extend_lease(self, launch: Launch) -> None:
-        job, slurm = launch.job, launch.site.host.cluster.slurm
-        leased = self._leases.get(job.cluster, self._began)
-        until = max(leased, time.time() + job.timeout + (slurm.queue_timeout if slurm else 0))
-        unforeseen = [launch.work] if job.spec.cache and launch.attempt.variant else []
-        if unforeseen or until > leased + LEASE_SLACK * 0.75:
-            launch.site.run.renew(until - time.time(), unforeseen)
-            self._leases[job.cluster] = until
-
     def _need(self, job: Job) -> Need:
-        attempt = self._state.latest[job.id]
-        files = f"{self._launchers[job.cluster].folder}/{attempt.folder}/files"
-        return Need(job, self._sites[job.cluster].work(job, attempt.entry), files)
+        attempt, site = self._state.latest[job.id], self._sites[job.cluster]
+        return Need(job, site.work(job, attempt.entry), f"{site.run.folder_of(attempt, self._journal.folder)}/files")
 
-    def _end(self, ending: Ending) -> None:
-        job = self._state.jobs[ending.attempt.job]
-        result = judge_ending(self._journal, ending)
-        if result.status != "passed" and self._deserves_retry(job, ending, result):
+    def _end(self, ended: AttemptResult) -> None:
+        job = self._state.jobs[ended.attempt.job]
+        result = judge_attempt(self._journal, ended)
+        if result.reason and self._deserves_retry(job, ended, result, result.reason):
             self._journal.record(Judged(job=job.id, result=result, again=True))
             self._progress.retrying(job, result)
             self._schedule.retry(job)
             return
-        if why := doubt(result):
-            self._journal.record(Doubted(job=job.id, result=result))
+        if why := suspected_regression(result):
+            self._journal.record(RegressionSuspected(job=job.id, result=result))
             self._progress.confirming(job, why)
             self._schedule.retry(job)
             return
@@ -163,22 +164,25 @@ class Driver:
             message = f"it needs {job.name}, which did not pass"
             self._settle(blocked, replace(self._state.blank_result(blocked), reason=Reason.BLOCKED, message=message))
 
-    def _deserves_retry(self, job: Job, ending: Ending, result: JobResult) -> bool:
-        if result.reason == Reason.REGRESSION:
-            return False
-        if ending.attempt.tag in self._adopted and (not ending.was_seen_going or result.reason == Reason.LOST):
+    def _deserves_retry(self, job: Job, ended: AttemptResult, result: JobResult, reason: Reason) -> bool:
+        was_missed = ended.attempt.tag in self._adopted and (not ended.was_seen_running or reason is Reason.LOST)
+        if was_missed and reason is not Reason.REGRESSION:  # a resumption repeats what has not passed
             return True
-        if result.reason in (Reason.CANCELLED, Reason.QUEUE_TIMEOUT, Reason.SUBMIT):
-            return False
-        allowed = max(job.spec.retries, ending.retries) if result.status == "errored" else job.spec.retries
-        return self._state.retried[job.id, result.status] < allowed
+        allowed, batch = job.spec.retries, self._sites[job.cluster].host.cluster.batch
+        if reason.retry is Retry.CLUSTER and batch:
+            allowed = max(allowed, batch.retries)
+        return reason.retry is not Retry.NEVER and self._state.retried[job.id, result.status] < allowed
 
     def _settle(self, job: Job, result: JobResult) -> None:
         self._journal.record(Judged(job=job.id, result=result))
         self._progress.finished(job, result)
 
 
+def _raise(error: BaseException) -> None:
+    raise error
+
+
 def _capacity(site: Site, limit: int | None) -> Capacity:
-    if slurm := site.host.cluster.slurm:
-        return Capacity(site.host.cluster.jobs or slurm.max_queued, None)
+    if batch := site.host.cluster.batch:
+        return Capacity(site.host.cluster.jobs or batch.max_queued, None)
     return Capacity(site.host.cluster.jobs or limit or max(site.facts.cpus, len(site.devices)), len(site.devices))

@@ -7,12 +7,12 @@ from collections import Counter
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from rigrun.errors import UserError
 from rigrun.execute.attempt import Attempt
-from rigrun.history.recall import Past
+from rigrun.history.baselines import Baselines
 from rigrun.load.cluster import Cluster
 from rigrun.plan.job import Job
 from rigrun.results import JOURNAL, JobResult, Provenance, Run
@@ -43,7 +43,7 @@ class Planned(Event, frozen=True, kw_only=True):
     destinations: dict[str, Destination]
     code: dict[str, str]  # by suite
     jobs: list[Job]
-    past: Past = Past()
+    history: Baselines = field(default=Baselines(), name="past")
 
     def hardware_of(self, job: Job) -> str:
         return "cpu" if job.rehearsal else self.destinations[job.cluster].hardware
@@ -64,7 +64,7 @@ class Judged(Event, frozen=True, kw_only=True):
     again: bool = False  # another attempt follows
 
 
-class Doubted(Event, frozen=True, kw_only=True):
+class RegressionSuspected(Event, frozen=True, kw_only=True, tag="doubted"):
     """A metric was outside its band, so another attempt follows. It is no retry."""
 
     job: str
@@ -75,7 +75,7 @@ class Closed(Event, frozen=True, kw_only=True):
     time: float
 
 
-AnyEvent = Planned | Staged | Launched | Judged | Doubted | Closed
+AnyEvent = Planned | Staged | Launched | Judged | RegressionSuspected | Closed
 
 
 class State:
@@ -91,12 +91,12 @@ class State:
         self.open: dict[str, Attempt] = {}
         self.passed: dict[str, JobResult] = {}  # by each job's latest attempt, before a resumption too
         self.retried: Counter[tuple[str, str]] = Counter()  # by job and status
-        self.doubted: dict[str, list[JobResult]] = {}
+        self.suspected: dict[str, list[JobResult]] = {}
         self.device_seconds: dict[str, float] = {}
         self.launches = 0
 
     def apply(self, event: AnyEvent) -> None:
-        if isinstance(event, Judged | Doubted):
+        if isinstance(event, Judged | RegressionSuspected):
             self.open.pop(event.job, None)
             self.device_seconds[event.job] = event.result.device_seconds
         match event:
@@ -108,8 +108,8 @@ class State:
                 self.passed.pop(attempt.job, None)
             case Judged(job=job, result=result, again=True):
                 self.retried[job, result.status] += 1
-            case Doubted(job=job, result=result):
-                self.doubted.setdefault(job, []).append(result)
+            case RegressionSuspected(job=job, result=result):
+                self.suspected.setdefault(job, []).append(result)
             case Judged(job=job, result=result):
                 self.results[job] = result
                 self._forget_retries(job)
@@ -125,7 +125,7 @@ class State:
                 self.run = replace(self.run, ended=event.time)
 
     def _forget_retries(self, job: str) -> None:
-        self.doubted.pop(job, None)
+        self.suspected.pop(job, None)
         for status in ("failed", "errored"):
             self.retried.pop((job, status), None)
 
@@ -155,14 +155,25 @@ def read_state(folder: Path) -> State:
         with (folder / JOURNAL).open("rb") as file:
             for number, line in enumerate(file, 1):  # noqa: B007
                 if line.endswith(b"\n"):  # a crash may have cut the last line short
+                    _check_format(line, folder)
                     state.apply(decoder.decode(line))
     except OSError as error:
         raise UserError(f"{folder} is not a run's folder: cannot read its {JOURNAL} ({error.strerror}).") from None
     except msgspec.DecodeError as error:
-        raise UserError(f"{folder / JOURNAL}:{number} is damaged, or from a newer rigrun: {error}.") from None
+        raise UserError(f"{folder / JOURNAL}:{number} is damaged: {error}.") from None
     if not hasattr(state, "planned"):
         raise UserError(f"the run in {folder} ended before it had a plan. Remove the folder, and start a new run.")
     return state
+
+
+class _Header(Struct):
+    format: int = FORMAT
+
+
+def _check_format(line: bytes, folder: Path) -> None:
+    """Before the rest of the line, which another format may lay out differently."""
+    if b'"format"' in line and (found := msgspec.json.decode(line, type=_Header).format) != FORMAT:
+        raise UserError(f"{folder / JOURNAL} has format {found}, but this rigrun reads format {FORMAT}. Upgrade it.")
 
 
 def is_live(folder: Path) -> bool:

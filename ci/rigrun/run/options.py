@@ -11,4 +11,5 @@ OPTIONS = {
     "no-rehearse": "never rehearse: missing hardware is an error",
     "dry-run": "show the plan and run nothing",
     "json": "with --dry-run, print the plan as JSON",
+    "verbose": "show every ssh, rsync, git and scheduler command, with its time",
 }

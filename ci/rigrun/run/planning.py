@@ -7,15 +7,17 @@ from collections.abc import Callable
 import msgspec
 from msgspec import Struct
 
+from rigrun import command_log
 from rigrun.errors import UserError, suggest
-from rigrun.hosts.host import Host, open_host
-from rigrun.hosts.probe import Facts, probe
+from rigrun.hosts.host import Host
+from rigrun.hosts.probe import probe
 from rigrun.judge.readers import with_checked_readers
 from rigrun.load.catalog import rehearsal_file, suite_file
 from rigrun.load.cluster import find_cluster, load_clusters
 from rigrun.load.code import Context, find_function
 from rigrun.load.loader import load_suite, with_jobs, with_thresholds
 from rigrun.load.suite import Suite
+from rigrun.node.probe import Facts
 from rigrun.plan.expand import expand
 from rigrun.plan.job import Job
 from rigrun.plan.place import NOWHERE, Placement
@@ -23,6 +25,7 @@ from rigrun.plan.select import select
 from rigrun.results import SourceRecord
 from rigrun.run.options import OPTIONS
 from rigrun.run.request import Request
+from rigrun.run.survey import secret_values
 from rigrun.stage.sources import Sources, check_overrides
 
 
@@ -43,21 +46,25 @@ class Plan(Struct, frozen=True, kw_only=True):
 
 def make_plan(request: Request, earlier: tuple[SourceRecord, ...] = ()) -> Plan:
     placement = Placement(load_clusters(), request.cluster)
-    host = open_host(placement.home, find_cluster(placement.home, placement.clusters))
+    host = Host(placement.home, find_cluster(placement.home, placement.clusters))
+    if host.cluster.runs_in_place and not request.dry_run:
+        host.connect()  # its node program starts while the suites load
     facts = functools.cache(probe)
     sources = Sources(request.sources, host.cluster.env, earlier)
     suites = [_choose_suite(suite, request, host, facts) for suite in request.suites]
     check_overrides(request.sources, suites)
+    command_log.hide(secret for suite in suites for secret in secret_values(suite))
     suites = [with_thresholds(suite, host.cluster.env) for suite in _add_coded_jobs(suites, request, sources)]
     suites = [with_checked_readers(suite) for suite in suites]
     jobs = select([job for suite in suites for job in expand(suite, placement)], request.only)
+    command_log.hide(secret for suite in suites for secret in secret_values(suite))
     by_name = {suite.name: suite for suite in suites}
     if not request.dry_run:
         placement.check(jobs, by_name, may_leave=request.rehearse is False or bool(os.environ.get("CI")))
     if request.install_only:
         jobs = [job for job in jobs if job.builds]
     used = dict.fromkeys(job.cluster for job in jobs if job.cluster != NOWHERE)
-    hosts = {name: host if name == host.name else open_host(name, placement.clusters[name]) for name in used}
+    hosts = {name: host if name == host.name else Host(name, placement.clusters[name]) for name in used}
     return Plan(suites=by_name, jobs=jobs, hosts=hosts, facts=facts, sources=sources)
 
 
@@ -78,7 +85,7 @@ def _choose_suite(name: str, request: Request, host: Host, facts: Callable[[Host
 def _lacks(kind: str | None, host: Host, facts: Callable[[Host], Facts]) -> bool:
     """A device whose driver is silent, or that the clusters file promises, is not lacking but broken."""
     cluster = host.cluster
-    if kind is None or cluster.slurm or cluster.accelerator == kind or (cluster.devices and not cluster.accelerator):
+    if kind is None or cluster.batch or cluster.accelerator == kind or (cluster.devices and not cluster.accelerator):
         return False
     if kind == "any":
         return not (cluster.accelerator or facts(host).devices or facts(host).silent)

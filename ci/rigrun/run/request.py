@@ -74,7 +74,7 @@ def parse_session_options(suite: str, words: Sequence[str]) -> tuple[argparse.Na
         parser.add_argument(f"--{option}", metavar=metavar, help=OPTIONS[option])
     for option, metavar in (("only", "PATTERN"), ("source", "NAME=PATH|NAME=@REF")):
         parser.add_argument(f"--{option}", metavar=metavar, action="append", default=[], help=OPTIONS[option])
-    for option in ("rehearse", "no-rehearse", "dry-run", "json"):
+    for option in ("rehearse", "no-rehearse", "dry-run", "json", "verbose"):
         parser.add_argument(f"--{option}", action="store_true", help=OPTIONS[option])
     end = words.index("--") if "--" in words else len(words)
     options, others = parser.parse_known_args(words[:end])

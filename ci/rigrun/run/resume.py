@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from rigrun.errors import UserError
 from rigrun.execute.site import Site
 from rigrun.history.gate import is_ungated
-from rigrun.hosts.probe import missing
+from rigrun.hosts.probe import missing_paths
 from rigrun.plan.job import Job
 from rigrun.results import JobResult
 from rigrun.run.journal import Journal, State
@@ -43,7 +43,7 @@ def still_passed(jobs: list[Job], journal: Journal, keys: Mapping[str, str], sit
     """Jobs that passed and have not changed, unless their JUnit is gone, or a tree that a job still to run needs."""
     state = journal.state
     kept = {job.id: job for job in jobs if job.id in state.passed and state.latest[job.id].key == keys.get(job.id)}
-    kept = {name: job for name, job in kept.items() if not is_ungated(state.passed[name], name, state.planned.past)}
+    kept = {name: job for name, job in kept.items() if not is_ungated(state.passed[name], name, state.planned.history)}
     kept = {name: job for name, job in kept.items() if _has_junit(state.passed[name], journal.folder)}
     gone = _without_tree(list(kept.values()), state, sites) if kept else set()
     for job in reversed(jobs):
@@ -65,6 +65,6 @@ def _without_tree(jobs: list[Job], state: State, sites: Mapping[str, Site]) -> s
             for job in jobs
             if job.cluster == name
         }
-        absent = missing(site.host, paths=list(paths.values()))
+        absent = missing_paths(site.host, list(paths.values()))
         gone |= {job for job, path in paths.items() if path in absent}
     return gone

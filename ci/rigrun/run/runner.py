@@ -4,26 +4,26 @@ import contextlib
 import gc
 import os
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from rigrun import __version__
-from rigrun.console.progress import Progress, open_progress
+from rigrun import __version__, command_log
+from rigrun.background import in_parallel
+from rigrun.console.opening import open_progress
+from rigrun.console.progress import Progress
 from rigrun.console.summary import show_plan, show_summary
 from rigrun.console.text import say
 from rigrun.errors import UserError
-from rigrun.execute.launchers import make_launcher
 from rigrun.execute.signals import Interrupted, finish_undisturbed, handling_signals
 from rigrun.execute.site import Site
-from rigrun.history.recall import recall
+from rigrun.history.baselines import load_baselines
 from rigrun.load.cluster import default_cluster
 from rigrun.report.outputs import OUTPUTS
 from rigrun.results import HostRecord, Problem, Provenance, Reason, Run, Selection
-from rigrun.run.checks import CHECKS, check_secrets
+from rigrun.run.checks import check_secrets, checks_for
 from rigrun.run.ci_event import is_for_pull_request, with_ci_branch
-from rigrun.run.closing import close, cut_short, try_to_stop
+from rigrun.run.closing import abort_run, close, try_to_stop
 from rigrun.run.driver import Driver
 from rigrun.run.folders import check_unused, default_folder, new_run_id
 from rigrun.run.journal import Destination, Journal, Planned, Staged, read_state
@@ -38,8 +38,8 @@ def run(request: Request) -> bool:
     """True if the report is ok."""
     gc.freeze()  # nothing made so far is garbage, and a large plan would have it scanned again and again
     try:
-        with handling_signals() as sleep_until:
-            return _run(request, sleep_until)
+        with handling_signals():
+            return _run(request)
     except Interrupted as signal:
         raise UserError(f"stopped by {signal} before any job began.") from None
     except UnicodeEncodeError as error:
@@ -48,7 +48,7 @@ def run(request: Request) -> bool:
         raise UserError(f"{error.strerror}: {error.filename or 'while writing the run'}.") from None
 
 
-def _run(request: Request, sleep_until: Callable[[float], None]) -> bool:
+def _run(request: Request) -> bool:
     if request.resume:
         folder = Path(request.resume).resolve()
         earlier = read_state(folder)
@@ -69,40 +69,43 @@ def _run(request: Request, sleep_until: Callable[[float], None]) -> bool:
     else:
         check_unused(folder)
     sites = _checked_sites(plan, this_run.id)
-    planned = _with_past(_planned(this_run, request, plan, sites))
+    planned = _with_baselines(_planned(this_run, request, plan, sites))
     folder.mkdir(parents=True, exist_ok=True)
     folder.chmod(0o700)
     (folder / ".gitignore").write_text("*\n")  # or `--source NAME=.` would take the run for part of the source
-    with contextlib.closing(Journal(folder)) as journal:
+    with contextlib.closing(Journal(folder)) as journal, command_log.kept_in(folder):
         for output in reversed(OUTPUTS):
             (folder / output).unlink(missing_ok=True)  # a resumption that is killed must leave no verdict
         journal.record(planned)
-        return _see_through(journal, plan, sites, sleep_until)
+        return _run_and_report(journal, plan, sites)
 
 
 def _checked_sites(plan: Plan, run_id: str) -> dict[str, Site]:
     check_secrets([job for job in plan.jobs if not job.skip])
-    sites = {name: survey(host, plan.facts(host), plan.suites_on(name), run_id) for name, host in plan.hosts.items()}
-    for name, site in sites.items():
-        for check in CHECKS.values():
+
+    def check_site(name: str) -> Site:
+        site = survey(plan.hosts[name], plan.facts(plan.hosts[name]), plan.suites_on(name), run_id)
+        for check in checks_for(site).values():
             check(site, plan.jobs_on(name))
-    return sites
+        return site
+
+    return dict(zip(plan.hosts, in_parallel(check_site, plan.hosts), strict=True))
 
 
-def _see_through(journal: Journal, plan: Plan, sites: dict[str, Site], sleep_until: Callable[[float], None]) -> bool:
+def _run_and_report(journal: Journal, plan: Plan, sites: dict[str, Site]) -> bool:
     """However the work ends, its jobs are stopped and the report is written."""
     places = {name: site.run for name, site in sites.items()}
     try:
-        with open_progress(journal.state.run, journal.folder, plan.jobs, journal.state.planned.past) as progress:
-            _work(journal, plan, sites, progress, sleep_until)
+        with open_progress(journal.state.run, journal.folder, plan.jobs, journal.state.planned.history) as progress:
+            _work(journal, plan, sites, progress)
             finish_undisturbed()
-        # A submission whose answer was lost may have left a twin.
-        unstopped = [why for at in places.values() if not at.host.cluster.runs_in_place for why in try_to_stop(at)]
+        # If a submission timed out, a duplicate job may exist.
+        unstopped = try_to_stop([place for place in places.values() if not place.host.cluster.runs_in_place])
     except BaseException as error:
         finish_undisturbed()
         with contextlib.suppress(OSError):  # the jobs must end even if the run's folder was removed
             journal.reload()
-        unstopped = cut_short(journal, places, _why_stopped(error))
+        unstopped = abort_run(journal, places, _why_stopped(error))
         if not isinstance(error, Interrupted):
             for why in unstopped:
                 say(why)
@@ -113,24 +116,21 @@ def _see_through(journal: Journal, plan: Plan, sites: dict[str, Site], sleep_unt
     if unstopped:
         say("\n".join(unstopped))
     else:
-        for place in places.values():
-            place.close(keep_trees=not report.ok)
+        with contextlib.suppress(UserError):  # what stays is for `invoke clean`
+            in_parallel(lambda place: place.close(keep_trees=not report.ok), places.values())
     return report.ok
 
 
-def _work(
-    journal: Journal, plan: Plan, sites: dict[str, Site], progress: Progress, sleep_until: Callable[[float], None]
-) -> None:
+def _work(journal: Journal, plan: Plan, sites: dict[str, Site], progress: Progress) -> None:
     state = journal.state
-    for site in sites.values() if state.launches and not state.open else ():
-        site.run.stop()  # in case a cluster was out of reach when the run was cancelled
+    is_after_cancel = state.launches and not state.open  # a cluster may have been out of reach then
+    if is_after_cancel and (unstopped := try_to_stop([site.run for site in sites.values()])):
+        raise UserError("\n".join(unstopped))
     staging = stage(plan, sites, rebuild_venvs=state.planned.request.rebuild_venvs)
     provenance = replace(state.run.provenance, sources=tuple(map(with_ci_branch, plan.sources.records)))
     journal.record(Staged(provenance=provenance, kept=still_passed(plan.jobs, journal, staging.keys, sites)))
     progress.resumed(state.results)
-    secrets = tuple({name for job in plan.jobs for name in job.spec.secrets})
-    launchers = {name: make_launcher(site.run, journal.folder, progress.show, secrets) for name, site in sites.items()}
-    Driver(journal, staging, sites, launchers, progress).run(sleep_until)
+    Driver(journal, staging, sites, progress).run()
 
 
 def _why_stopped(error: BaseException) -> Problem:
@@ -139,10 +139,10 @@ def _why_stopped(error: BaseException) -> Problem:
     return Problem(Reason.BLOCKED, f"the run could not go on: {error}")
 
 
-def _with_past(planned: Planned) -> Planned:
+def _with_baselines(planned: Planned) -> Planned:
     if not planned.request.history:
         return planned
-    return replace(planned, past=recall(planned.run, planned.jobs, planned.hardware_of))
+    return replace(planned, history=load_baselines(planned.run, planned.jobs, planned.hardware_of))
 
 
 def _planned(this_run: Run, request: Request, plan: Plan, sites: dict[str, Site]) -> Planned:
@@ -153,6 +153,7 @@ def _planned(this_run: Run, request: Request, plan: Plan, sites: dict[str, Site]
             system=site.facts.system,
             hardware=site.hardware,
             devices=site.devices,
+            toolkit=site.toolkit,
         )
         for name, site in sites.items()
     )

@@ -1,18 +1,22 @@
 """Gets each job's trees and interpreter ready on its cluster, and works out its key."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from concurrent.futures import Future
+from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from rigrun.background import in_background
 from rigrun.execute.keys import Inputs, job_key
 from rigrun.execute.site import Site
-from rigrun.hosts.probe import find_python, missing
+from rigrun.hosts import program
+from rigrun.hosts.probe import find_python, missing_paths
 from rigrun.load.cluster import cache_folder
 from rigrun.plan.job import Job
 from rigrun.run.planning import Plan
-from rigrun.stage.store import Tree
+from rigrun.stage.store import Tree, tree_path
 
 _NOTHING = Inputs()
 
@@ -20,55 +24,60 @@ _NOTHING = Inputs()
 class Staging(Struct, frozen=True):
     inputs: dict[str, Inputs]
     keys: dict[str, str]
-    built: set[str]  # cached jobs that would only queue in Slurm to find their entry finished
+    # By cluster, once its trees are there: the cached jobs that would only queue to find their entry finished.
+    arrivals: dict[str, Future[set[str]]]
 
 
 def stage(plan: Plan, sites: Mapping[str, Site], *, rebuild_venvs: bool) -> Staging:
-    staging = Staging({}, {}, set())
-    python = functools.cache(find_python)
-    deliver = {name: functools.cache(functools.partial(_deliver, site)) for name, site in sites.items()}
+    """Trees travel in the background, so that a cluster's jobs wait for no other cluster's link."""
+    staging = Staging({}, {}, {})
     for job in (job for job in plan.jobs if not job.skip):
         site = sites[job.cluster]
-        inputs = _trees(job, plan, deliver[job.cluster])
+        inputs = _trees(job, plan, site)
+        if site.toolkit and plan.suites[job.suite].spec.accelerator and not job.spec.image:  # an image has its own
+            inputs = replace(inputs, toolkit=site.toolkit)
         if job.builds:
-            inputs = replace(inputs, python=python(site.host, job.builds))
+            inputs = replace(inputs, python=find_python(site.host, job.builds.version, job.builds.vendor))
             salt = _salt(job_key(job, inputs, site, staging.keys), site.run.id if rebuild_venvs else None)
             inputs = replace(inputs, salt=salt)
         staging.inputs[job.id] = inputs
         staging.keys[job.id] = job_key(job, inputs, site, staging.keys)
     for name, site in sites.items():
-        _open(site, plan.jobs_on(name), staging)
+        staging.arrivals[name] = in_background(functools.partial(_open, site, plan.jobs_on(name), staging))
     return staging
 
 
-def _trees(job: Job, plan: Plan, deliver: Callable[[Tree], Tree]) -> Inputs:
+def _trees(job: Job, plan: Plan, site: Site) -> Inputs:
     spec, suite = job.spec, plan.suites[job.suite]
     gathering = job.measuring.settings.setup if job.measuring and spec.coverage else None
     has_files = any("SUITE_DIR" in command for command in (*spec.commands, gathering or ""))
     if not (spec.source or spec.uses or has_files):
         return _NOTHING
+
+    def there(tree: Tree) -> Tree:
+        return tree if site.host.cluster.runs_in_place else Tree(tree.key, Path(site.facts.root, "trees", tree.key))
+
     return Inputs(
-        source=deliver(plan.sources.tree(suite, spec.source)) if spec.source else None,
-        uses={name: deliver(plan.sources.tree(suite, name)) for name in spec.uses},
-        files=deliver(plan.sources.files(suite)) if has_files else None,
+        source=there(plan.sources.tree(suite, spec.source)) if spec.source else None,
+        uses={name: there(plan.sources.tree(suite, name)) for name in spec.uses},
+        files=there(plan.sources.files(suite)) if has_files else None,
     )
 
 
-def _deliver(site: Site, tree: Tree) -> Tree:
+def _open(site: Site, jobs: list[Job], staging: Staging) -> set[str]:
+    entries = {job.id: site.work(job, staging.keys[job.id]) for job in jobs if job.spec.cache}
+    trees = dict.fromkeys(tree for job in jobs for tree in staging.inputs[job.id].trees)
+    site.run.open({*(str(tree.path) for tree in trees), *entries.values()})
     if site.host.cluster.runs_in_place:
-        return tree
+        program.store_here(site.program)
+        return set()
     from rigrun.stage.sync import send_tree
 
-    return send_tree(site.host, site.facts.root, tree)
-
-
-def _open(site: Site, jobs: list[Job], staging: Staging) -> None:
-    entries = {job.id: site.work(job, staging.keys[job.id]) for job in jobs if job.spec.cache}
-    trees = {str(tree.path) for job in jobs for tree in staging.inputs[job.id].trees}
-    site.run.open({*trees, *entries.values()})
-    if site.host.cluster.slurm:
-        unbuilt = missing(site.host, paths=[f"{entry}/complete" for entry in entries.values()])
-        staging.built.update(job for job, entry in entries.items() if f"{entry}/complete" not in unbuilt)
+    for tree in trees:
+        send_tree(site.host, site.facts.root, Tree(tree.key, tree_path(tree.key)))
+    markers = {job: f"{entry}/complete" for job, entry in entries.items() if site.host.cluster.batch}
+    unbuilt = missing_paths(site.host, list(markers.values()))
+    return {job for job, marker in markers.items() if marker not in unbuilt}
 
 
 def _salt(key: str, fresh: str | None) -> str:

@@ -1,31 +1,50 @@
 """Settles what a cluster offers a run."""
 
+import os
 from collections.abc import Collection
 
 from rigrun.errors import UserError
 from rigrun.execute.lifecycle import RunOnHost
 from rigrun.execute.site import Site
 from rigrun.hosts.host import Host
-from rigrun.hosts.probe import Facts
 from rigrun.load.cluster import LOCAL
 from rigrun.load.suite import Suite
+from rigrun.node import toolkit
+from rigrun.node.accelerators import ACCELERATORS
+from rigrun.node.probe import Facts
 
 
 def survey(host: Host, facts: Facts, suites: Collection[Suite], run_id: str) -> Site:
     cluster = host.cluster
     kind = _device_kind(host, suites) or next(iter(facts.devices), None)
-    detects = host.name == LOCAL and cluster.devices is None and not cluster.slurm
+    detects = host.name == LOCAL and cluster.devices is None and not cluster.batch
     only_rehearses = bool(suites) and all(suite.rehearsal and not suite.spec.accelerator for suite in suites)
-    present = len(facts.devices.get(kind or "", ()))
-    count = present if cluster.devices is None else cluster.devices
+    present = facts.devices.get(kind or "", ())
+    count = 0 if cluster.batch else len(present) if cluster.devices is None else cluster.devices
+    detected = ACCELERATORS[kind].label(present[0]) if kind and present else "cpu" if detects else host.name
     return Site(
         run=RunOnHost(host, facts.root, run_id),
         facts=facts,
-        hardware=cluster.hardware or (facts.hardware(kind) if present or detects else host.name),
+        hardware=cluster.hardware or detected,
         kind=kind,
-        devices=() if cluster.slurm else tuple(facts.visible_devices(kind, count)),
+        devices=tuple(ACCELERATORS[kind].visible(facts.visible, count) if kind else map(str, range(count))),
         checked=kind is not None and (bool(cluster.accelerator) or detects) and not only_rehearses,
+        toolkit=_toolkit(facts, kind, suites),
     )
+
+
+def secret_values(suite: Suite) -> set[str]:
+    names = {name for job in suite.spec.jobs.values() for name in job.secrets}
+    return {value for name in names if (value := os.environ.get(name))}
+
+
+def _toolkit(facts: Facts, kind: str | None, suites: Collection[Suite]) -> dict[str, str]:
+    """These are recorded, so none may hold a secret, under whatever name."""
+    if not any(suite.spec.accelerator for suite in suites):
+        return {}
+    secrets = {secret for suite in suites for secret in secret_values(suite)}
+    found = toolkit.variables(facts.toolkit, [kind] if kind else ACCELERATORS)
+    return {name: value for name, value in found.items() if not any(secret in value for secret in secrets)}
 
 
 def _device_kind(host: Host, suites: Collection[Suite]) -> str | None:

@@ -9,7 +9,8 @@ from pathlib import Path
 from rigrun.console.status import JobStanding, RunStanding
 from rigrun.console.text import discard_output
 from rigrun.errors import UserError
-from rigrun.execute.attempt import Attempt, Status, read_status, why_queued
+from rigrun.execute.attempt import Attempt, why_queued
+from rigrun.node.status import Status, read_status
 from rigrun.plan.job import Job
 from rigrun.plan.select import matching
 from rigrun.results import JOURNAL
@@ -40,11 +41,13 @@ def _describe_job(folder: Path, state: State, job: Job) -> JobStanding:
     if _is_here(state, job) and _has_vanished(status):
         return JobStanding(job.suite, job.name, "lost")
     seconds = time.time() - status.started if status.started and status.state == "running" else 0.0
-    return JobStanding(job.suite, job.name, status.state, round(seconds, 1))
+    return JobStanding(
+        job.suite, job.name, status.state, round(seconds, 1), (status.note and f"for {status.note}") or None
+    )
 
 
 def _is_here(state: State, job: Job) -> bool:
-    """Otherwise the run's folder holds only a copy of its status, as fresh as the runner's last visit."""
+    """Otherwise the run's folder holds only a copy of its status, which may lag."""
     return state.planned.destinations[job.cluster].cluster.runs_in_place
 
 

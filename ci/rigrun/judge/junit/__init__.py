@@ -4,15 +4,17 @@
 and `read` joins the three. `write` goes the other way.
 """
 
+from collections.abc import Iterable
 from pathlib import Path
 
+from lxml import etree
 from msgspec import Struct
 from msgspec.structs import asdict
 
 from .outcomes import INCOMPLETE
 from .parse import UnreadableError
-from .read import Totals, read_suites
-from .write import Case, write_cases
+from .read import Totals, read_suites, settle
+from .write import Case, suite_element
 
 __all__ = ["Case", "Summary", "summarize", "write_cases"]
 
@@ -47,3 +49,8 @@ def summarize(path: Path) -> Summary:
     except UnreadableError as error:
         return Summary(unreadable=str(error))
     return Summary(**asdict(totals), failures=tuple(failures), incomplete=incomplete)
+
+
+def write_cases(path: Path, suite_name: str, cases: Iterable[Case]) -> None:
+    suite = settle(suite_element(suite_name, cases))  # which fills in the header
+    path.write_bytes(etree.tostring(suite.element, encoding="utf-8", xml_declaration=True))

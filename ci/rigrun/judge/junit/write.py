@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from pathlib import Path
 from typing import TypeAlias
 
 from lxml import etree
@@ -43,22 +42,24 @@ def add_properties(element: Element, properties: dict[str, str]) -> None:
 
 def suite_element(name: str, cases: Iterable[Case]) -> Element:
     suite = etree.Element("testsuite", name=xml_text(name))
-    for case in cases:
-        attributes = {"name": xml_text(case.name), "classname": xml_text(case.classname), "time": f"{case.seconds:.3f}"}
-        element = etree.SubElement(suite, "testcase", attributes)
-        if case.properties:
-            add_properties(element, case.properties)
-        if case.status != "passed" or case.flaky:
-            result = etree.SubElement(element, RESULT_TAGS.get(case.status, "flakyFailure"))
-            result.attrib.update({"message": xml_text(case.message), "type": xml_text(case.kind)})
-            result.text = xml_text(case.output)
-        elif case.output:
-            etree.SubElement(element, "system-out").text = xml_text(case.output)
+    suite.extend(map(_case_element, cases))
     return suite
 
 
-def write_cases(path: Path, suite_name: str, cases: Iterable[Case]) -> None:
-    from .read import settle
+def _case_element(case: Case) -> Element:
+    from junitparser import Error, Failure, Properties, Property, Skipped, xunit2
 
-    suite = settle(suite_element(suite_name, cases))  # which fills in the header
-    path.write_bytes(etree.tostring(suite.element, encoding="utf-8", xml_declaration=True))
+    test = xunit2.TestCase(xml_text(case.name), xml_text(case.classname), round(case.seconds, 3))
+    if case.properties:
+        properties = Properties()
+        for name, value in case.properties.items():
+            properties.add_property(Property(xml_text(name), xml_text(value)))
+        test.append(properties)
+    if case.status != "passed" or case.flaky:
+        kind = {"errored": Error, "failed": Failure, "skipped": Skipped}.get(case.status, xunit2.FlakyFailure)
+        result = kind(xml_text(case.message), xml_text(case.kind))
+        result.text = xml_text(case.output)
+        test.append(result)
+    elif case.output:
+        test.system_out = xml_text(case.output)
+    return etree.fromstring(test.tostring(), etree.XMLParser(huge_tree=True))

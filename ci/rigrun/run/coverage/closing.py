@@ -15,7 +15,7 @@ from rigrun.coverage.outputs import JUNIT, XML, clear, write_verdict
 from rigrun.coverage.repository import Base
 from rigrun.errors import UserError
 from rigrun.execute.hooks import call_hook
-from rigrun.hosts.host import open_host
+from rigrun.hosts.host import Host
 from rigrun.judge.logs import tail
 from rigrun.load.suite import Coverage
 from rigrun.plan.job import Job
@@ -124,13 +124,13 @@ def _upload(folder: Path, place: str, state: State, measured: Measured, blank: J
     result, log = replace(blank, name="coverage-upload", log=f"{place}/upload.log"), folder / place / "upload.log"
     try:
         xml = (folder / place / XML).read_text(encoding="utf-8")
-        done = call_hook(open_host(job.cluster, cluster), cluster.upload_coverage, values, xml)
+        status, output = call_hook(Host(job.cluster, cluster), cluster.upload_coverage, values, xml)
     except UserError as error:
         yield replace(result, reason=Reason.UPLOAD, message=str(error), log=None)
         return
-    log.write_bytes(done.output)
-    if done.status:
-        message = f"the cluster's 'upload_coverage' exited with status {done.status}"
+    log.write_text(output, encoding="utf-8")
+    if status:
+        message = f"the cluster's 'upload_coverage' exited with status {status}"
         yield replace(result, status="failed", reason=Reason.UPLOAD, message=message, lines=tail(log, _LINES_SHOWN))
     else:
         yield replace(result, status="passed")

@@ -7,12 +7,12 @@ from concurrent.futures import as_completed
 from pathlib import Path
 from typing import NotRequired, TypedDict
 
+from rigrun.background import in_background
 from rigrun.errors import UserError, suggest
 from rigrun.hosts.host import Host, named_hosts
 from rigrun.load.cluster import load_clusters
 from rigrun.results import SourceRecord
 from rigrun.stage.git import try_git
-from rigrun.stage.sync.background import in_background
 from rigrun.stage.sync.local_tree import LocalTree, scan_working_tree
 from rigrun.stage.sync.transfer import RemoteTree, Tell, send, send_tree
 
@@ -49,7 +49,8 @@ def folder_sender(path: str | None, hosts: Sequence[Host]) -> Sender:
     folder = Path(path or try_git(Path.cwd(), "rev-parse", "--show-toplevel").text[:-1] or ".").expanduser().resolve()
     if not folder.is_dir():
         raise UserError(f"--path: {path} is not a folder.")
-    greetings = {host.name: in_background(functools.partial(host.ask, ":")) for host in hosts}  # connects meanwhile
+    for host in hosts:
+        host.connect()  # while the folder is scanned
     local = _scan(folder)
     for host in hosts:
         trees = Path(host.root, "trees")
@@ -57,7 +58,6 @@ def folder_sender(path: str | None, hosts: Sequence[Host]) -> Sender:
             raise UserError(f"the root of cluster '{host.name}' lies in {folder}. Move it, or have git ignore it.")
 
     def sender(host: Host, tell: Tell) -> Places:
-        greetings[host.name].result()
         return {"path": str(send(RemoteTree(host, host.root, local.key), lambda: local, tell).path)}
 
     return sender

@@ -7,24 +7,26 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import wait
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, ParamSpec, TypeVar
 
 import msgspec
 
+from rigrun.background import in_background
 from rigrun.errors import UserError
 from rigrun.hosts.host import Host
-from rigrun.hosts.shell import compose
+from rigrun.node import trees
 from rigrun.stage.store import Tree
-from rigrun.stage.sync.background import in_background
 from rigrun.stage.sync.local_tree import LocalTree, scan_stored_tree
 from rigrun.stage.sync.manifest import Difference, Manifest, difference
 from rigrun.stage.sync.repository import write_repository
 
-_STEP_SECONDS = 3600  # a large tree on a busy Lustre
+_STEP_SECONDS = 3600.0  # a large tree on a busy Lustre
 # --ignore-times writes each file anew. Otherwise rsync could change a mode in place, and so in the linked trees too.
 _PUSH = ("--from0", "--files-from=-", "--no-implied-dirs", "-lpt", "--ignore-times", "--chmod=Du+rwx")
 
 Tell = Callable[[str], None]
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class _UnusableBaseError(UserError):
@@ -38,9 +40,8 @@ class RemoteTree(NamedTuple):
     root: str
     key: str
 
-    def step(self, name: str, **values: str | Iterable[str]) -> list[str]:
-        script = compose("stage/trees.sh", root=self.root, key=self.key, step=name, **values)
-        return next(iter(self.host.ask(script, timeout=_STEP_SECONDS)), [])
+    def step(self, function: Callable[P, T]) -> Callable[P, T]:
+        return self.host.remote(function, _STEP_SECONDS)
 
     def rsync(self, *arguments: str | Path, feed: bytes = b"") -> None:
         compress = ["--compress", "--compress-level=1"] if self.host.cluster.host else []
@@ -56,38 +57,39 @@ def send_tree(host: Host, root: str, tree: Tree, tell: Tell = lambda _: None) ->
     return send(RemoteTree(host, root, tree.key), lambda: scan_stored_tree(tree), tell)
 
 
-def send(shelf: RemoteTree, describe: Callable[[], LocalTree], tell: Tell) -> Tree:
-    trees, found = shelf.step("look")
+def send(remote: RemoteTree, describe: Callable[[], LocalTree], tell: Tell) -> Tree:
+    folder, found = remote.step(trees.look)(remote.root, remote.key)
     if not found:
         try:
-            _deliver(shelf, trees, describe(), tell)
+            _deliver(remote, folder, describe(), tell)
         except OSError as error:
-            raise UserError(f"cluster '{shelf.host.name}': cannot send the tree: {error}") from None
-    return Tree(shelf.key, Path(trees, shelf.key))
+            raise UserError(f"cluster '{remote.host.name}': cannot send the tree: {error}") from None
+    return Tree(remote.key, Path(folder, remote.key))
 
 
-def _deliver(shelf: RemoteTree, trees: str, local: LocalTree, tell: Tell) -> None:
+def _deliver(remote: RemoteTree, folder: str, local: LocalTree, tell: Tell) -> None:
     sketch = local.manifest.sketch()
-    work, base = shelf.step("begin", sketch=sketch)
-    attempt = functools.partial(_attempt, shelf, trees, local, sketch, tell)
+    work, base = remote.step(trees.begin)(folder, remote.key, sketch)
+    attempt = functools.partial(_attempt, remote, folder, local, sketch, tell)
     try:
         attempt(work, base)
     except _UnusableBaseError:  # what is left of it still saves bytes
         tell("cannot link to the earlier tree")
-        attempt(shelf.step("begin", sketch="")[0], "", f"--copy-dest={trees}/{base.partition('.')[0]}")
+        work, _ = remote.step(trees.begin)(folder, remote.key, "")
+        attempt(work, "", f"--copy-dest={folder}/{base.partition('.')[0]}")
 
 
 def _attempt(
-    shelf: RemoteTree, trees: str, local: LocalTree, sketch: str, tell: Tell, work: str, base: str, *options: str
+    remote: RemoteTree, folder: str, local: LocalTree, sketch: str, tell: Tell, work: str, base: str, *options: str
 ) -> None:
-    linking = in_background(lambda: base and shelf.step("link_base", work=work, base=base))
+    linking = in_background(lambda: remote.step(trees.link_base)(folder, remote.key, work, base) if base else None)
     try:
         with tempfile.TemporaryDirectory(prefix="rigrun-sync-") as scratch:
             made = Path(scratch, "made")
             made.mkdir()
-            manifest = made / f"{shelf.key}.manifest"
+            manifest = made / f"{remote.key}.manifest"
             with _relying_on(base):
-                old = _fetch(shelf, f"{trees}/{base}.manifest", manifest, local.manifest) if base else Manifest()
+                old = _fetch(remote, f"{folder}/{base}.manifest", manifest, local.manifest) if base else Manifest()
             change = difference(old, local.manifest)
             tell(f"sending {len(change.sent):,} of {len(local.manifest.entries):,} files and folders")
             manifest.write_bytes(msgspec.msgpack.encode(change.manifest))
@@ -96,15 +98,15 @@ def _attempt(
             with _relying_on(base):
                 linking.result()
             if change.removed:
-                shelf.step("prune", work=work, paths=map(os.fsdecode, change.removed))
-            shelf.rsync(*_PUSH, *options, "/", shelf.host.address(f"{trees}/{work}/tree/"), feed=listed)
+                remote.step(trees.prune)(work, list(map(os.fsdecode, change.removed)))
+            remote.rsync(*_PUSH, *options, "/", remote.host.address(f"{work}/tree/"), feed=listed)
         local.check_unchanged(change.sent)
         with _relying_on(base):
-            shelf.step("land", work=work, base=base, sketch=sketch)
+            remote.step(trees.land)(folder, remote.key, work, base, sketch)
     except (UserError, OSError):
         wait([linking])
         with contextlib.suppress(UserError):
-            shelf.step("discard", work=work)
+            remote.step(trees.discard)(work)
         raise
 
 
@@ -116,14 +118,14 @@ def _relying_on(base: str) -> Iterator[None]:
         raise (_UnusableBaseError(error) if base else error) from None
 
 
-def _fetch(shelf: RemoteTree, remote: str, local: Path, similar: Manifest) -> Manifest:
+def _fetch(remote: RemoteTree, path: str, copy: Path, similar: Manifest) -> Manifest:
     """Over a copy of ours, so that rsync brings only the difference."""
-    local.write_bytes(msgspec.msgpack.encode(similar))
-    shelf.rsync("--ignore-times", shelf.host.address(remote), local)
+    copy.write_bytes(msgspec.msgpack.encode(similar))
+    remote.rsync("--ignore-times", remote.host.address(path), copy)
     try:
-        return msgspec.msgpack.decode(local.read_bytes(), type=Manifest)
+        return msgspec.msgpack.decode(copy.read_bytes(), type=Manifest)
     except msgspec.DecodeError:
-        raise UserError(f"{remote} is damaged.") from None
+        raise UserError(f"{path} is damaged.") from None
 
 
 def _write_repositories(source: Path, change: Difference, made: Path) -> Iterator[Path]:

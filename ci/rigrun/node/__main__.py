@@ -1,0 +1,30 @@
+"""The node program's commands. Each imports only what it needs."""
+
+import sys
+
+
+def main() -> None:
+    command, *arguments = sys.argv[1:]
+    if command == "serve":
+        from rigrun.node.agent import serve
+
+        serve()
+    elif command == "supervise":
+        from rigrun.node.supervisor import supervise_script
+
+        sys.exit(supervise_script(*arguments))
+    elif command == "confine":
+        from rigrun.node.children import confine
+
+        sys.exit(confine(int(arguments[0]), arguments[1:]))
+    elif command == "build-venv":
+        import runpy
+
+        sys.argv[1:] = arguments
+        runpy.run_module("rigrun.node.build_venv", run_name="__main__")
+    else:
+        sys.exit(f"unknown command {command}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,78 @@
+"""Runs a helper program to its end or its time limit, and tells the runner's log."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import subprocess
+import time
+from typing import IO, Mapping, NamedTuple, Sequence
+
+from rigrun.node import connection
+from rigrun.node.environment import ORIGINAL
+from rigrun.node.messages import CommandLog
+
+TIMED_OUT = 124
+NOT_FOUND = 127
+_interruptible: set[subprocess.Popen[bytes]] = set()
+
+
+class Completed(NamedTuple):
+    status: int
+    output: bytes
+    errors: bytes
+
+    @property
+    def text(self) -> str:
+        return os.fsdecode(self.output)
+
+    @property
+    def complaint(self) -> str:
+        """The last words on standard error, for a message."""
+        lines = [line.strip() for line in self.errors.decode(errors="replace").splitlines() if line.strip()]
+        return " ".join(lines[-5:])[-1000:] or f"exit status {self.status}"
+
+
+def run(
+    command: Sequence[str],
+    timeout: float,
+    env: Mapping[str, str] = ORIGINAL,
+    *,
+    cwd: str | None = None,
+    into: IO[bytes] | None = None,
+    interruptible: bool = True,
+) -> Completed:
+    """Its output goes `into` a file, if one is given."""
+    began, stream = time.monotonic(), into or subprocess.PIPE
+    try:
+        process = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=stream, stderr=stream, cwd=cwd, env=env, start_new_session=True
+        )
+    except OSError as error:
+        return Completed(NOT_FOUND, b"", os.fsencode(f"{command[0]}: {error.strerror}"))
+    if interruptible:
+        _interruptible.add(process)
+    try:
+        output, errors = process.communicate(timeout=timeout)
+        done = Completed(process.returncode, output or b"", errors or b"")
+    except subprocess.TimeoutExpired:
+        end_group(process)
+        done = Completed(TIMED_OUT, b"", f"no answer within {timeout:.0f} s".encode())
+    _interruptible.discard(process)
+    connection.send(CommandLog(list(command), time.monotonic() - began, done.status))
+    return done
+
+
+def interrupt() -> None:
+    """Ends the programs whose answers nobody waits for any more."""
+    for process in list(_interruptible):
+        end_group(process)
+
+
+def end_group(process: subprocess.Popen[bytes]) -> None:
+    """TERM comes first, so that git removes its lock files. One that is stuck in a driver is not waited for."""
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+            os.killpg(process.pid, number)
+            process.wait(0.2)

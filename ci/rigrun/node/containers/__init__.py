@@ -1,0 +1,1 @@
+"""The command lines of container engines. Each ends with bash, to which its arguments are added."""

@@ -1,0 +1,28 @@
+"""enroot, through Slurm's pyxis plugin. It removes a container that has no name when its step ends."""
+
+from __future__ import annotations
+
+import re
+from typing import Mapping
+
+from rigrun.node.containers.binds import Bind
+from rigrun.node.job import Container
+
+
+def run_command(container: Container, binds: list[Bind], workdir: str, env: Mapping[str, str]) -> list[str]:
+    mounts = [f"{bind.source}:{bind.target}:{'ro' if bind.is_read_only else 'rw'}" for bind in binds]
+    cpus = env.get("SLURM_CPUS_PER_TASK")
+    return [
+        *("srun", "--nodes=1", "--ntasks=1", *([f"--cpus-per-task={cpus}"] if cpus else []), "--export=ALL"),
+        f"--container-image={_image(container.image)}",
+        f"--container-mounts={','.join([*mounts, *container.mounts])}",
+        f"--container-workdir={workdir}",
+        *("--container-writable", "--no-container-entrypoint", "--no-container-mount-home"),
+        *container.run_options,
+        "bash",
+    ]
+
+
+def _image(name: str) -> str:
+    """enroot puts `#` after the registry."""
+    return re.sub(r"^([^/#]*[.:][^/#]*|localhost)/", r"\1#", re.sub(r"^docker\.io/", "", name))

@@ -1,0 +1,152 @@
+"""Reading, replacing and removing files."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import hashlib
+import os
+import stat
+from typing import Iterator
+
+_BLOCK = 1 << 20
+
+
+def read_text(path: str) -> str:
+    """Empty if it cannot be read."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return os.fsdecode(file.read())
+    except OSError:
+        return ""
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    while data:
+        data = data[os.write(descriptor, data) :]
+
+
+def write_text(path: str, text: str, flags: int = os.O_TRUNC, mode: int = 0o666) -> None:
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | flags, mode)
+    try:
+        write_all(descriptor, os.fsencode(text))
+    finally:
+        os.close(descriptor)
+
+
+def replace_text(path: str, text: str, mode: int = 0o666) -> None:
+    """No reader meets half of it."""
+    draft = f"{path}.{os.urandom(4).hex()}"
+    write_text(draft, text, mode=mode)
+    os.replace(draft, path)
+
+
+def touch(path: str) -> None:
+    """Cleaning goes by the last use. The file may be missing, or another user's."""
+    with contextlib.suppress(OSError):
+        os.utime(path)
+
+
+def walk(folder: str, prefix: str = "", *, skip_unreadable: bool = False) -> Iterator[tuple[str, os.stat_result]]:
+    """Each path below the folder, sorted, a folder before its content. Links are not followed."""
+    try:
+        found = _list(folder)
+    except OSError:
+        if not skip_unreadable:
+            raise
+        return
+    for name, about in found:
+        yield prefix + name, about
+        if stat.S_ISDIR(about.st_mode):
+            yield from walk(f"{folder}/{name}", f"{prefix}{name}/", skip_unreadable=skip_unreadable)
+
+
+def _list(folder: str) -> list[tuple[str, os.stat_result]]:
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        return [(name, os.lstat(name, dir_fd=descriptor)) for name in sorted(os.listdir(descriptor))]
+    finally:
+        os.close(descriptor)
+
+
+def read_blocks(path: str) -> Iterator[bytes]:
+    with open(path, "rb", buffering=0) as file:
+        yield from iter(lambda: file.read(_BLOCK), b"")
+
+
+def fingerprint(folders: list[str]) -> str:
+    """One hash of the names, modes, links and bytes in these folders."""
+    total = hashlib.sha256()
+    for folder in folders:
+        for name, about in walk(folder):
+            total.update(os.fsencode(f"{name}\0{about.st_mode}\0"))
+            if stat.S_ISLNK(about.st_mode):
+                total.update(os.fsencode(os.readlink(f"{folder}/{name}") + "\0"))
+            elif stat.S_ISREG(about.st_mode):
+                total.update(b"%d\0" % about.st_size)
+                for block in read_blocks(f"{folder}/{name}"):
+                    total.update(block)
+        total.update(b"\0")
+    return total.hexdigest()
+
+
+def remove(path: str) -> None:
+    """Removes a file or a tree, with its read-only folders. It follows no link and enters no mount.
+
+    What cannot go stays, the rest goes, and the first failure is raised.
+    """
+    failures: list[OSError] = []
+    _remove(path, None, path, failures)
+    if failures:
+        raise failures[0]
+
+
+def _remove(name: str, parent: int | None, path: str, failures: list[OSError]) -> None:
+    try:
+        about = os.lstat(name, dir_fd=parent)
+        if not stat.S_ISDIR(about.st_mode):
+            os.unlink(name, dir_fd=parent)
+        elif not _remove_if_empty(name, parent):
+            if about.st_mode & stat.S_IRWXU != stat.S_IRWXU:
+                os.chmod(name, about.st_mode | stat.S_IRWXU, dir_fd=parent)
+            folder = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
+            try:
+                for inner in os.listdir(folder):
+                    _remove(inner, folder, f"{path}/{inner}", failures)
+            finally:
+                os.close(folder)
+            os.rmdir(name, dir_fd=parent)
+    except FileNotFoundError:
+        pass
+    except RecursionError:
+        failures.append(OSError(errno.ELOOP, "its folders are nested too deeply", path[:200]))
+    except OSError as error:
+        why = "something is mounted there" if error.errno == errno.EBUSY else error.strerror
+        failures.append(OSError(error.errno, why, path))
+
+
+def _remove_if_empty(name: str, parent: int | None) -> bool:
+    """A mount point raises EBUSY here. Device numbers would not show a bind mount of the same file system."""
+    try:
+        os.rmdir(name, dir_fd=parent)
+    except OSError as error:
+        if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
+            raise
+        return False
+    return True
+
+
+def is_disk_full(folder: str) -> bool:
+    try:
+        return os.statvfs(folder).f_bavail < 16
+    except OSError:
+        return False
+
+
+def describe_error(error: BaseException) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    import traceback
+
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{error!r} at {os.path.basename(place.filename)}:{place.lineno}"

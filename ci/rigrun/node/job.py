@@ -1,0 +1,141 @@
+"""All that the node is told about one attempt. Paths are the cluster's, and secrets are only named."""
+
+from __future__ import annotations
+
+import json
+import shlex
+from typing import Mapping, NamedTuple, Sequence
+
+from rigrun.node.messages import decode, to_plain
+
+_HEADER = """#!/bin/bash
+# Run by hand, this makes a new folder for its log and files. The job itself is the JSON below.
+for python in {pythons}; do
+  command -v "$python" >/dev/null && exec "$python" -IS -X utf8 {program} supervise "$0" "$@"
+done
+echo "rigrun: $HOSTNAME has no Python. Give the cluster a 'python' that all its nodes have." >&2
+exit 127
+"""
+
+
+class Run(NamedTuple):
+    """A run's place on a cluster. It follows from the run's id and the cluster's entry."""
+
+    folder: str
+    tag: str  # the start of its attempts' tags
+    scheduler: str
+    engine: Sequence[str] = ()  # the command of its container engine
+
+
+class Allocation(NamedTuple):
+    """What a job asks of a batch scheduler."""
+
+    name: str
+    timeout: float
+    is_timeout_stated: bool = False
+    partition: str | None = None
+    account: str | None = None
+    qos: str | None = None
+    nodes: int | None = None
+    cpus: int | None = None
+    memory: str | None = None
+    flags: Sequence[str] = ()
+    gres: str = ""
+    devices: int = 0
+    exclusive: bool = False
+
+
+class Devices(NamedTuple):
+    needed: int = 0
+    kind: str | None = None
+    pool: Sequence[str] = ()  # that rigrun hands out
+    locked: int = 0  # an exclusive job locks more than it sees
+    are_allocated: bool = False  # by the scheduler
+    are_real: bool = False  # so the driver must answer
+
+
+class Container(NamedTuple):
+    image: str
+    workdir: str | None
+    engine: Sequence[str]  # empty for one that the scheduler starts
+    run_options: Sequence[str]
+    mounts: Sequence[str]
+    read_only: Sequence[str]
+    writable: Sequence[str]
+    passed_on: Sequence[str]  # patterns of the host's variables
+
+
+class Service(NamedTuple):
+    run: str
+    ready: str
+    timeout: int
+
+
+class VenvBuild(NamedTuple):
+    python: str
+    requirements: str
+    vendor: Sequence[str]
+    own_python: str  # the runner's, with its uv, if it is on the cluster
+    uv: str
+    uv_version: str
+
+
+class Coverage(NamedTuple):
+    parent_work: str | None
+    is_gathered: bool
+    setup: str
+    gcovr_options: Sequence[str]
+
+
+class Job(NamedTuple):
+    name: str
+    tag: str
+    run: Run
+    folder: str  # for its log, status and files
+    work: str  # holds its tree; a cached job's is its cache entry
+    program: str  # the zipapp
+    pythons: Sequence[str]
+    locks: str
+    command: str
+    timeout: float
+    silence: float | None = None
+    site_setup: str = ""
+    env: Mapping[str, str] = {}
+    inherited: Sequence[str] = ()  # patterns
+    withheld: Sequence[str] = ()  # the run's secrets, whatever pattern they fit
+    secrets: Sequence[str] = ()
+    origin: str | None = None  # the tree that it starts in a copy of
+    is_cached: bool = False
+    keeps_tree: bool = False
+    venv: str | None = None  # the cache entry
+    hidden_venvs: Sequence[str] = ()
+    builds: VenvBuild | None = None
+    ports: Sequence[str] = ()
+    devices: Devices = Devices()
+    container: Container | None = None
+    service: Service | None = None
+    coverage: Coverage | None = None
+    cleanup: str | None = None
+    logs: Sequence[str] = ()
+    allocation: Allocation | None = None
+    may_submit: bool = False  # jobs of its own, to the cluster's scheduler
+
+    @property
+    def tree(self) -> str:
+        return f"{self.work}/tree"
+
+    @property
+    def files(self) -> str:
+        return f"{self.folder}/files"
+
+
+def write_script(job: Job) -> str:
+    """A job.sh that hands itself to the supervisor."""
+    fields = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in to_plain(job).items())
+    header = _HEADER.format(pythons=shlex.join(job.pythons), program=shlex.quote(job.program))
+    return header + "{\n" + ",\n".join(fields) + "\n}\n"
+
+
+def read_script(script: bytes) -> Job:
+    job: Job = decode(b"{" + script.rpartition(b"\n{\n")[2])
+    return job

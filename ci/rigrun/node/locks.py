@@ -1,0 +1,54 @@
+"""Locks between all the runs on one host. The kernel releases each when the last process of its job is gone."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import os
+
+from rigrun.node.environment import ORIGINAL
+from rigrun.node.job import Job
+
+
+def acquire_lock(job: Job, name: str) -> int | None:
+    """A descriptor that the job's processes inherit, or None if another job has the lock."""
+    path = f"{job.locks}/{name}"
+    if not os.path.isdir(path):
+        mask = os.umask(0)  # the host's other users take it too
+        try:
+            os.makedirs(path, exist_ok=True)
+        finally:
+            os.umask(mask)
+    descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        return None
+    # Above the descriptors that shell scripts take by number.
+    kept = fcntl.fcntl(descriptor, fcntl.F_DUPFD, 10)
+    os.close(descriptor)
+    return kept
+
+
+def sign(job: Job, name: str) -> None:
+    """Says who has the lock, in a link: any user can read and replace that, whatever the umask."""
+    user = ORIGINAL.get("USER") or f"user {os.getuid()}"
+    draft = f"{job.locks}/{name}/holder.{job.tag}"
+    with contextlib.suppress(OSError):
+        os.symlink(f"{job.name} of {user}'s run {os.path.basename(job.run.folder)} (pid {os.getpid()})", draft)
+        os.replace(draft, f"{job.locks}/{name}/holder")
+
+
+def holder_of(job: Job, name: str) -> str | None:
+    """None if the lock is free."""
+    if not os.path.isdir(f"{job.locks}/{name}"):
+        return None
+    descriptor = acquire_lock(job, name)
+    if descriptor is not None:
+        os.close(descriptor)
+        return None
+    try:
+        return os.readlink(f"{job.locks}/{name}/holder")
+    except OSError:
+        return "another job"

@@ -1,0 +1,153 @@
+"""What this host has: a root, devices, a toolchain, programs and interpreters."""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import hashlib
+import os
+import re
+import shlex
+import shutil
+import sys
+from typing import Iterator, Mapping, NamedTuple, Sequence
+
+from rigrun.node import commands, toolkit
+from rigrun.node.accelerators import ACCELERATORS
+from rigrun.node.environment import ORIGINAL, select
+from rigrun.node.errors import NodeError
+from rigrun.node.files import read_text
+from rigrun.node.job import Allocation
+from rigrun.node.schedulers import DIRECT, SCHEDULERS
+from rigrun.node.shell import after_setup, bash, read_script, site_environment
+from rigrun.node.status import HOSTNAME
+
+_COMMAND_SECONDS = 100
+
+
+class Facts(NamedTuple):
+    root: str
+    hostname: str
+    system: str
+    cpus: int
+    free_bytes: int
+    python: str  # that runs this program
+    user: int
+    toolchain: str
+    toolkit: Mapping[str, str]  # the variables of the vendors' toolkits
+    visible: Mapping[str, str]  # those by which the caller has chosen devices
+    devices: Mapping[str, Sequence[str]] = {}  # by kind: each device's name
+    silent: Mapping[str, str] = {}  # by kind: why a device that seems to be there cannot be used
+    queue: str = ""  # the scheduler's usual one
+
+
+class Interpreter(NamedTuple):
+    path: str
+    identity: str
+
+
+def absolute_root(root: str) -> str:
+    """A relative one counts from where ssh logs in."""
+    return os.path.abspath(os.path.join(ORIGINAL.get("PWD", ""), os.path.expanduser(root)))
+
+
+def probe(
+    root: str, setup: str, toolchain: str, pass_env: Sequence[str], kinds: Sequence[str], batch: tuple[str, Allocation]
+) -> Facts:
+    env, root = site_environment(setup), absolute_root(root)
+    with contextlib.suppress(OSError):
+        os.makedirs(root, exist_ok=True)
+    if not (os.path.isdir(root) and os.access(root, os.W_OK | os.X_OK)):
+        raise NodeError(f"cannot write to its root, {root}")
+    disk, system = os.statvfs(root), os.uname()
+    choosing = (name for kind in ACCELERATORS.values() for name in (kind.variable, kind.index_variable))
+    facts = Facts(
+        root=root,
+        hostname=HOSTNAME,
+        system=f"{system.sysname} {system.release} {system.machine}",
+        cpus=len(os.sched_getaffinity(0)),
+        free_bytes=disk.f_bavail * disk.f_frsize,
+        python=sys.executable,
+        user=os.geteuid(),
+        toolchain=_describe_toolchain(env, setup, toolchain, pass_env),
+        toolkit=toolkit.variables(ORIGINAL, ACCELERATORS),
+        visible={name: env[name] for name in choosing if name in env},
+    )
+    scheduler, usual = batch
+    if scheduler == DIRECT:
+        return _with_devices(facts, kinds, env)
+    with contextlib.suppress(NodeError):  # the checks say what is wrong
+        return facts._replace(queue=SCHEDULERS[scheduler].check(usual, {}).name)
+    return facts
+
+
+def _with_devices(facts: Facts, kinds: Sequence[str], env: Mapping[str, str]) -> Facts:
+    cards = glob.glob("/sys/bus/pci/devices/*")
+    bus = "\n".join(" ".join(read_text(f"{card}/{part}").strip() for part in ("vendor", "class")) for card in cards)
+    devices, silent = {}, {}
+    for kind in kinds:
+        accelerator = ACCELERATORS[kind]
+        if _which(accelerator.tool, env) or re.search(accelerator.pci, bus):
+            try:
+                devices[kind] = accelerator.detect(env)
+            except NodeError as error:
+                silent[kind] = str(error)
+    return facts._replace(devices=devices, silent=silent)
+
+
+def _which(program: str, env: Mapping[str, str]) -> str | None:
+    return shutil.which(program, path=env.get("PATH", os.defpath))
+
+
+def _describe_toolchain(env: Mapping[str, str], setup: str, toolchain: str, pass_env: Sequence[str]) -> str:
+    """It is in every job's key, so a change to how it is spelt costs users their builds and their resumable runs."""
+    vendors = ACCELERATORS.values()
+    compilers = ["cc", "c++", "clang", "cmake", *(name for vendor in vendors for name in vendor.compilers)]
+    files = ["/etc/os-release", *(file for vendor in vendors for file in vendor.toolkit_files)]
+    lines = []
+    for file in (*files, *filter(None, (_which(compiler, env) for compiler in compilers))):
+        with contextlib.suppress(OSError):
+            about = os.stat(file)
+            lines.append(f"{file} {about.st_size} {int(about.st_mtime)}\n")
+    lines += [f"{name}={shlex.quote(value)}\n" for name, value in sorted(select(env, pass_env).items())]
+    if toolchain:
+        done = commands.run(bash(after_setup(f"{{ {setup}\n:; }} >&2", toolchain, os.getcwd())), _COMMAND_SECONDS)
+        if done.status:
+            raise NodeError(f"its 'toolchain' failed: {done.complaint}")
+        lines.append(done.text)
+    return f"{hashlib.sha256(os.fsencode(''.join(lines))).hexdigest()}  - {env['MACHTYPE']}"
+
+
+def missing_paths(paths: Sequence[str]) -> list[str]:
+    return [path for path in paths if not os.path.exists(path)]
+
+
+def missing_programs(ours: Sequence[str], theirs: Sequence[str], setup: str) -> list[str]:
+    """Only jobs get the cluster's set-up."""
+    lacking = {program for program in ours if not _which(program, ORIGINAL)}
+    return sorted(lacking.union(program for program in theirs if not _which(program, site_environment(setup))))
+
+
+def check_queue(scheduler: str, usual: Allocation, jobs: Mapping[str, Allocation]) -> str:
+    return SCHEDULERS[scheduler].check(usual, jobs).summary
+
+
+def find_python(stated: str, own: str, version: str, vendor: Sequence[str], setup: str) -> Interpreter | None:
+    """The first interpreter that a venv of this version, on these packages of a vendor's, can be built with."""
+    env, stated = site_environment(setup), os.path.expanduser(stated)
+    if stated and not _which(stated, env):
+        raise NodeError(f"its 'python', {stated}, is not a program")
+    for candidate in filter(None, _python_candidates(stated, own, version, env)):
+        describe = [candidate, "-I", "-c", read_script("describe_python.py"), version, *vendor]
+        done = commands.run(describe, _COMMAND_SECONDS, env)
+        if not done.status:
+            return Interpreter(*done.text.splitlines()[-1].split("\t"))
+    return None
+
+
+def _python_candidates(stated: str, own: str, version: str, env: Mapping[str, str]) -> Iterator[str]:
+    yield from (stated, own, f"python{version or 3}", "python3")
+    home = env.get("HOME", "")
+    uv = env.get("UV_PYTHON_INSTALL_DIR") or f"{env.get('XDG_DATA_HOME') or f'{home}/.local/share'}/uv/python"
+    for start in (f"{uv}/cpython-", f"{env.get('PYENV_ROOT') or f'{home}/.pyenv'}/versions/"):
+        yield from sorted(glob.glob(f"{glob.escape(start)}{version}*/bin/python3"))

@@ -1,0 +1,99 @@
+"""What a run keeps under a cluster's root, and how it is stopped. Its id is all that this needs, after any crash."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import threading
+import time
+
+from rigrun.node import stop_files
+from rigrun.node.containers import docker
+from rigrun.node.errors import NodeError
+from rigrun.node.files import read_text, remove, replace_text, touch, write_text
+from rigrun.node.job import Job, Run
+from rigrun.node.schedulers import DIRECT, SCHEDULERS, direct
+from rigrun.node.schedulers.base import UnavailableError
+from rigrun.node.status import HOSTNAME
+
+_LEASE_SLACK = 86400
+_SUPERVISOR_SECONDS = 5.25  # to end its job and run its clean-up
+
+
+def open_run(run: Run, uses: list[str]) -> None:
+    """Withdraws any earlier order to stop, and tells `invoke clean` what the run needs."""
+    os.makedirs(run.folder, 0o700, exist_ok=True)
+    remove(f"{run.folder}/stop")
+    write_text(f"{run.folder}/uses", "".join(f"{path}\n" for path in uses))
+    write_text(f"{run.folder}/lease", f"{int(time.time()) + _LEASE_SLACK}\n")
+    for path in (run.folder, *uses):
+        touch(path)
+
+
+def extend_lease(job: Job, seconds: float) -> None:
+    lease, until = read_text(f"{job.run.folder}/lease").strip(), int(time.time() + seconds) + _LEASE_SLACK
+    with contextlib.suppress(OSError):  # it must not cost the job, if the cache was removed or its disk is full
+        if not lease.isdigit() or until > int(lease) + _LEASE_SLACK / 2:
+            replace_text(f"{job.run.folder}/lease", f"{until}\n")
+        if job.is_cached:  # its entry may depend on what an earlier job of the run made
+            write_text(f"{job.run.folder}/uses", f"{job.work}\n", os.O_APPEND)
+
+
+def ping(run: Run) -> None:
+    """Answers only while the root does."""
+    os.path.exists(run.folder)
+
+
+def stop_run(run: Run, patience: float) -> None:
+    """Ends every process, batch job and container of the run, or says what is left."""
+    stop_files.order_stop(run, None)
+    try:
+        _stop(run, run.tag, f"{run.folder}/work", patience, check_survivors=True)
+    finally:
+        with contextlib.suppress(OSError):
+            remove(f"{run.folder}/secrets")
+    with contextlib.suppress(OSError):
+        remove(f"{run.folder}/lease")
+
+
+def stop_attempt(run: Run, tag: str, work: str) -> None:
+    stop_files.order_stop(run, tag)
+    _stop(run, tag, work, _SUPERVISOR_SECONDS, check_survivors=False)
+
+
+def _stop(run: Run, tag_prefix: str, work: str, patience: float, *, check_survivors: bool) -> None:
+    deadline, problems = time.monotonic() + patience, []
+
+    def cancel_batch_jobs(seconds: float) -> list[str]:
+        try:
+            return SCHEDULERS[run.scheduler].cancel(tag_prefix, work, seconds) if run.scheduler != DIRECT else []
+        except UnavailableError as error:
+            problems.append(f"{error}, so queued jobs may remain")
+            return []
+
+    # The supervisors on this host stop while the scheduler stops the others.
+    cancelling = threading.Thread(target=cancel_batch_jobs, args=[0])
+    cancelling.start()
+    recorded = stop_files.read_survivors(run) if check_survivors else []
+    here = [process for host, process in recorded if host == HOSTNAME]
+    survivors = direct.end_processes(tag_prefix, _SUPERVISOR_SECONDS, here)
+    stop_files.record_survivors(run, survivors)
+    cancelling.join()
+    left = [process.describe() for process in survivors]
+    left += [] if problems else cancel_batch_jobs(deadline - time.monotonic())
+    recorded = stop_files.read_survivors(run) if check_survivors else []
+    left += [process.describe(host) for host, process in recorded if host != HOSTNAME]
+    try:
+        left += [f"container {name}" for name in docker.remove_all(run.engine, tag_prefix)] if run.engine else []
+    except NodeError as error:
+        problems += [str(error)] if run.scheduler == DIRECT else []  # a login node need not have a working engine
+    if left:
+        problems.append(f"{', '.join(left[:20])}{', ...' * (len(left) > 20)} could not be ended")
+    if problems:
+        raise NodeError("; ".join(problems))
+
+
+def close_run(run: Run, *, keep_trees: bool) -> None:
+    for path in (f"{run.folder}/lease", f"{run.folder}/secrets") if keep_trees else (run.folder,):
+        with contextlib.suppress(OSError):  # `invoke clean` names what stays
+            remove(path)

@@ -1,0 +1,36 @@
+"""Runs a job's commands: in its tree, with its variables, on the host or in its image."""
+
+from __future__ import annotations
+
+import shlex
+
+from rigrun.node.attempt import Attempt, Command, Outcome
+from rigrun.node.processes import TAG_VARIABLE
+from rigrun.node.shell import after_setup, bash, read_script
+from rigrun.node.steps import container, venv
+
+
+def run_job(attempt: Attempt) -> Outcome:
+    job = attempt.job
+    if job.builds:
+        text = venv.build_command(job, job.builds)
+    elif job.service:
+        # All three commands must share the one shell that ran the site's set-up, or that is in the image.
+        arguments = shlex.join([job.service.run, job.service.ready, str(job.service.timeout), job.command])
+        text = f"set -- {arguments}\n{read_script('steps/service.sh')}"
+    else:
+        text = job.command
+    return run(attempt, text, job.timeout, job.silence)
+
+
+def run(
+    attempt: Attempt, text: str, timeout: float, silence: float | None = None, *, is_cleanup: bool = False
+) -> Outcome:
+    job = attempt.job
+    own = {**attempt.env, "JOB_DIR": job.files, "RIGRUN_DEVICES": ",".join(attempt.devices), TAG_VARIABLE: job.tag}
+    if job.container:  # the cluster's set-up is for its hosts, and means nothing inside an image
+        return container.run(attempt, job.container, text, own, (timeout, silence), is_cleanup=is_cleanup)
+    command = Command(
+        bash(after_setup(job.site_setup, text, job.tree, venv.layer_of(job))), {**attempt.inherited, **own}
+    )
+    return attempt.execute(command, job.tree, timeout, silence, is_cleanup=is_cleanup)

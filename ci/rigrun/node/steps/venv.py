@@ -1,0 +1,41 @@
+"""Venvs: the command that builds one, and each job's own layer over it."""
+
+import os
+import shlex
+
+from rigrun.node.attempt import Attempt
+from rigrun.node.files import write_text
+from rigrun.node.job import Job, VenvBuild
+
+
+def layer_of(job: Job) -> str:
+    return f"{job.work}/layer" if job.venv else ""
+
+
+def prepare(attempt: Attempt) -> None:
+    job = attempt.job
+    if job.builds:
+        write_text(f"{job.work}/requirements.txt", f"{job.builds.requirements}\n")
+    if job.venv:
+        # What the job installs lands in its layer, and the cached venv under that stays as it is.
+        attempt.copy(f"{job.venv}/template", layer_of(job))
+        hidden = {f"{venv}/bin" for venv in job.hidden_venvs}
+        path = [folder for folder in attempt.inherited.get("PATH", os.defpath).split(":") if folder not in hidden]
+        attempt.env["PATH"] = f"{layer_of(job)}/bin:{attempt.env.get('PATH', ':'.join(path))}"
+        attempt.env["VIRTUAL_ENV"] = layer_of(job)
+
+
+def build_command(job: Job, build: VenvBuild) -> str:
+    """The job's own command is the venv's `setup`."""
+    builder = shlex.join([build.python, "-I", job.program, "build-venv"])
+    entry, vendor = shlex.quote(job.work), shlex.join(build.vendor)
+    own_python = shlex.quote(build.own_python if os.access(build.own_python, os.X_OK) else "")
+    uv = shlex.quote(build.uv) if os.access(build.uv, os.X_OK) else '"$(type -P uv)"'  # after the site's set-up
+    activated = f'VIRTUAL_ENV={entry}/venv PATH={entry}/venv/bin:$PATH "$BASH" -eo pipefail -c'
+    return "\n".join(
+        [
+            f"{builder} install {entry} {own_python} {uv} {shlex.quote(build.uv_version)} {vendor}",
+            f"{activated} {shlex.quote(job.command)} bash",
+            f"{builder} seal {entry} {vendor}",
+        ]
+    )

@@ -1,0 +1,119 @@
+"""The life of one attempt. The supervisor needs no runner: it keeps the job's limits, and records how it ended."""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import Mapping
+
+from rigrun.node import processes, stop_files
+from rigrun.node.attempt import Attempt, EndedEarly, Outcome
+from rigrun.node.environment import inherit
+from rigrun.node.files import describe_error, is_disk_full
+from rigrun.node.job import Job, read_script
+from rigrun.node.reasons import Reason
+from rigrun.node.status import RUNNING, WAITING
+from rigrun.node.steps import cache, cleanup, command, container, coverage, devices, logs, ports, secrets, tree, venv
+
+SET_UP = (
+    secrets.require,
+    cache.claim,
+    tree.create,
+    venv.prepare,
+    ports.take,
+    devices.take,
+    devices.check,
+    container.wake_engine,
+    coverage.redirect_counters,
+)
+TEAR_DOWN = (
+    coverage.gather,
+    cleanup.run_command,
+    cleanup.cancel_submitted,
+    cleanup.name_survivors,
+    logs.keep,
+    secrets.mask,
+    cache.seal,
+    tree.discard,
+)
+_DUPLICATE = 75
+
+
+def supervise(
+    job: Job, inherited: Mapping[str, str], secret_values: Mapping[str, str] | None, *, by_hand: bool = False
+) -> int:
+    """Returns an exit status for the scheduler. Without values, the secrets are read from their file."""
+    try:
+        status_file = os.open(f"{job.folder}/status", os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND, 0o666)
+    except FileExistsError:  # if a submission timed out and was repeated, the later of the two ends here
+        return _DUPLICATE
+    processes.become_supervisor_of(job.tag)
+    values = secrets.take(job) if secret_values is None else secret_values
+    attempt = Attempt(job, status_file, inherited, values, echoes=by_hand)
+    attempt.record(WAITING)
+    try:
+        _set_up(attempt)
+    except EndedEarly as early:
+        attempt.outcome = early.outcome
+    else:
+        attempt.record(RUNNING)
+        attempt.outcome = command.run_job(attempt)
+        _tear_down(attempt)
+    cache.release(attempt)
+    stop_files.record_survivors(job.run, attempt.survivors)
+    attempt.record(*attempt.outcome)
+    return _exit_status(attempt.outcome)
+
+
+def _set_up(attempt: Attempt) -> None:
+    if attempt.check_cancelled():
+        raise EndedEarly(Reason.CANCELLED)
+    try:
+        for step in SET_UP:
+            step(attempt)
+    except OSError as error:
+        attempt.say(describe_error(error))
+        raise EndedEarly(_reason_for(attempt, Reason.SETUP), describe_error(error)) from None
+    if attempt.check_cancelled():
+        raise EndedEarly(Reason.CANCELLED)
+
+
+def _tear_down(attempt: Attempt) -> None:
+    for step in TEAR_DOWN:
+        try:
+            step(attempt)
+        except EndedEarly as early:  # noqa: PERF203
+            attempt.fail(Reason(early.outcome.state))
+        except OSError as error:
+            attempt.fail(_reason_for(attempt, Reason.CLEANUP), describe_error(error))
+
+
+def _reason_for(attempt: Attempt, otherwise: Reason) -> Reason:
+    return Reason.DISK_FULL if any(map(is_disk_full, (attempt.job.folder, attempt.job.work))) else otherwise
+
+
+def _exit_status(outcome: Outcome) -> int:
+    if outcome.has_passed:
+        return 0
+    return outcome.code if outcome.state == Reason.EXIT and outcome.code else 1
+
+
+def supervise_script(script: str, folder: str = "") -> int:
+    """A scheduler passes the attempt's folder. Run by hand, the job gets a new one, and the caller's secrets."""
+    with open(script, "rb") as file:
+        job = read_script(file.read())
+    inherited = inherit(job.inherited, job.withheld)
+    if folder:
+        return supervise(job, inherited, None)
+    import tempfile
+
+    folder = tempfile.mkdtemp()
+    os.mkdir(f"{folder}/files")
+    print(f"This attempt's log and files are in {folder}", file=sys.stderr)
+    job = job._replace(
+        tag=processes.new_tag(),
+        run=job.run._replace(folder=folder),
+        folder=folder,
+        work=job.work if job.is_cached else f"{folder}/work",
+    )
+    return supervise(job._replace(keeps_tree=True), inherited, inherit(job.secrets), by_hand=True)
