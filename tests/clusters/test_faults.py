@@ -133,6 +133,19 @@ def test_the_connection_drops_mid_submit_mid_run_and_mid_fetch(lab_rig, cluster)
     assert (rig.scratch / "cut").exists()
 
 
+def test_the_connection_drops_while_a_tree_is_on_its_way(lab_rig):
+    rig = lab_rig
+    rig.write("suites/s/file", "a")
+    rig.suite(named({"a": f'test -e "$SUITE_DIR/file"; {RESULT}'}))
+    wrap(rig, "rsync", f"""[[ $1 == --server ]] && mkdir "$SCRATCH/sending" && {AWAIT_GO}exec $real "$@" """)
+    with login_script(rig):
+        started = rig.start("--cluster", SSH)
+        wait_for((rig.scratch / "sending").exists)
+        assert rig.lab.drop_connections()
+        go(rig)
+        _assert_passed_once(rig, started.wait(), ["a"])
+
+
 def test_sigterm_during_a_submission_leaves_nothing_queued(lab_rig):
     rig = lab_rig
     rig.suite(named(dict.fromkeys("abc", "true"), slurm={"flags": ["--hold"]}))

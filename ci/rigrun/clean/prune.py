@@ -39,7 +39,7 @@ def _roots(host: Host) -> list[str]:
 
 
 def _leases(hosts: Iterable[Host]) -> list[Lease]:
-    return [lease for host in hosts for lease in roots.survey(host.root).leases]
+    return [lease for host in hosts for lease in host.remote(roots.survey)(host.root).leases]
 
 
 def _unfinished_runs(contents: Contents) -> Iterator[tuple[str, str]]:

@@ -4,6 +4,7 @@ import functools
 import math
 import os
 import sys
+from pathlib import Path
 
 from rigrun.execute.launch import Launch, Need
 from rigrun.hosts.allocation import allocation_for
@@ -26,7 +27,7 @@ def describe(launch: Launch) -> node.Job:
         work=site.work(job, launch.attempt.entry),
         program=site.program,
         pythons=[site.facts.python, "python3"],
-        locks=os.environ.get("RIGRUN_LOCKS") or "/tmp/rigrun-locks",
+        locks=str(Path(os.environ.get("RIGRUN_LOCKS") or "/tmp/rigrun-locks").absolute()),
         command=spec.run,
         timeout=job.timeout,
         silence=spec.silence,

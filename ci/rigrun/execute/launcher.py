@@ -145,7 +145,7 @@ class Launcher:
         self._complaint = complaint
 
     def _tell(self, complaint: str) -> None:
-        self._listener.notice(f"{self._run.host.name}: {f'{complaint}; trying on' if complaint else 'answers again'}")
+        self._listener.notice(f"{self._run.host.name}: {f'{complaint}; retrying' if complaint else 'answers again'}")
 
     def _announce_waits(self) -> None:
         with self._lock:
@@ -191,19 +191,21 @@ class Launcher:
 
     def _fetch_and_finish(self, attempt: Attempt, ended: Ended) -> None:
         """Only a try that follows an answered call counts: that one did not fail through the connection."""
-        tries = 0
+        tries, problem = 0, None
         while tries < _FETCH_TRIES and not self._is_closed:
             with self._fetching:
                 done = fetch(self._run, [attempt], self._folder)
             if not done.status:
+                problem = None
                 break
+            problem = Problem(Reason.NO_RESULTS, f"its results could not be brought back: {done.complaint}")
             time.sleep(0.5)
             with contextlib.suppress(UserError):
                 self._run.host.remote(runs.ping)(self._run.on_node)
                 tries += 1
-        unfetched = Problem(Reason.NO_RESULTS, f"its results could not be brought back: {done.complaint}")
         with self._lock:
-            self._finish(attempt, ended, unfetched if done.status else None)
+            if not self._is_closed:
+                self._finish(attempt, ended, problem)
 
     def _finish(self, attempt: Attempt, ended: Ended, problem: Problem | None = None) -> None:
         self._unfinished -= 1

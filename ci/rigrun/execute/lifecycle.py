@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from rigrun.execute.attempt import Attempt, run_tag
+from rigrun.hosts.channel import retry_if_dropped
 from rigrun.hosts.host import Host
 from rigrun.node import runs
 from rigrun.node.job import Run
@@ -56,7 +57,7 @@ class RunOnHost(Struct, frozen=True):
 
     def stop(self, patience: float = 5) -> None:
         """Raises if anything is left after `patience` seconds, and names it."""
-        self.host.remote(runs.stop_run, patience + 55)(self.on_node, patience)
+        retry_if_dropped(lambda: self.host.remote(runs.stop_run, patience + 55)(self.on_node, patience), 0)
 
     def stop_attempt(self, job: Job, attempt: Attempt) -> None:
         self.host.remote(runs.stop_attempt)(self.on_node, attempt.tag, self.work_of(job))

@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from typing import Any
+from typing import Any, TypeVar
 
 from rigrun import command_log
 from rigrun.errors import UserError
@@ -17,7 +17,9 @@ from rigrun.hosts import program
 from rigrun.hosts.process import Completed, start_program
 from rigrun.node.files import write_all
 from rigrun.node.messages import READY, Call, CommandLog, Reply, decode, encode, name_of
+from rigrun.node.tracking import PATIENCE
 
+T = TypeVar("T")
 _CONNECT_SECONDS = 15
 _START_SECONDS = 120
 _NO_PYTHON = (
@@ -31,6 +33,20 @@ class ConnectionLostError(UserError):
     """What was asked may or may not have been done."""
 
 
+def retry_if_dropped(work: Callable[[], T], seconds: float = PATIENCE) -> T:
+    """For work that can be repeated. It is tried again at least once, and for that many seconds."""
+    deadline, pause = None, 0.1
+    while True:
+        try:
+            return work()
+        except ConnectionLostError:
+            if deadline and time.monotonic() > deadline:
+                raise
+            deadline = deadline or time.monotonic() + seconds
+        time.sleep(pause)
+        pause = min(pause * 2, 10)
+
+
 class Channel:
     """Starting one does not wait, and neither does sending: a stalled link holds up no caller."""
 
@@ -40,6 +56,7 @@ class Channel:
         self.is_closed = threading.Event()
         self.complaint = ""
         self._cluster = cluster
+        self._is_ssh = command[0] == "ssh"
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         self._process = start_program(command, self._errors.fileno())
         self._began = time.monotonic()
@@ -73,7 +90,7 @@ class Channel:
         self._outbox.put(b"")
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(0.5 if is_busy else 0)
-        if self._process.args[0] == "ssh" or not self.is_ready.is_set():  # type: ignore[index]
+        if self._is_ssh or not self.is_ready.is_set():  # a node program of this machine may be submitting a job
             self._process.kill()
 
     def _lost(self) -> ConnectionLostError:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import errno
 import os
 import threading
@@ -13,7 +14,7 @@ from rigrun.node.children import GRACE, Children
 from rigrun.node.environment import ORIGINAL
 from rigrun.node.files import write_all
 from rigrun.node.job import Job
-from rigrun.node.masking import Masker
+from rigrun.node.masking import Masker, mask_text
 from rigrun.node.reasons import Reason
 from rigrun.node.status import CACHED, WAITING, format_line
 
@@ -71,7 +72,8 @@ class Attempt:
 
     def record(self, state: str, code: int | None = None, note: str = "") -> None:
         """One write of one whole line, which a reader sees either completely or not at all."""
-        write_all(self._status_file, format_line(state, code, self.devices, note).encode())
+        masked = mask_text(note, self.secrets.values())
+        write_all(self._status_file, format_line(state, code, self.devices, masked).encode())
 
     def say(self, text: str) -> None:
         self._write_log(self._masker.feed(os.fsencode(f"rigrun: {text}\n"), is_last=True))
@@ -120,7 +122,7 @@ class Attempt:
     ) -> Outcome:
         """Runs a command within its limits, and ends all that it started."""
         output, into = os.pipe()
-        source, feeder = os.pipe()
+        source = os.open(os.devnull, os.O_RDONLY) if command.feed is None else _feed(command.feed)
         try:
             os.chdir(folder)
             pid = self._children.spawn(command.words, command.env, {0: source, 1: into, 2: into})
@@ -132,7 +134,6 @@ class Attempt:
             os.close(into)
         self._children.expect(pid)
         self._outputs = [output]
-        _feed(feeder, command.feed)
         state = self._watch(pid, timeout, silence or timeout * 2, is_cleanup=is_cleanup)
         self.survivors = self._children.end_all(0.25 if is_cleanup else GRACE, self.pause)
         if self._outputs and self._children.wait(0, self._outputs):
@@ -176,14 +177,13 @@ class Attempt:
             self._is_log_broken = True
 
 
-def _feed(descriptor: int, data: bytes | None) -> None:
-    def write(data: bytes) -> None:
-        try:
-            write_all(descriptor, data)
-        except BrokenPipeError:  # the command's exit status tells
-            os.close(descriptor)
+def _feed(data: bytes) -> int:
+    """A pipe that holds the data, and never ends while this process lives."""
+    source, feeder = os.pipe()
 
-    if data is None:
-        os.close(descriptor)
-    else:
-        threading.Thread(target=write, args=[data], daemon=True).start()
+    def write() -> None:
+        with contextlib.suppress(BrokenPipeError):  # the command's exit status tells
+            write_all(feeder, data)
+
+    threading.Thread(target=write, daemon=True).start()
+    return source

@@ -7,7 +7,7 @@ import os
 import stat
 from typing import NamedTuple
 
-from rigrun.node.files import read_blocks, walk
+from rigrun.node.files import walk
 
 _MOST_BYTES = 1 << 18
 _MOST_FILES = 200
@@ -28,12 +28,12 @@ def read_small_folder(folder: str) -> list[File] | None:
         for path, about in walk(folder):
             content = b""
             if stat.S_ISREG(about.st_mode) and about.st_size <= room:
-                content = b"".join(read_blocks(f"{folder}/{path}"))
+                content = read_part(f"{folder}/{path}", 0, room + 1)  # on NFS, its size may be out of date
                 room -= len(content)
             elif not stat.S_ISDIR(about.st_mode):
                 return None
             files.append(File(path, about.st_mode, about.st_mtime_ns, base64.b64encode(content).decode()))
-            if len(files) > _MOST_FILES:
+            if len(files) > _MOST_FILES or room < 0:
                 return None
     except FileNotFoundError:
         return None if os.path.exists(folder) else []
@@ -42,10 +42,7 @@ def read_small_folder(folder: str) -> list[File] | None:
     return files
 
 
-def read_log(folder: str, offset: int, most: int) -> bytes:
-    try:
-        with open(f"{folder}/log", "rb") as log:
-            log.seek(offset)
-            return log.read(most)
-    except OSError:
-        return b""
+def read_part(path: str, offset: int, most: int) -> bytes:
+    with open(path, "rb") as file:
+        file.seek(offset)
+        return file.read(most)

@@ -82,15 +82,21 @@ def _stop(run: Run, tag_prefix: str, work: str, patience: float, *, check_surviv
     left = [process.describe() for process in survivors]
     left += [] if problems else cancel_batch_jobs(deadline - time.monotonic())
     recorded = stop_files.read_survivors(run) if check_survivors else []
-    left += [process.describe(host) for host, process in recorded if host != HOSTNAME]
+    elsewhere = [process.describe(host) for host, process in recorded if host != HOSTNAME]
     try:
         left += [f"container {name}" for name in docker.remove_all(run.engine, tag_prefix)] if run.engine else []
     except NodeError as error:
         problems += [str(error)] if run.scheduler == DIRECT else []  # a login node need not have a working engine
     if left:
-        problems.append(f"{', '.join(left[:20])}{', ...' * (len(left) > 20)} could not be ended")
+        problems.append(f"{_some(left)} could not be ended")
+    if elsewhere:
+        problems.append(f"{_some(elsewhere)} could not be ended; once that is done, remove {run.folder}/survivors")
     if problems:
         raise NodeError("; ".join(problems))
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:20]) + ", ..." * (len(names) > 20)
 
 
 def close_run(run: Run, *, keep_trees: bool) -> None:

@@ -164,10 +164,11 @@ class Watcher:
         begun = [tag for tag in self._log_sizes if self._told[tag].status]
         for tag in begun:
             offset = self._log_sizes[tag]
-            news = collect.read_log(self._trackers[tag].watch.folder, offset, _LIVE_LOG_BYTES // len(begun))
-            if news:
-                self._log_sizes[tag] += len(news)
-                connection.send(LogText(tag, offset, base64.b64encode(news).decode()))
+            with contextlib.suppress(OSError):
+                text = collect.read_part(f"{self._trackers[tag].watch.folder}/log", offset, _LIVE_LOG_BYTES // len(begun))
+                if text:
+                    self._log_sizes[tag] += len(text)
+                    connection.send(LogText(tag, offset, base64.b64encode(text).decode()))
 
 
 def _stop(watch: Watch) -> None:

@@ -23,7 +23,7 @@ from rigrun.results import JobResult, Problem, Reason, Run
 from rigrun.run.journal import Closed, Journal, Judged, State
 from rigrun.run.judging import judge_attempt
 
-LONGEST_STOP = 60.0  # seconds that `invoke cancel` gives a scheduler to empty its queue
+LONGEST_STOP = 60.0  # seconds that a scheduler gets to empty its queue, unless a signal leaves less time
 
 
 def places_of(state: State) -> dict[str, RunOnHost]:

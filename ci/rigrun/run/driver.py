@@ -18,6 +18,7 @@ from rigrun.execute.launch import Launch, Need, uncached_inputs
 from rigrun.execute.launcher import Launcher, Listener
 from rigrun.execute.site import Site
 from rigrun.history.gate import suspected_regression
+from rigrun.hosts.channel import retry_if_dropped
 from rigrun.node.files import fingerprint
 from rigrun.node.reasons import Retry
 from rigrun.plan.job import Job, digest
@@ -111,7 +112,7 @@ class Driver:
             self._start, job, needs, is_batch=bool(site.host.cluster.batch) and not stays_on_login
         )
         if job.spec.cache and (folders := uncached_inputs(job, needs)):
-            hashing = in_background(lambda: site.host.remote(fingerprint, None)(folders))
+            hashing = in_background(lambda: retry_if_dropped(lambda: site.host.remote(fingerprint, None)(folders)))
             self._when_done(hashing, lambda made: start([*variants, made]))
         else:
             start(variants)

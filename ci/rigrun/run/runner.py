@@ -23,7 +23,7 @@ from rigrun.report.outputs import OUTPUTS
 from rigrun.results import HostRecord, Problem, Provenance, Reason, Run, Selection
 from rigrun.run.checks import check_secrets, checks_for
 from rigrun.run.ci_event import is_for_pull_request, with_ci_branch
-from rigrun.run.closing import abort_run, close, try_to_stop
+from rigrun.run.closing import LONGEST_STOP, abort_run, close, try_to_stop
 from rigrun.run.driver import Driver
 from rigrun.run.folders import check_unused, default_folder, new_run_id
 from rigrun.run.journal import Destination, Journal, Planned, Staged, read_state
@@ -100,7 +100,8 @@ def _run_and_report(journal: Journal, plan: Plan, sites: dict[str, Site]) -> boo
             _work(journal, plan, sites, progress)
             finish_undisturbed()
         # If a submission timed out, a duplicate job may exist.
-        unstopped = try_to_stop([place for place in places.values() if not place.host.cluster.runs_in_place])
+        remote = [place for place in places.values() if not place.host.cluster.runs_in_place]
+        unstopped = try_to_stop(remote, LONGEST_STOP)
     except BaseException as error:
         finish_undisturbed()
         with contextlib.suppress(OSError):  # the jobs must end even if the run's folder was removed

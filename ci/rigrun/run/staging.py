@@ -12,6 +12,7 @@ from rigrun.background import in_background
 from rigrun.execute.keys import Inputs, job_key
 from rigrun.execute.site import Site
 from rigrun.hosts import program
+from rigrun.hosts.channel import retry_if_dropped
 from rigrun.hosts.probe import find_python, missing_paths
 from rigrun.load.cluster import cache_folder
 from rigrun.plan.job import Job
@@ -43,7 +44,8 @@ def stage(plan: Plan, sites: Mapping[str, Site], *, rebuild_venvs: bool) -> Stag
         staging.inputs[job.id] = inputs
         staging.keys[job.id] = job_key(job, inputs, site, staging.keys)
     for name, site in sites.items():
-        staging.arrivals[name] = in_background(functools.partial(_open, site, plan.jobs_on(name), staging))
+        opening = functools.partial(_open, site, plan.jobs_on(name), staging)
+        staging.arrivals[name] = in_background(functools.partial(retry_if_dropped, opening))
     return staging
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import signal
 import threading
@@ -44,6 +45,7 @@ def submit(job: Job, supervise: Callable[[], int], on_exit: Callable[[], None]) 
 def _become_supervisor(job: Job, supervise: Callable[[], int]) -> NoReturn:
     """It keeps nothing of the connection, which it outlives."""
     try:
+        gc.freeze()  # a file of the parent's that was collected later would close a descriptor of ours
         connection.use(None)
         os.setsid()
         nowhere = os.open(os.devnull, os.O_RDWR)

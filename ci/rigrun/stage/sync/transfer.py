@@ -13,6 +13,7 @@ import msgspec
 
 from rigrun.background import in_background
 from rigrun.errors import UserError
+from rigrun.hosts.channel import ConnectionLostError
 from rigrun.hosts.host import Host
 from rigrun.node import trees
 from rigrun.stage.store import Tree
@@ -45,9 +46,11 @@ class RemoteTree(NamedTuple):
 
     def rsync(self, *arguments: str | Path, feed: bytes = b"") -> None:
         compress = ["--compress", "--compress-level=1"] if self.host.cluster.host else []
+        channel = self.host.connect()
         done = self.host.rsync([*compress, *arguments], feed=feed)
         if done.status:
-            raise UserError(f"cluster '{self.host.name}': {done.complaint}")
+            error = ConnectionLostError if channel.is_closed.wait(0.2) else UserError
+            raise error(f"cluster '{self.host.name}': {done.complaint}")
 
 
 def send_tree(host: Host, root: str, tree: Tree, tell: Tell = lambda _: None) -> Tree:
@@ -114,6 +117,8 @@ def _attempt(
 def _relying_on(base: str) -> Iterator[None]:
     try:
         yield
+    except ConnectionLostError:
+        raise
     except UserError as error:
         raise (_UnusableBaseError(error) if base else error) from None
 
