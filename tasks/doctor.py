@@ -18,7 +18,7 @@ from .command import command, program_name, words_after_dashes
 def doctor(_: Context, suite: list[str], cluster: str | None = None, rehearse: bool = False) -> bool:
     """Check ssh, tools, Slurm, the root, devices, secrets and paths, in seconds."""
     from rigrun.load.cluster import default_cluster
-    from rigrun.run.doctor import examine
+    from rigrun.run.doctor import run_doctor
     from rigrun.run.request import Request
 
     request = Request(
@@ -28,4 +28,4 @@ def doctor(_: Context, suite: list[str], cluster: str | None = None, rehearse: b
         rehearse=rehearse or None,
         arguments=tuple(words_after_dashes()),
     )
-    return examine(request)
+    return run_doctor(request)

@@ -20,11 +20,11 @@ def status(_: Context, run: str | None = None, json: bool = False) -> None:
     from rigrun.run.folders import find_run
     from rigrun.run.watch import describe_run
 
-    standing = describe_run(find_run(run))
+    found = describe_run(find_run(run))
     if json:
-        print(msgspec.json.encode(standing).decode())
+        print(msgspec.json.encode(found).decode())
     else:
-        show_status(standing)
+        show_status(found)
 
 
 @command(help={"run": _RUN, "job": "a job's name or a pattern (default: all)", "follow": "keep printing until it ends"})

@@ -134,7 +134,7 @@ def test_a_mirror_that_is_being_fetched_into_stays(rig):
 
 def test_an_entry_that_a_run_takes_up_during_the_clean_stays(tmp_path):
     taken, idle = build(tmp_path, 1, days=30), build(tmp_path, 2, days=30)
-    entries = roots.survey(str(tmp_path)).entries
+    entries = roots.scan(str(tmp_path)).entries
     taken.touch()
     assert roots.prune(str(tmp_path), entries) == {f"builds/{key(1)}": "busy"}
     assert ((taken / "complete").exists(), idle.exists()) == (True, False)

@@ -34,7 +34,7 @@ class Commits:
         listed = self._git("rev-list", "--bisect-all", bad, "--not", *good)
         return {commit: int(cleared) for commit, cleared in re.findall(r"(?m)^(\w+) .*dist=(\d+)\)$", listed)}
 
-    def most_telling(self, choices: Sequence[str], suspects: dict[str, int], avoid: Collection[str]) -> str:
+    def most_informative(self, choices: Sequence[str], suspects: dict[str, int], avoid: Collection[str]) -> str:
         """The neighbours of a commit that does not build seldom do, so distance from those counts too."""
         avoided = [self.age[commit] for commit in avoid]
         return max(choices, key=lambda one: min([suspects[one], *(abs(self.age[one] - age) for age in avoided)]))

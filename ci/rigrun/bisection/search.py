@@ -67,7 +67,7 @@ class Search:
                 return side
         elif ran := [probe for probe in self.probes_of(commit) if probe.outcome in ("passed", "failed")]:
             return "good" if ran[0].outcome == "passed" else "bad"
-        return "skip" if self._is_hopeless(commit) else None
+        return "skip" if self._cannot_succeed(commit) else None
 
     def probes_of(self, commit: str) -> list[Probe]:
         return [probe for probe in self._probes.done if probe.commit == commit]
@@ -84,7 +84,7 @@ class Search:
             if self.verdict(fork) != "good":
                 raise RefusalError(f"the ends are on two branches, and their fork {fork[:12]} is not good.")
 
-    def _is_hopeless(self, commit: str) -> bool:
+    def _cannot_succeed(self, commit: str) -> bool:
         probes, values = self.probes_of(commit), self.values(commit)
         was_tried = any(probe.outcome != "untried" for probe in probes)
         return (was_tried and not values) or len(probes) - len(values) >= _CHANCES
@@ -96,7 +96,7 @@ class Search:
             return close
         if new := [commit for commit in suspects if commit not in tried]:
             avoid = [commit for commit in suspects if tried.get(commit) == "skip"]
-            return self._commits.most_telling(new, suspects, avoid)
+            return self._commits.most_informative(new, suspects, avoid)
         return next(iter(undecided), None)
 
     def _unconfirmed(self, bad: str, good: list[str]) -> str | None:
@@ -109,7 +109,7 @@ class Search:
         self.is_clear = fewest >= FEWEST_RUNS and all(step.clarity >= 1 for step in steps)
         if self.is_clear:
             return None
-        thin = [commit for commit in runs if len(runs[commit]) < MOST_RUNS and not self._is_hopeless(commit)]
+        thin = [commit for commit in runs if len(runs[commit]) < MOST_RUNS and not self._cannot_succeed(commit)]
         return min(thin, key=lambda commit: len(runs[commit]), default=None)
 
     def _try(self, commit: str) -> None:

@@ -54,13 +54,13 @@ def in_use(contents: Contents, others: Iterable[Lease], limits: Limits) -> dict[
     return reasons
 
 
-def by_worth(entries: Iterable[Entry], busy: Mapping[str, str]) -> list[Entry]:
+def by_priority(entries: Iterable[Entry], busy: Mapping[str, str]) -> list[Entry]:
     """Those that must stay, then the most recently used."""
     return sorted(entries, key=lambda entry: (entry.name in busy, entry.last_use), reverse=True)
 
 
 def beyond_limits(entries: Sequence[Entry], sizes: Mapping[str, int], now: float, limits: Limits) -> list[Entry]:
-    """`entries` are in order of worth."""
+    """`entries` are in order of priority."""
     beyond, total = [], 0
     for entry in entries:
         total += sizes[entry.name]

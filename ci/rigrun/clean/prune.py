@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from rigrun.clean.choose import Limits, beyond_limits, by_worth, in_use
+from rigrun.clean.choose import Limits, beyond_limits, by_priority, in_use
 from rigrun.console.text import say
 from rigrun.errors import UserError
 from rigrun.hosts.host import Host, named_hosts
@@ -22,7 +22,7 @@ def clean(names: Sequence[str], limits: Limits, *, dry_run: bool) -> list[str]:
     problems = []
     for host, root in ((each, root) for each in hosts for root in _roots(each)):
         try:
-            contents = host.remote(roots.survey, None)(root)
+            contents = host.remote(roots.scan, None)(root)
             is_cache = not host.cluster.host and root == str(cache_folder())
             others = _leases(in_place) if is_cache else []  # their runs read the cache's trees where they lie
             busy = in_use(contents, others, limits) | dict(_unfinished_runs(contents))
@@ -39,7 +39,7 @@ def _roots(host: Host) -> list[str]:
 
 
 def _leases(hosts: Iterable[Host]) -> list[Lease]:
-    return [lease for host in hosts for lease in host.remote(roots.survey)(host.root).leases]
+    return [lease for host in hosts for lease in host.remote(roots.scan)(host.root).leases]
 
 
 def _unfinished_runs(contents: Contents) -> Iterator[tuple[str, str]]:
@@ -57,7 +57,7 @@ def _unfinished_runs(contents: Contents) -> Iterator[tuple[str, str]]:
 
 
 def _prune(host: Host, contents: Contents, busy: Mapping[str, str], limits: Limits, *, dry_run: bool) -> list[str]:
-    entries = by_worth(contents.entries, busy)
+    entries = by_priority(contents.entries, busy)
     sizes = host.remote(roots.measure, None)(contents.path, entries)
     beyond = beyond_limits(entries, sizes, contents.now, limits)[::-1]
     free = [entry for entry in beyond if entry.name not in busy]

@@ -1,4 +1,4 @@
-"""Where a run stands."""
+"""Shows the status of a run and its jobs."""
 
 import shlex
 from collections import Counter
@@ -8,7 +8,7 @@ from msgspec import Struct
 from rigrun.console.text import REHEARSAL, say, span
 
 
-class JobStanding(Struct, frozen=True):
+class JobStatus(Struct, frozen=True):
     suite: str
     name: str
     status: str
@@ -16,15 +16,15 @@ class JobStanding(Struct, frozen=True):
     reason: str | None = None
 
 
-class RunStanding(Struct, frozen=True):
+class RunStatus(Struct, frozen=True):
     id: str
     folder: str
     state: str
     rehearsal: bool
-    jobs: list[JobStanding]
+    jobs: list[JobStatus]
 
 
-def show_status(run: RunStanding) -> None:
+def show_status(run: RunStatus) -> None:
     rows = (f"{job.status:8} {span(job.seconds):>7}  {job.suite}/{job.name}  {job.reason or ''}" for job in run.jobs)
     say("\n".join(map(str.rstrip, rows)))
     counts = ", ".join(f"{count} {status}" for status, count in Counter(job.status for job in run.jobs).items())

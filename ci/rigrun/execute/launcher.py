@@ -109,14 +109,14 @@ class Launcher:
         lost = self._reached
         while not self._is_closed:
             channel = self._run.host.connect()
-            channel.on_event = self._hear
+            channel.on_event = self._on_event
             with self._lock:
                 self._channel = channel
                 for entry in self._open.values():
                     self._send(entry)
             self._use(channel)
             lost = max(lost, self._reached) if self._unfinished else time.monotonic()
-            self._complain(channel.complaint)
+            self._report_connection(channel.complaint)
             if time.monotonic() - lost > PATIENCE:
                 silence = f"has not answered for {PATIENCE:.0f} s: {channel.complaint}"
                 raise UserError(f"cluster '{self._run.host.name}' {silence}")
@@ -129,7 +129,7 @@ class Launcher:
             if time.monotonic() >= due:
                 try:
                     channel.call(runs.ping, self._run.on_node).result(_PING_SECONDS)
-                    self._complain("")
+                    self._report_connection("")
                 except (UserError, TimeoutError):
                     channel.drop(f"no answer within {_PING_SECONDS:.0f} s")
                     channel.is_closed.wait()
@@ -139,12 +139,12 @@ class Launcher:
             self._announce_waits()
             channel.is_closed.wait(1)
 
-    def _complain(self, complaint: str) -> None:
+    def _report_connection(self, complaint: str) -> None:
         if bool(complaint) != bool(self._complaint):
-            self._tell(complaint)
+            self._notify(complaint)
         self._complaint = complaint
 
-    def _tell(self, complaint: str) -> None:
+    def _notify(self, complaint: str) -> None:
         self._listener.notice(f"{self._run.host.name}: {f'{complaint}; retrying' if complaint else 'answers again'}")
 
     def _announce_waits(self) -> None:
@@ -154,12 +154,12 @@ class Launcher:
                     entry.announced = entry.waiting
                     self._listener.notice(entry.waiting)
 
-    def _hear(self, event: Any) -> None:
+    def _on_event(self, event: Any) -> None:
         try:
             if isinstance(event, Crash):
                 raise UserError(f"cluster '{self._run.host.name}': its node program failed: {event.message}")
             if isinstance(event, Outage):
-                self._tell(event.complaint)
+                self._notify(event.complaint)
                 return
             with self._lock:
                 if event.tag in self._open:

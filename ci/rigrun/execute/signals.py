@@ -13,11 +13,11 @@ class Interrupted(BaseException):
 
 
 def _interrupt(number: int, _frame: FrameType | None) -> None:
-    finish_undisturbed()
+    ignore_signals()
     raise Interrupted(signal.Signals(number).name)
 
 
-def finish_undisturbed() -> None:
+def ignore_signals() -> None:
     """GitHub follows INT with TERM, and people press Ctrl-C twice; neither may cut the clean-up short."""
     for number in _STOPPING:
         signal.signal(number, lambda *_: None)

@@ -55,7 +55,7 @@ class Contents(NamedTuple):
     unreadable: Mapping[str, float]  # other users' runs, and when they last changed
 
 
-def survey(root: str) -> Contents:
+def scan(root: str) -> Contents:
     root, now = absolute_root(root), time.time()
     with contextlib.suppress(FileNotFoundError):
         os.listdir(root)  # raises if it is no folder
@@ -139,7 +139,7 @@ def prune(root: str, entries: Sequence[Entry]) -> dict[str, str]:
             if (entry.lock and _is_locked(f"{root}/{entry.lock}")) or _has_changed(root, entry):
                 stayed[entry.name] = BUSY
             else:
-                _set_aside(root, entry)
+                _move_aside(root, entry)
         except OSError as error:  # noqa: PERF203
             stayed[entry.name] = describe_error(error)
     for trash in (path for kind in _KINDS for path in glob.glob(f"{glob.escape(root)}/{kind}/{_TRASH}.*")):
@@ -160,7 +160,7 @@ def _has_changed(root: str, entry: Entry) -> bool:
         return True
 
 
-def _set_aside(root: str, entry: Entry) -> None:
+def _move_aside(root: str, entry: Entry) -> None:
     """However this is interrupted, no half-removed entry is left under a name that counts."""
     for path in entry.paths:
         kind, _, name = path.partition("/")

@@ -120,14 +120,14 @@ def land(trees: str, key: str, work: str, base: str, sketch: str) -> None:
                 break
             if number == _LANDING_TRIES:
                 raise
-            _set_aside(tree, f"{work.rpartition('.')[2]}{number}")
+            _move_aside(tree, f"{work.rpartition('.')[2]}{number}")
         else:
             os.replace(f"{work}/sketch", f"{tree}.{seal}.sketch")
             break
     discard(work)
 
 
-def _set_aside(tree: str, suffix: str) -> None:
+def _move_aside(tree: str, suffix: str) -> None:
     with contextlib.suppress(OSError):
         for sketch in glob.glob(f"{glob.escape(tree)}.*.sketch"):
             remove(sketch)

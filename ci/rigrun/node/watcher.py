@@ -51,7 +51,7 @@ class Watcher:
         self.thread = threading.Thread(target=self._run)
         self._scheduler = scheduler
         self._trackers: dict[str, Tracker] = {}
-        self._told: dict[str, Progress] = {}
+        self._reported: dict[str, Progress] = {}
         self._log_sizes: dict[str, int] = {}
         self._changed = self._polled = self._followed = time.monotonic()
         self._refusal = self._complaint = ""
@@ -66,7 +66,7 @@ class Watcher:
                 if self._trackers and (must_poll or time.monotonic() >= self._next_poll()):
                     self._poll()
                 for tracker in [tracker for tracker in self._trackers.values() if tracker.is_over]:
-                    self._hand_back(tracker)
+                    self._report_end(tracker)
                 self._follow_logs()
         except Exception as error:  # noqa: BLE001  (the runner must hear of it, or it would wait for ever)
             connection.send(Crash(describe_error(error)))
@@ -82,7 +82,7 @@ class Watcher:
                 must_poll = must_poll or not watch or not watch.job or watch.may_be_submitted
                 if watch:
                     self._trackers[watch.tag] = Tracker(watch, self._changed)
-                    self._told[watch.tag] = Progress(watch.tag, "", "")
+                    self._reported[watch.tag] = Progress(watch.tag, "", "")
                     if watch.log_size is not None:
                         self._log_sizes[watch.tag] = watch.log_size
                 watch = self.inbox.get_nowait()
@@ -131,26 +131,26 @@ class Watcher:
     def _look_at_status_files(self) -> None:
         for tag, tracker in self._trackers.items():
             progress = Progress(tag, tracker.queued_for, read_text(f"{tracker.watch.folder}/status"))
-            if progress != self._told[tag]:
-                self._told[tag], self._changed = progress, time.monotonic()
+            if progress != self._reported[tag]:
+                self._reported[tag], self._changed = progress, time.monotonic()
                 if tag in self._log_sizes or parse_status(progress.status).note:
                     connection.send(progress)
 
     def _poll(self) -> None:
-        going = {tag: tracker for tag, tracker in self._trackers.items() if not tracker.is_over}
-        polled = poll(self._scheduler, {tag: tracker.watch.folder for tag, tracker in going.items()})
+        unfinished = {tag: tracker for tag, tracker in self._trackers.items() if not tracker.is_over}
+        polled = poll(self._scheduler, {tag: tracker.watch.folder for tag, tracker in unfinished.items()})
         self._polled = time.monotonic()
-        for tag, tracker in going.items():
+        for tag, tracker in unfinished.items():
             tracker.update(polled[tag], read_status(tracker.watch.folder), self._polled)
         silence = next((result.detail for result in polled.values() if result.phase is Phase.UNKNOWN), "")
-        complaint = silence or (self._refusal if any(tracker.unsubmitted for tracker in going.values()) else "")
+        complaint = silence or (self._refusal if any(tracker.unsubmitted for tracker in unfinished.values()) else "")
         if bool(complaint) != bool(self._complaint):
             connection.send(Outage(complaint))
         self._complaint = complaint
 
-    def _hand_back(self, tracker: Tracker) -> None:
+    def _report_end(self, tracker: Tracker) -> None:
         tag, self._changed = tracker.watch.tag, time.monotonic()
-        del self._trackers[tag], self._told[tag]
+        del self._trackers[tag], self._reported[tag]
         self._log_sizes.pop(tag, None)
         if tracker.status.is_final or (tracker.fault and tracker.fault.reason is Reason.SUBMIT):
             connection.send(describe_end(tracker))
@@ -161,11 +161,13 @@ class Watcher:
         if time.monotonic() - self._followed < _LONGEST_PAUSE:
             return
         self._followed = time.monotonic()
-        begun = [tag for tag in self._log_sizes if self._told[tag].status]
+        begun = [tag for tag in self._log_sizes if self._reported[tag].status]
         for tag in begun:
             offset = self._log_sizes[tag]
             with contextlib.suppress(OSError):
-                text = collect.read_part(f"{self._trackers[tag].watch.folder}/log", offset, _LIVE_LOG_BYTES // len(begun))
+                text = collect.read_part(
+                    f"{self._trackers[tag].watch.folder}/log", offset, _LIVE_LOG_BYTES // len(begun)
+                )
                 if text:
                     self._log_sizes[tag] += len(text)
                     connection.send(LogText(tag, offset, base64.b64encode(text).decode()))

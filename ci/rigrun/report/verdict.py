@@ -15,7 +15,7 @@ def judge(
     tally: Tally, jobs: list[JobResult], runs: list[Run], min_rate: float | None = None, objections: Sequence[str] = ()
 ) -> Report:
     totals = tally.totals
-    why_not_ok = [*_too_few_passed(totals, min_rate), *_beyond_excuse(tally, jobs), *objections]
+    why_not_ok = [*_too_few_passed(totals, min_rate), *_inexcusable(tally, jobs), *objections]
     if tally.inexcusable and not why_not_ok:
         why_not_ok = [f"No minimum rate excuses what never ran as a test: {few([t.name for t in tally.inexcusable])}."]
     cells = sorted(tally.cells.items(), key=lambda item: item[0])
@@ -61,7 +61,7 @@ def _too_few_passed(totals: Totals, min_rate: float | None) -> Iterator[str]:
         yield f"The success rate, {percent(rate)}, is below the minimum of {min_rate * 100:g}%."
 
 
-def _beyond_excuse(tally: Tally, jobs: Sequence[JobResult]) -> Iterator[str]:
+def _inexcusable(tally: Tally, jobs: Sequence[JobResult]) -> Iterator[str]:
     """What no minimum rate excuses."""
     by_reason: dict[str, list[str]] = {}
     for job in jobs:

@@ -29,11 +29,11 @@ def cancel_folder(folder: Path) -> None:
         _ask_to_stop(pid, folder)
     with contextlib.closing(Journal(folder, patience=_RUNNER_STOPS_WITHIN)) as journal, command_log.kept_in(folder):
         why = Problem(Reason.CANCELLED, "the run was cancelled")
-        unstopped = abort_run(journal, places_of(journal.state), why, _RESULTS_COME_WITHIN)
+        leftovers = abort_run(journal, places_of(journal.state), why, _RESULTS_COME_WITHIN)
         if not journal.state.run.ended:
             show_summary(close(journal), folder, journal.state.planned.request.resume_command(folder))
-        if unstopped:
-            raise UserError("\n".join(unstopped))
+        if leftovers:
+            raise UserError("\n".join(leftovers))
         say(f"Nothing of run {journal.state.run.id} is running.")
 
 

@@ -39,12 +39,14 @@ def abort_run(journal: Journal, places: Mapping[str, RunOnHost], why: Problem, t
     After a signal there is little time for results to come back. Returns what could not be stopped.
     """
     state = journal.state
-    unstopped = []
+    leftovers = []
 
     def stop(name: str) -> list[AttemptResult]:
-        unstopped.extend(try_to_stop([places[name]], min(timeout, LONGEST_STOP)))
-        going = [(state.jobs[job], attempt) for job, attempt in state.open.items() if state.jobs[job].cluster == name]
-        return collect_stopped(places[name], going, journal.folder, timeout)
+        leftovers.extend(try_to_stop([places[name]], min(timeout, LONGEST_STOP)))
+        unfinished = [
+            (state.jobs[job], attempt) for job, attempt in state.open.items() if state.jobs[job].cluster == name
+        ]
+        return collect_stopped(places[name], unfinished, journal.folder, timeout)
 
     for ended in itertools.chain.from_iterable(in_parallel(stop, places)):
         result = judge_attempt(journal, ended)
@@ -58,7 +60,7 @@ def abort_run(journal: Journal, places: Mapping[str, RunOnHost], why: Problem, t
         if job.id not in state.results:
             result = replace(state.blank_result(job), reason=why.reason, message=why.message)
             journal.record(Judged(job=job.id, result=result))
-    return unstopped
+    return leftovers
 
 
 def try_to_stop(places: Sequence[RunOnHost], patience: float = 5) -> list[str]:

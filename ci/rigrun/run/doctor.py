@@ -14,25 +14,25 @@ from rigrun.plan.job import Job
 from rigrun.run.checks import check_secrets, checks_for
 from rigrun.run.planning import make_plan
 from rigrun.run.request import Request
-from rigrun.run.survey import survey
+from rigrun.run.sites import make_site
 
 
-def examine(request: Request) -> bool:
+def run_doctor(request: Request) -> bool:
     """True if nothing is wrong."""
     if not request.suites:
         [host] = named_hosts([request.cluster or LOCAL])
-        return _examine(host, [], [])
+        return _check_host(host, [], [])
     plan = make_plan(request)
-    findings = [_examine(host, plan.suites_on(name), plan.jobs_on(name)) for name, host in plan.hosts.items()]
+    findings = [_check_host(host, plan.suites_on(name), plan.jobs_on(name)) for name, host in plan.hosts.items()]
     return all(findings)
 
 
-def _examine(host: Host, suites: list[Suite], jobs: list[Job]) -> bool:
+def _check_host(host: Host, suites: list[Suite], jobs: list[Job]) -> bool:
     say(f"{host.name}{' (rehearsal)' if any(suite.rehearsal for suite in suites) else ''}")
     sites: list[Site] = []
 
     def reach() -> str:
-        sites.append(survey(host, probe(host), suites, ""))
+        sites.append(make_site(host, probe(host), suites, ""))
         return f"{sites[0].facts.hostname}, {sites[0].facts.system}"
 
     findings = [_show("secrets", lambda: check_secrets(jobs)), _show("ssh" if host.cluster.host else "host", reach)]

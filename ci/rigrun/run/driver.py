@@ -49,7 +49,7 @@ class Driver:
         self._secrets = tuple(sorted({name for job in planned.jobs for name in job.spec.secrets}))
         for job in planned.jobs:
             if job.skip:
-                self._settle(job, replace(self._state.blank_result(job), status="skipped", message=job.skip))
+                self._record_result(job, replace(self._state.blank_result(job), status="skipped", message=job.skip))
         limit = planned.request.jobs
         self._schedule = Schedule(
             [job for job in planned.jobs if job.id not in self._state.results],
@@ -160,10 +160,12 @@ class Driver:
             self._progress.confirming(job, why)
             self._schedule.retry(job)
             return
-        self._settle(job, result)
+        self._record_result(job, result)
         for blocked in self._schedule.finish(job, passed=result.status == "passed"):
             message = f"it needs {job.name}, which did not pass"
-            self._settle(blocked, replace(self._state.blank_result(blocked), reason=Reason.BLOCKED, message=message))
+            self._record_result(
+                blocked, replace(self._state.blank_result(blocked), reason=Reason.BLOCKED, message=message)
+            )
 
     def _deserves_retry(self, job: Job, ended: AttemptResult, result: JobResult, reason: Reason) -> bool:
         was_missed = ended.attempt.tag in self._adopted and (not ended.was_seen_running or reason is Reason.LOST)
@@ -174,7 +176,7 @@ class Driver:
             allowed = max(allowed, batch.retries)
         return reason.retry is not Retry.NEVER and self._state.retried[job.id, result.status] < allowed
 
-    def _settle(self, job: Job, result: JobResult) -> None:
+    def _record_result(self, job: Job, result: JobResult) -> None:
         self._journal.record(Judged(job=job.id, result=result))
         self._progress.finished(job, result)
 

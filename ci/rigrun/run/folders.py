@@ -29,8 +29,8 @@ def default_folder(run_id: str) -> Path:
 def check_unused(folder: Path) -> None:
     if (folder / JOURNAL).exists() and (folder / JOURNAL).stat().st_size:
         raise UserError(f"{folder} holds a run already. Continue it with --resume, or choose another --out.")
-    stillborn = folder.is_dir() and (folder / JOURNAL).exists()  # its runner was killed before it had a plan
-    if folder.exists() and not stillborn and (not folder.is_dir() or any(folder.iterdir())):
+    is_unplanned = folder.is_dir() and (folder / JOURNAL).exists()  # its runner was killed before it had a plan
+    if folder.exists() and not is_unplanned and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"--out {folder} must be a new or an empty folder.")
 
 

@@ -25,7 +25,7 @@ from rigrun.plan.select import select
 from rigrun.results import SourceRecord
 from rigrun.run.options import OPTIONS
 from rigrun.run.request import Request
-from rigrun.run.survey import secret_values
+from rigrun.run.sites import secret_values
 from rigrun.stage.sources import Sources, check_overrides
 
 

@@ -15,7 +15,7 @@ from rigrun.console.progress import Progress
 from rigrun.console.summary import show_plan, show_summary
 from rigrun.console.text import say
 from rigrun.errors import UserError
-from rigrun.execute.signals import Interrupted, finish_undisturbed, handling_signals
+from rigrun.execute.signals import Interrupted, handling_signals, ignore_signals
 from rigrun.execute.site import Site
 from rigrun.history.baselines import load_baselines
 from rigrun.load.cluster import default_cluster
@@ -30,8 +30,8 @@ from rigrun.run.journal import Destination, Journal, Planned, Staged, read_state
 from rigrun.run.planning import Plan, as_json, make_plan
 from rigrun.run.request import Request
 from rigrun.run.resume import check_unmoved, resumed_request, still_passed
+from rigrun.run.sites import make_site
 from rigrun.run.staging import stage
-from rigrun.run.survey import survey
 
 
 def run(request: Request) -> bool:
@@ -84,7 +84,7 @@ def _checked_sites(plan: Plan, run_id: str) -> dict[str, Site]:
     check_secrets([job for job in plan.jobs if not job.skip])
 
     def check_site(name: str) -> Site:
-        site = survey(plan.hosts[name], plan.facts(plan.hosts[name]), plan.suites_on(name), run_id)
+        site = make_site(plan.hosts[name], plan.facts(plan.hosts[name]), plan.suites_on(name), run_id)
         for check in checks_for(site).values():
             check(site, plan.jobs_on(name))
         return site
@@ -98,24 +98,24 @@ def _run_and_report(journal: Journal, plan: Plan, sites: dict[str, Site]) -> boo
     try:
         with open_progress(journal.state.run, journal.folder, plan.jobs, journal.state.planned.history) as progress:
             _work(journal, plan, sites, progress)
-            finish_undisturbed()
+            ignore_signals()
         # If a submission timed out, a duplicate job may exist.
         remote = [place for place in places.values() if not place.host.cluster.runs_in_place]
-        unstopped = try_to_stop(remote, LONGEST_STOP)
+        leftovers = try_to_stop(remote, LONGEST_STOP)
     except BaseException as error:
-        finish_undisturbed()
+        ignore_signals()
         with contextlib.suppress(OSError):  # the jobs must end even if the run's folder was removed
             journal.reload()
-        unstopped = abort_run(journal, places, _why_stopped(error))
+        leftovers = abort_run(journal, places, _why_stopped(error))
         if not isinstance(error, Interrupted):
-            for why in unstopped:
+            for why in leftovers:
                 say(why)
             close(journal)
             raise
     report = close(journal)
     show_summary(report, journal.folder, journal.state.planned.request.resume_command(journal.folder))
-    if unstopped:
-        say("\n".join(unstopped))
+    if leftovers:
+        say("\n".join(leftovers))
     else:
         with contextlib.suppress(UserError):  # what stays is for `invoke clean`
             in_parallel(lambda place: place.close(keep_trees=not report.ok), places.values())
@@ -125,8 +125,8 @@ def _run_and_report(journal: Journal, plan: Plan, sites: dict[str, Site]) -> boo
 def _work(journal: Journal, plan: Plan, sites: dict[str, Site], progress: Progress) -> None:
     state = journal.state
     is_after_cancel = state.launches and not state.open  # a cluster may have been out of reach then
-    if is_after_cancel and (unstopped := try_to_stop([site.run for site in sites.values()])):
-        raise UserError("\n".join(unstopped))
+    if is_after_cancel and (leftovers := try_to_stop([site.run for site in sites.values()])):
+        raise UserError("\n".join(leftovers))
     staging = stage(plan, sites, rebuild_venvs=state.planned.request.rebuild_venvs)
     provenance = replace(state.run.provenance, sources=tuple(map(with_ci_branch, plan.sources.records)))
     journal.record(Staged(provenance=provenance, kept=still_passed(plan.jobs, journal, staging.keys, sites)))

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from rigrun.console.status import JobStanding, RunStanding
+from rigrun.console.status import JobStatus, RunStatus
 from rigrun.console.text import discard_output
 from rigrun.errors import UserError
 from rigrun.execute.attempt import Attempt, why_queued
@@ -19,29 +19,29 @@ from rigrun.run.journal import State, is_live, read_state
 _FOLLOW_EVERY = 0.1
 
 
-def describe_run(folder: Path) -> RunStanding:
+def describe_run(folder: Path) -> RunStatus:
     state, live = read_state(folder), is_live(folder)
     if not live and not state.run.ended:
         state = read_state(folder)  # it may have finished just now
     condition = "finished" if state.run.ended else "running" if live else "killed"
     jobs = [_describe_job(folder, state, job) for job in state.planned.jobs]
-    return RunStanding(state.run.id, str(folder), condition, state.run.rehearsal, jobs)
+    return RunStatus(state.run.id, str(folder), condition, state.run.rehearsal, jobs)
 
 
-def _describe_job(folder: Path, state: State, job: Job) -> JobStanding:
+def _describe_job(folder: Path, state: State, job: Job) -> JobStatus:
     if result := state.results.get(job.id):
-        return JobStanding(job.suite, job.name, result.status, result.seconds, result.reason)
+        return JobStatus(job.suite, job.name, result.status, result.seconds, result.reason)
     if job.id not in state.open:
-        return JobStanding(job.suite, job.name, "pending")
+        return JobStatus(job.suite, job.name, "pending")
     status = read_status(folder / state.open[job.id].folder)
     if reason := why_queued(folder / state.open[job.id].folder):
-        return JobStanding(job.suite, job.name, "queued", reason=reason)
+        return JobStatus(job.suite, job.name, "queued", reason=reason)
     if status.is_final:
-        return JobStanding(job.suite, job.name, "ended", status.seconds, "not judged yet")
+        return JobStatus(job.suite, job.name, "ended", status.seconds, "not judged yet")
     if _is_here(state, job) and _has_vanished(status):
-        return JobStanding(job.suite, job.name, "lost")
+        return JobStatus(job.suite, job.name, "lost")
     seconds = time.time() - status.started if status.started and status.state == "running" else 0.0
-    return JobStanding(
+    return JobStatus(
         job.suite, job.name, status.state, round(seconds, 1), (status.note and f"for {status.note}") or None
     )
 
@@ -60,7 +60,7 @@ def _has_vanished(status: Status) -> bool:
         return True
 
 
-def _is_going(status: Status) -> bool:
+def _is_running(status: Status) -> bool:
     return bool(status.pid) and not status.is_final and not _has_vanished(status)
 
 
@@ -86,7 +86,7 @@ def _blocks(folder: Path, jobs: list[Job], states: Iterable[State]) -> Iterator[
         for latest in (state.latest[job.id] for job in jobs if job.id in state.latest):
             # The end of an attempt comes before the start of its retry.
             for attempt in dict.fromkeys([followed.get(latest.job, latest), latest]):
-                for block in _news(folder / attempt.folder / "log", printed):
+                for block in _read_new(folder / attempt.folder / "log", printed):
                     if attempt != current and (current or len(jobs) > 1):
                         again = f" (attempt {attempt.number})" if attempt.number > 1 else ""
                         yield f"\n==> {attempt.job}{again} <==\n".encode()
@@ -102,14 +102,14 @@ def _states(folder: Path, jobs: list[Job]) -> Iterator[State]:
         if size != (size := (folder / JOURNAL).stat().st_size):
             state = read_state(folder)
         attempts = (state.open[job.id] for job in jobs if job.id in state.open and _is_here(state, job))
-        going = live or any(_is_going(read_status(folder / attempt.folder)) for attempt in attempts)
+        unfinished = live or any(_is_running(read_status(folder / attempt.folder)) for attempt in attempts)
         yield state
-        if not going or all(job.id in state.results for job in jobs):
+        if not unfinished or all(job.id in state.results for job in jobs):
             return
         time.sleep(_FOLLOW_EVERY)
 
 
-def _news(log: Path, printed: dict[Path, int]) -> Iterator[bytes]:
+def _read_new(log: Path, printed: dict[Path, int]) -> Iterator[bytes]:
     if log.exists() and log.stat().st_size > printed.get(log, 0):
         with log.open("rb") as file:
             file.seek(printed.get(log, 0))

@@ -54,11 +54,11 @@ def _take_turn(attempt: Attempt, lock: int) -> bool:
     except FileExistsError:
         return False
     attempt.claim = ours
-    threading.Thread(target=_show_life, args=[ours], daemon=True).start()
+    threading.Thread(target=_heartbeat, args=[ours], daemon=True).start()
     return True
 
 
-def _show_life(claim: str) -> None:
+def _heartbeat(claim: str) -> None:
     """Tells other nodes that the build goes on, also while the supervisor removes or masks a large tree."""
     while True:
         time.sleep(_HEARTBEAT)

@@ -14,7 +14,7 @@ from rigrun.load.cluster import load_clusters
 from rigrun.results import SourceRecord
 from rigrun.stage.git import try_git
 from rigrun.stage.sync.local_tree import LocalTree, scan_working_tree
-from rigrun.stage.sync.transfer import RemoteTree, Tell, send, send_tree
+from rigrun.stage.sync.transfer import Notify, RemoteTree, send, send_tree
 
 
 class Places(TypedDict):
@@ -22,7 +22,7 @@ class Places(TypedDict):
     sources: NotRequired[dict[str, str]]
 
 
-Sender = Callable[[Host, Tell], Places]
+Sender = Callable[[Host, Notify], Places]
 
 
 def open_hosts(names: Sequence[str]) -> list[Host]:
@@ -31,12 +31,12 @@ def open_hosts(names: Sequence[str]) -> list[Host]:
     return named_hosts(names)
 
 
-def sync_all(hosts: Sequence[Host], sender: Sender, tell: Tell) -> Iterator[tuple[str, Places | UserError]]:
+def sync_all(hosts: Sequence[Host], sender: Sender, notify: Notify) -> Iterator[tuple[str, Places | UserError]]:
     """Each cluster's outcome, as it comes."""
 
     def sync_one(host: Host) -> tuple[str, Places | UserError]:
         try:
-            return host.name, sender(host, lambda news: tell(f"{host.name}: {news}"))
+            return host.name, sender(host, lambda line: notify(f"{host.name}: {line}"))
         except UserError as error:
             return host.name, error
 
@@ -57,8 +57,8 @@ def folder_sender(path: str | None, hosts: Sequence[Host]) -> Sender:
         if not host.cluster.host and os.fsencode(os.path.relpath(trees, folder)) in local.manifest.entries:
             raise UserError(f"the root of cluster '{host.name}' lies in {folder}. Move it, or have git ignore it.")
 
-    def sender(host: Host, tell: Tell) -> Places:
-        return {"path": str(send(RemoteTree(host, host.root, local.key), lambda: local, tell).path)}
+    def sender(host: Host, notify: Notify) -> Places:
+        return {"path": str(send(RemoteTree(host, host.root, local.key), lambda: local, notify).path)}
 
     return sender
 
@@ -85,9 +85,9 @@ def suite_sender(name: str, source_options: Sequence[str], hosts: Sequence[Host]
         trees[host.name] = sources.files(suite), {source: sources.tree(suite, source) for source in suite.spec.sources}
         earlier = sources.records
 
-    def sender(host: Host, tell: Tell) -> Places:
+    def sender(host: Host, notify: Notify) -> Places:
         files, by_name = trees[host.name]
-        paths = {source: str(send_tree(host, host.root, tree, tell).path) for source, tree in by_name.items()}
-        return {"path": str(send_tree(host, host.root, files, tell).path), "sources": paths}
+        paths = {source: str(send_tree(host, host.root, tree, notify).path) for source, tree in by_name.items()}
+        return {"path": str(send_tree(host, host.root, files, notify).path), "sources": paths}
 
     return sender

@@ -25,7 +25,7 @@ _STEP_SECONDS = 3600.0  # a large tree on a busy Lustre
 # --ignore-times writes each file anew. Otherwise rsync could change a mode in place, and so in the linked trees too.
 _PUSH = ("--from0", "--files-from=-", "--no-implied-dirs", "-lpt", "--ignore-times", "--chmod=Du+rwx")
 
-Tell = Callable[[str], None]
+Notify = Callable[[str], None]
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -53,37 +53,37 @@ class RemoteTree(NamedTuple):
             raise error(f"cluster '{self.host.name}': {done.complaint}")
 
 
-def send_tree(host: Host, root: str, tree: Tree, tell: Tell = lambda _: None) -> Tree:
+def send_tree(host: Host, root: str, tree: Tree, notify: Notify = lambda _: None) -> Tree:
     """A tree of the cache, as the host has it."""
     if not host.cluster.host and Path(root, "trees", tree.key).resolve() == tree.path:
         return tree  # the root is the cache itself
-    return send(RemoteTree(host, root, tree.key), lambda: scan_stored_tree(tree), tell)
+    return send(RemoteTree(host, root, tree.key), lambda: scan_stored_tree(tree), notify)
 
 
-def send(remote: RemoteTree, describe: Callable[[], LocalTree], tell: Tell) -> Tree:
+def send(remote: RemoteTree, describe: Callable[[], LocalTree], notify: Notify) -> Tree:
     folder, found = remote.step(trees.look)(remote.root, remote.key)
     if not found:
         try:
-            _deliver(remote, folder, describe(), tell)
+            _deliver(remote, folder, describe(), notify)
         except OSError as error:
             raise UserError(f"cluster '{remote.host.name}': cannot send the tree: {error}") from None
     return Tree(remote.key, Path(folder, remote.key))
 
 
-def _deliver(remote: RemoteTree, folder: str, local: LocalTree, tell: Tell) -> None:
+def _deliver(remote: RemoteTree, folder: str, local: LocalTree, notify: Notify) -> None:
     sketch = local.manifest.sketch()
     work, base = remote.step(trees.begin)(folder, remote.key, sketch)
-    attempt = functools.partial(_attempt, remote, folder, local, sketch, tell)
+    attempt = functools.partial(_attempt, remote, folder, local, sketch, notify)
     try:
         attempt(work, base)
     except _UnusableBaseError:  # what is left of it still saves bytes
-        tell("cannot link to the earlier tree")
+        notify("cannot link to the earlier tree")
         work, _ = remote.step(trees.begin)(folder, remote.key, "")
         attempt(work, "", f"--copy-dest={folder}/{base.partition('.')[0]}")
 
 
 def _attempt(
-    remote: RemoteTree, folder: str, local: LocalTree, sketch: str, tell: Tell, work: str, base: str, *options: str
+    remote: RemoteTree, folder: str, local: LocalTree, sketch: str, notify: Notify, work: str, base: str, *options: str
 ) -> None:
     linking = in_background(lambda: remote.step(trees.link_base)(folder, remote.key, work, base) if base else None)
     try:
@@ -94,7 +94,7 @@ def _attempt(
             with _relying_on(base):
                 old = _fetch(remote, f"{folder}/{base}.manifest", manifest, local.manifest) if base else Manifest()
             change = difference(old, local.manifest)
-            tell(f"sending {len(change.sent):,} of {len(local.manifest.entries):,} files and folders")
+            notify(f"sending {len(change.sent):,} of {len(local.manifest.entries):,} files and folders")
             manifest.write_bytes(msgspec.msgpack.encode(change.manifest))
             extras = [manifest, *_write_repositories(local.folder, change, made)]
             listed = _listed(local.folder, change.sent) + _listed(made, [bytes(f.relative_to(made)) for f in extras])

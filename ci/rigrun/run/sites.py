@@ -14,7 +14,7 @@ from rigrun.node.accelerators import ACCELERATORS
 from rigrun.node.probe import Facts
 
 
-def survey(host: Host, facts: Facts, suites: Collection[Suite], run_id: str) -> Site:
+def make_site(host: Host, facts: Facts, suites: Collection[Suite], run_id: str) -> Site:
     cluster = host.cluster
     kind = _device_kind(host, suites) or next(iter(facts.devices), None)
     detects = host.name == LOCAL and cluster.devices is None and not cluster.batch
