@@ -82,6 +82,15 @@ def test_a_failed_patch_is_red(rig, machine):
         assert "Patch 'turbo.attention' failed" in outcome.jobs[name]["lines"][0]
 
 
+def test_torchtitan_s_cause_is_found_in_its_debug_log(rig, machine):
+    machine.spoil("torchtitan-qwen3_32B", "memory")
+    outcome = rig.run("--only", "*qwen3_32B*")
+    assert outcome.verdicts["torchtitan[qwen3_32B]"] == "out-of-memory"
+    assert "out of memory" not in outcome.log("torchtitan[qwen3_32B]")
+    [log] = outcome.folder.glob("jobs/**/rank-0/debug.log")
+    assert "HIP out of memory" in log.read_text()
+
+
 def test_failed_cases_are_red_and_stay_in_the_summary_until_resumed(rig, machine):
     faults = {"llama3_8B-BF16": "short", "llama3_8B-FP8": "nan", "llama3_70B-BF16": "memory", "llama3_70B-FP8": "gated"}
     for model, fault in faults.items():

@@ -1,14 +1,12 @@
 """Builds a venv, and the template of the layer that each job gets over it.
 
-It runs on the cluster's interpreter, so it uses only the standard library of Python 3.8, and pip's `packaging`.
-"The image" is that interpreter's own packages, on which a venv with `vendor` sits.
+It runs on the cluster's interpreter, so it uses only the standard library of Python 3.8.
 """
 
 from __future__ import annotations
 
 import ast
 import compileall
-import contextlib
 import json
 import os
 import re
@@ -17,10 +15,19 @@ import site
 import subprocess
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator, Mapping
-from importlib import import_module, metadata
+from importlib import metadata
 from pathlib import Path
-from typing import Any
+
+from rigrun.node.venv_packages import (
+    IMAGE_PATH,
+    check_against_image,
+    packages_on,
+    parse,
+    satisfies,
+    sit_on,
+    site_packages,
+    spare_packages,
+)
 
 UV_FOR_PIP = {
     "index-url": "UV_INDEX_URL",
@@ -38,27 +45,7 @@ RELOCATABLE = "#!/bin/sh\n'''exec' \"${0%/*}/python\" \"$0\" \"$@\"\n' '''\n"
 
 SH_HEADER = rb"#!/bin/sh\n'''exec' .*python.*\n' '''\n"  # installers write this when the path is long or has spaces
 
-IMAGE_PATH = tuple(sys.path)
 WANTED = "# wanted: "  # starts the lines of requirements.txt that the lock was made from
-# Many packages ship such a folder by accident, and nothing imports it from outside.
-STRAY_MODULES = {"benchmark", "benchmarks", "build", "docs", "examples", "scripts", "test", "tests", "tools"}
-# Prints sys.path, and the file that each module would come from. Within a namespace package, each of its modules.
-LOCATE = """
-import importlib.util, json, pkgutil, sys
-finders = [module for name, module in sys.modules.items() if name.startswith("__editable__")]
-mapped = [name for finder in finders for name in getattr(finder, "MAPPING", ())]
-names, files = sys.argv[1:], {}
-for name in names:
-    try:
-        spec = importlib.util.find_spec(name)
-    except Exception:
-        spec = None
-    files[name] = spec and spec.origin
-    if spec and not spec.origin:
-        names += [found.name for found in pkgutil.iter_modules(spec.submodule_search_locations or [], name + ".")]
-        names += [inner for inner in mapped if inner.startswith(name + ".")]
-print("", json.dumps([sys.path, files]), sep="\\n")
-"""
 
 
 def call(*command: str | Path, env: dict[str, str] | None = None) -> None:
@@ -68,15 +55,6 @@ def call(*command: str | Path, env: dict[str, str] | None = None) -> None:
 
 def output_of(*command: str | Path) -> str:
     return subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip()
-
-
-def site_packages(venv: Path) -> Path:
-    return next(venv.glob("lib/*/site-packages"))
-
-
-def sit_on(venv: Path, folders: list[str]) -> None:
-    lines = [f"import site; site.addsitedir({folder!a})\n" for folder in folders]
-    (site_packages(venv) / "~beneath.pth").write_text("".join(lines))
 
 
 def pip_settings(python: str) -> dict[str, str]:
@@ -155,57 +133,6 @@ def install_requirements(entry: Path, uv: str, settings: dict[str, str], *, has_
         call(uv, "pip", "uninstall", "--quiet", "--python", entry / "venv", *spare, env=env)
 
 
-def spare_packages(
-    locked: Mapping[str, metadata.Distribution],
-    image: Mapping[str, metadata.Distribution],
-    wanted: list[Any],
-    pins: list[Any],
-) -> set[str]:
-    """The installed packages whose version in the image will do, and those that only they needed."""
-    implied = {need.name for _, need in needs_of(wanted, {**image, **locked})}
-    by_url = {name for name, package in locked.items() if package.read_text("direct_url.json")}
-    roots = [*wanted, *(pin for pin in pins if pin.name not in implied), *parse(by_url)]
-    kept = (locked.keys() & image.keys()) - by_url
-    while True:
-        chosen = {**image, **{name: package for name, package in locked.items() if name not in kept}}
-        needs = list(needs_of(roots, chosen))
-        unmet = [(user, need) for user, need in needs if not satisfies(chosen.get(need.name), need)]
-        too_old = {need.name for _, need in unmet if satisfies(locked.get(need.name), need)} & kept
-        if not (given_up := too_old or {user for user, need in unmet if need.name in locked} & kept):
-            return kept | (locked.keys() - {need.name for _, need in needs})
-        kept -= given_up
-
-
-def needs_of(roots: list[Any], packages: Mapping[str, metadata.Distribution]) -> Iterator[tuple[str, Any]]:
-    """Every requirement that the roots lead to, with the package that states it."""
-    pending, seen = [("", root) for root in roots], set()
-    for user, need in pending:
-        yield user, need
-        for extra in ("", *need.extras):
-            if need.name in packages and (need.name, extra) not in seen:
-                seen.add((need.name, extra))
-                pending += [(need.name, inner) for inner in parse(packages[need.name].requires or (), extra)]
-
-
-def parse(lines: Iterable[str], extra: str = "") -> list[Any]:
-    """The lines that are requirements and apply here."""
-    requirements = []
-    for line in lines:
-        with contextlib.suppress(ValueError):
-            requirement = import_module("pip._vendor.packaging.requirements").Requirement(line)
-            if not requirement.marker or requirement.marker.evaluate({"extra": extra}):
-                requirement.name = normalised(requirement.name)
-                requirements.append(requirement)
-    return requirements
-
-
-def satisfies(package: metadata.Distribution | None, requirement: Any) -> bool:
-    with contextlib.suppress(ValueError):  # a version that is not PEP 440's
-        if package and not requirement.url:
-            return not requirement.specifier or bool(requirement.specifier.contains(package.version, prereleases=True))
-    return False
-
-
 def is_uv_set(name: str) -> bool:
     return name.startswith("UV_") and name in os.environ
 
@@ -249,64 +176,6 @@ def seal(entry: Path, *vendor: str) -> None:
         unused.unlink(missing_ok=True)
     versions = {"python": sys.version.split()[0], **{name: package.version for name, package in packages.items()}}
     Path(os.environ["JOB_DIR"], "packages.json").write_text(json.dumps(versions, indent=1, sort_keys=True))
-
-
-def check_against_image(venv: Path, vendor: Iterable[str]) -> dict[str, metadata.Distribution]:
-    """Exits if the venv and the image spoil each other. Returns the packages that a job will import."""
-    sys.path.append(str(site_packages(venv)))  # for its pip
-    image = packages_on(IMAGE_PATH)
-    sit_on(venv, [])
-    own = packages_on(locate(venv, [])[0])
-    modules = {module: name for name, package in own.items() for module in modules_of(package)}
-    alone = locate(venv, modules)[1]
-    sit_on(venv, site.getsitepackages())
-    real = locate(venv, alone)[1]
-
-    covered = {module for module, file in alone.items() if file}
-    hidden = {name for name, package in image.items() if name in own or modules_of(package) <= covered}
-    if replaced := [name for name in map(normalised, vendor) if name in hidden]:
-        sys.exit(f"rigrun: the venv's set-up replaced the cluster's own {', '.join(replaced)}")
-    faults = [
-        f"the venv's {modules[module.partition('.')[0]]} is shadowed: `import {module}` finds {real[module]}."
-        " If it is an editable install, use a plain one."
-        for module, file in alone.items()
-        if real[module] and real[module] != file
-    ]
-    showing = {name: package for name, package in image.items() if name not in hidden}
-    faults += [
-        f"the venv's {need.name} {own[need.name].version} breaks the image's {name} {package.version},"
-        f" which needs {need.name}{need.specifier}. The image has {image[need.name].version}."
-        for name, package in showing.items()
-        for need in parse(package.requires or ())
-        if need.name in own and satisfies(image.get(need.name), need) and not satisfies(own[need.name], need)
-    ]
-    if faults:
-        sys.exit("\n".join(f"rigrun: {fault}" for fault in faults))
-    return {**showing, **own}
-
-
-def locate(venv: Path, modules: Iterable[str]) -> tuple[list[str], dict[str, str | None]]:
-    output = subprocess.check_output([venv / "bin/python", "-I", "-c", LOCATE, *modules], text=True)
-    path, files = json.loads(output.splitlines()[-1])  # a .pth file may print too
-    return path, files
-
-
-def modules_of(package: metadata.Distribution) -> set[str]:
-    """Its top-level modules. Some editable installs list none, so then the one of its own name."""
-    stated = (package.read_text("top_level.txt") or "").split()
-    names = stated or re.findall(r"(?m)^(\w+)(?:/|\.py,|\.[\w.-]*so,)", package.read_text("RECORD") or "")
-    found = {name for name in names if name.isidentifier() and not name.startswith("__")} - STRAY_MODULES
-    return found or {normalised(package.metadata["Name"]).replace("-", "_")}
-
-
-def packages_on(path: Iterable[str | Path]) -> dict[str, metadata.Distribution]:
-    """By name. Of two copies, the one that comes first."""
-    found = reversed(list(metadata.distributions(path=list(map(str, path)))))
-    return {normalised(name): package for package in found if (name := package.metadata["Name"])}
-
-
-def normalised(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
 
 
 if __name__ == "__main__":

@@ -14,7 +14,8 @@ from rigrun.errors import UserError
 from rigrun.files import rewrite
 from rigrun.hosts.process import run_program
 from rigrun.load.requirements import read_requirements
-from rigrun.node.build_venv import for_uv, normalised, pip_settings
+from rigrun.node.build_venv import for_uv, pip_settings
+from rigrun.node.venv_packages import normalised
 from rigrun.pin.stated import REHEARSAL, Stated, read_text
 from rigrun.stage.git import without_credentials
 
