@@ -14,7 +14,7 @@ import glob
 import hashlib
 import os
 import stat
-from typing import Iterable
+from typing import Iterable, NoReturn
 
 from rigrun.node.errors import NodeError
 from rigrun.node.files import read_text, remove, touch, walk, write_text
@@ -24,27 +24,29 @@ _MOST_CANDIDATES = 500
 _LANDING_TRIES = 3
 
 
-def _seal(entries: Iterable[tuple[str, os.stat_result]]) -> str:
-    """Changes with any write, chmod, new file or deletion, but not with a new hard link."""
-    lines = [
-        f"{path}\0{about.st_mode}" + ("" if stat.S_ISDIR(about.st_mode) else f" {about.st_size} {about.st_mtime_ns}")
+def _describe(entries: Iterable[tuple[str, os.stat_result]]) -> list[str]:
+    """A line for each. They change with any write, chmod, new file or deletion, but not with a new hard link."""
+    return [
+        f"{path}/{about.st_mode}" + ("" if stat.S_ISDIR(about.st_mode) else f" {about.st_size} {about.st_mtime_ns}")
         for path, about in entries
     ]
+
+
+def _seal(lines: list[str]) -> str:
     return hashlib.sha256(os.fsencode("\0".join(lines))).hexdigest()[:24]
 
 
 def _is_intact(tree: str) -> bool:
     try:
-        return os.path.exists(f"{tree}.{_seal(walk(tree))}.manifest")
+        return os.path.exists(f"{tree}.{_seal(_describe(walk(tree)))}.manifest")
     except OSError:
         return False
 
 
-def _check_base(trees: str, base: str, entries: Iterable[tuple[str, os.stat_result]]) -> None:
+def _reject_base(trees: str, base: str) -> NoReturn:
     """`base` is KEY.SEAL. Once damaged, it is never built on again."""
-    if _seal(entries) != base.partition(".")[2]:
-        remove(f"{trees}/{base}.sketch")
-        raise NodeError("the earlier tree is damaged")
+    remove(f"{trees}/{base}.sketch")
+    raise NodeError("the earlier tree is damaged")
 
 
 def look(root: str, key: str) -> tuple[str, bool]:
@@ -81,7 +83,10 @@ def link_base(trees: str, key: str, work: str, base: str) -> None:
     """The old manifest goes where the new one will land, so that rsync sends only their difference."""
     origin = f"{trees}/{base.partition('.')[0]}"
     entries = list(walk(origin))
-    _check_base(trees, base, entries)  # nothing may be written through a link that has taken a folder's place
+    lines = _describe(entries)
+    if _seal(lines) != base.partition(".")[2]:  # nothing may be written through a link that has taken a folder's place
+        _reject_base(trees, base)
+    write_text(f"{work}/linked", "\0".join(lines))
     os.mkdir(f"{work}/tree")
     with contextlib.ExitStack() as opened:
         source, target = (os.open(path, os.O_RDONLY | os.O_DIRECTORY) for path in (origin, f"{work}/tree"))
@@ -102,15 +107,18 @@ def prune(work: str, paths: list[str]) -> None:
             remove(f"{work}/tree/{path}")
 
 
-def land(trees: str, key: str, work: str, base: str, sketch: str) -> None:
-    """Of two syncs at once, the first wins."""
+def land(trees: str, key: str, work: str, base: str, sketch: str, sent: list[str]) -> None:
+    """Of two syncs at once, the first wins. With a base, `sent` names the paths that were not linked from it."""
     tree = f"{trees}/{key}"
     os.rename(f"{work}/tree/{key}.manifest", f"{work}/manifest")
     write_text(f"{work}/sketch", f"{sketch}\n")
     os.utime(f"{work}/tree")
-    seal = _seal(walk(f"{work}/tree"))
-    if base:  # one that is intact now was so while it was linked, and while the seal was taken
-        _check_base(trees, base, walk(f"{trees}/{base.partition('.')[0]}"))
+    lines = _describe(walk(f"{work}/tree"))
+    seal = _seal(lines)
+    if base:  # a job may have written to it since, and so to this tree
+        changed = set(lines).difference(read_text(f"{work}/linked").split("\0"))
+        if not {line.rpartition("/")[0] for line in changed}.issubset(sent):
+            _reject_base(trees, base)
     os.replace(f"{work}/manifest", f"{tree}.{seal}.manifest")
     for number in range(1, _LANDING_TRIES + 1):
         try:

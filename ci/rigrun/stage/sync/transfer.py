@@ -97,7 +97,8 @@ def _attempt(
             notify(f"sending {len(change.sent):,} of {len(local.manifest.entries):,} files and folders")
             manifest.write_bytes(msgspec.msgpack.encode(change.manifest))
             extras = [manifest, *_write_repositories(local.folder, change, made)]
-            listed = _listed(local.folder, change.sent) + _listed(made, [bytes(f.relative_to(made)) for f in extras])
+            made_paths = [bytes(file.relative_to(made)) for file in extras]
+            listed = _listed(local.folder, change.sent) + _listed(made, made_paths)
             with _relying_on(base):
                 linking.result()
             if change.removed:
@@ -105,7 +106,8 @@ def _attempt(
             remote.rsync(*_PUSH, *options, "/", remote.host.address(f"{work}/tree/"), feed=listed)
         local.check_unchanged(change.sent)
         with _relying_on(base):
-            remote.step(trees.land)(folder, remote.key, work, base, sketch)
+            sent = list(map(os.fsdecode, [*change.sent, *made_paths])) if base else []
+            remote.step(trees.land)(folder, remote.key, work, base, sketch, sent)
     except (UserError, OSError):
         wait([linking])
         with contextlib.suppress(UserError):
