@@ -20,7 +20,7 @@ from .workflow import WORKFLOW, Call, Workflow, gpu_count
 
 Job = dict[str, Any]
 DEFAULT = ("--single-node", "--model-prefix", "kimik2.5", "--runner-type", "mi300x", "--seq-lens", "8k1k")
-SINGLE_NODE = {"ports": "PORT", "silence": "90m", "logs": ["server.log"]}
+SINGLE_NODE = {"ports": "PORT", "silence": "90m", "logs": ["server.log", "results/server.log"]}
 MULTI_NODE = {"login": True, "dedicated": True, "tools": ["sbatch"]}
 # A workflow under test must not choose which of the caller's variables it gets.
 OPTIONAL_SECRETS = ("MODAL_TOKEN_ID", "MODAL_TOKEN_SECRET")
