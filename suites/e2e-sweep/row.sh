@@ -33,5 +33,6 @@ if [[ ${IS_MULTINODE-} == true ]]; then
   export GITHUB_WORKSPACE=$PWD BENCHMARK_LOGS_DIR=$PWD/benchmark_logs
   export SLURM_TASK_EPILOG=$SUITE_DIR/remove_containers.sh
   unset HF_HUB_CACHE # a path inside single-node containers
+  unset RIGRUN_ATTEMPT # or, on a node that is also the login node, a stop would kill the epilog as one of ours
 fi
 bash "$ROW_SCRIPT"
