@@ -10,7 +10,7 @@ VARIABLES = {"cuda": "CUDA_VISIBLE_DEVICES", "rocm": "ROCR_VISIBLE_DEVICES"}
 
 
 def install_engine(rig, name, redirection=""):
-    record = f'printf "%s " "$@" >{rig.scratch}/words'
+    record = f'printf "%s " "$ENROOT_CACHE_PATH" "$@" >{rig.scratch}/words'
     rig.write(
         f"bin/{name}",
         f'#!/bin/bash\n[[ ${{@: -2:1}} == -c ]] || exit 0\n{record}\nexec bash -c "${{@: -1}}"{redirection}\n',
@@ -92,6 +92,7 @@ def test_pyxis_gets_the_image_and_mounts_and_slurms_devices(lab_rig):
     install_engine(rig, "srun")
     slurm = rig.entries["cuda"]["slurm"] | {"cpus": 2}
     rig.cluster("pyxis", root=str(rig.root("p")), slurm=slurm, containers={"engine": "enroot", "mounts": ["/a:/b:ro"]})
+    rig.cluster("pyxis", env={"ENROOT_CACHE_PATH": "/cache"})
     command = note("seen", "$CUDA_VISIBLE_DEVICES ${NVIDIA_VISIBLE_DEVICES-unset}")
     rig.suite({"j": {"image": IMAGE, "devices": 2, "workdir": "/w", "run": command}})
     run = rig.run("--cluster", "pyxis")
@@ -99,5 +100,6 @@ def test_pyxis_gets_the_image_and_mounts_and_slurms_devices(lab_rig):
     assert noted(rig, "seen") == ["0,1 unset"]
     for part in ("--container-image=nvcr.io#nvidia/pytorch:25.01 ", "/tree:/w:rw,", ",/a:/b:ro ", "--cpus-per-task=2 "):
         assert part in words(rig)
+    assert words(rig).startswith("/cache ")
     rig.cluster("pyxis", root=str(rig.root("a,b")))
     assert "pyxis cannot mount" in rig.run("--cluster", "pyxis").output

@@ -77,3 +77,11 @@ def test_what_a_killed_script_left_unmasked_stays_out_of_the_report(rig):
     os.kill(int(script), 9)
     assert secret not in rig.invoke("cancel", "--run", started.folder).output
     assert started.folder not in {file.parent for file in holders(secret, started.folder)}
+
+
+def test_a_secret_is_masked_as_bash_quotes_it_and_in_a_links_target(rig):
+    run = 'set -x; : "$TOKEN"; set +x; declare -p TOKEN; ln -s "/data/$TOKEN" "$JOB_DIR/link"'
+    rig.suite({"j": {"secrets": "TOKEN", "run": run}})
+    outcome = rig.run(env={"TOKEN": r"""pa$s"w\\zz'q9x"""})
+    assert (outcome.log("j").count("***"), "q9x" in outcome.log("j")) == (2, False)
+    assert str((outcome.files("j") / "link").readlink()) == "/data/***"

@@ -9,7 +9,7 @@ from rigrun.node import files, masking
 SECRET = 'pa"ss<é&/word'
 
 
-@pytest.mark.parametrize("spell", [str, json.dumps, quoteattr, lambda text: quote(text, safe="")])
+@pytest.mark.parametrize("spell", [str, json.dumps, quoteattr, repr, lambda text: quote(text, safe="")])
 def test_a_secret_is_masked_however_it_is_escaped(tmp_path, spell):
     (tmp_path / "file").write_text(f"a {spell(SECRET)} b")
     masking.mask_files(str(tmp_path), [SECRET])

@@ -1,16 +1,30 @@
 """How the node program reaches a cluster, and which Python runs it."""
 
+import os
 import re
+import signal
 import subprocess
 import zipfile
 
 import pytest
 
 from rigrun.hosts import program
-from tests.support.clusters import AWAIT_GO, LOGIN, SLURM_OVER_SSH, SSH, await_starts, go, login_script, named, wrap
+from tests.support.clusters import (
+    AWAIT_GO,
+    LOGIN,
+    SLURM_OVER_SSH,
+    SSH,
+    await_starts,
+    go,
+    login_script,
+    named,
+    noted_pids_run,
+    wrap,
+)
+from tests.support.devices import noted
 from tests.support.needs import PROJECT, need_namespaces, need_program, need_python_3_8
 from tests.support.repos import commit
-from tests.support.rig import is_running, wait_for
+from tests.support.rig import BIN, is_running, wait_for
 
 ENGINE = PROJECT / "ci/rigrun"
 
@@ -103,6 +117,33 @@ def test_a_slow_cluster_holds_up_no_other(lab_rig, stalled):
         finally:
             go(rig)
         assert started.wait().status == 0
+
+
+@pytest.mark.parametrize("cluster", [SSH, LOGIN])
+def test_a_nested_runs_remote_jobs_end_with_the_outer_job(lab_rig, cluster):
+    rig = lab_rig
+    rig.suite({"j": {"run": 'trap "" TERM; echo $$ >>"$SCRATCH/pids"; sleep 300'}}, name="inner")
+    nested = f"cd {rig.path}; {BIN}/rigrun run --suite inner --cluster {cluster} --out nested &"
+    passed_on = {name: value for name, value in rig.env.items() if name.startswith("RIGRUN_")}
+    rig.suite({"j": {"run": f"{nested} until [[ -e $SCRATCH/pids ]]; do sleep 0.1; done"}}, env=passed_on)
+    assert rig.run().verdicts == {"j": "passed"}
+    wait_for(lambda: not noted_pids_run(rig) and not rig.lab.squeue())
+
+
+@pytest.mark.parametrize("cluster", ["mi325", SSH])
+def test_files_that_nobody_could_mask_stay_out_of_the_runs_folder(lab_rig, cluster):
+    rig = lab_rig
+    leaves = 'echo "$TOKEN" >"$JOB_DIR/f"; echo $PPID >"$SCRATCH/supervisor"; sleep 300'
+    rig.suite({"j": {"secrets": "TOKEN", "run": leaves}})
+    started = rig.start("--cluster", cluster, env={"TOKEN": "a-long-secret"})
+    (supervisor,) = noted(rig, "supervisor")
+    started.process.kill()
+    started.wait()
+    os.kill(int(supervisor), signal.SIGKILL)
+    cancelled = rig.invoke("cancel", "--run", started.folder, folder=started.folder)
+    assert "as TOKEN is not set here to mask them" in cancelled.jobs["j"]["lines"][-1]
+    assert not list(started.folder.rglob("f"))
+    assert len(list(rig.root(cluster).glob("runs/*/jobs/s/j/1/files/f"))) == 1
 
 
 def test_the_node_program_leaves_with_a_killed_runner_and_the_job_goes_on(lab_rig):

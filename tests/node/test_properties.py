@@ -43,7 +43,9 @@ def test_a_script_holds_its_job_whole(text):
 @given(texts)
 @example("$(echo no)")
 def test_any_path_of_a_venv_reaches_the_shell_unchanged(text):
-    command = after_setup("cd /tmp", 'printf "%s\\0" "$PWD" "$VIRTUAL_ENV"', "/", f"/{text}")
+    command = after_setup(
+        "cd /tmp", 'printf "%s\\0" "$PWD" "$VIRTUAL_ENV"', "/", os.devnull, {"VIRTUAL_ENV": f"/{text}"}
+    )
     assert subprocess.run(bash(command), capture_output=True, check=True).stdout.decode() == f"/\0/{text}\0"
 
 

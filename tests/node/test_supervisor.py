@@ -156,6 +156,41 @@ def test_a_sites_setup_cannot_reach_rigruns_state(rig):
     assert not list(decoy.iterdir())
 
 
+@pytest.mark.parametrize(
+    ("setup", "verdicts"),
+    [
+        ("set +e +o pipefail", ["passed", "exit"]),
+        ("trap 'touch \"${SCRATCH-.}/trapped\"; exit 0' EXIT", ["passed", "exit"]),
+        ("trap 'exit 0' ERR", ["passed", "exit"]),
+        ("[[ -z ${JOB_DIR-} ]] || exit 0", ["setup", "setup"]),
+    ],
+)
+def test_a_sites_setup_cannot_turn_a_job_green(rig, setup, verdicts):
+    rig.clusters(local={"setup": f"load() {{ :; }}; {setup}"})
+    rig.suite({"good": {"run": "load"}, "bad": {"run": "false | cat; true"}})
+    assert list(rig.run().verdicts.values()) == verdicts
+    assert (rig.scratch / "trapped").exists() == ("EXIT" in setup)
+
+
+def test_a_sites_setup_changes_no_device_or_folder_and_leaves_no_process(rig):
+    daemons = f"sleep 300 & echo $! >>{rig.scratch}/pids; setsid sleep 300 & echo $! >>{rig.scratch}/pids"
+    rig.clusters(local={"setup": f"export JOB_DIR=/nowhere CUDA_VISIBLE_DEVICES=0,1; {daemons}", "toolchain": "true"})
+    rig.suite({"j": {"run": 'echo "[$CUDA_VISIBLE_DEVICES]" >"$JOB_DIR/seen"'}})
+    assert (rig.run(timeout=60).files("j") / "seen").read_text() == "[]\n"
+    wait_for(lambda: not any(map(is_running, noted(rig, "pids", 6))))
+
+
+def test_what_is_linked_from_the_tree_comes_back(rig):
+    made = "mkdir out; echo data >out/r; ln -s .. out/up; ln -s . out/loop"
+    jobs = {"inside": 'ln -s "$PWD"/out{,/r} "$JOB_DIR"', "itself": 'rmdir "$JOB_DIR"; ln -s "$PWD/out" "$JOB_DIR"'}
+    rig.suite({name: {"run": f"{made}; {link}", "logs": "**/r"} for name, link in jobs.items()})
+    run = rig.run(timeout=60)
+    assert run.status == 0, run.output
+    files = [run.files("inside") / "r", run.files("inside") / "out/r", run.files("itself") / "r"]
+    assert [file.read_text() for file in files] == ["data\n"] * 3
+    assert len(list(run.files("inside").parent.glob("logs/**/r"))) == 1
+
+
 def test_nothing_that_a_job_leaves_beside_its_tree_reaches_another_job_or_attempt(rig):
     leaves = "test ! -e ../build; mkdir ../build"
     again = {"run": f'{leaves}; ! mkdir "$SCRATCH/tried" 2>&- || false', "retries": 1}

@@ -16,7 +16,7 @@ from rigrun.node.status import read_status
 from rigrun.plan.job import Job
 from rigrun.results import Problem, Reason
 
-_COPYING = ("-rlpt", "--chmod=Du+rwx,Fu+rw", "--no-implied-dirs", "--ignore-missing-args", "--timeout=120")
+_COPYING = ("-rlpt", "--chmod=Du+rwx,Fu+rw,Fug-s", "--no-implied-dirs", "--ignore-missing-args", "--timeout=120")
 
 
 def fetch(run: RunOnHost, attempts: Sequence[Attempt], folder: Path, timeout: float | None = None) -> Completed:

@@ -22,7 +22,7 @@ _MESSAGES = {
     WAITING: "its supervisor vanished before the job began",
     RUNNING: "its supervisor vanished without saying how the job ended",
     Reason.CANCELLED: "it was cancelled",
-    Reason.SETUP: "its tree, venv or locks could not be made ready",
+    Reason.SETUP: "it could not be set up",
     Reason.NO_DEVICE: "the driver does not answer where the job was to run",
     Reason.DISK_FULL: "its log or its results could not be written",
     Reason.QUEUE_TIMEOUT: "it gave up after a day of waiting for",

@@ -109,9 +109,9 @@ class Attempt:
             self.record(WAITING, note=what)
         self.pause(0.1)
 
-    def copy(self, origin: str, target: str) -> None:
+    def copy(self, origin: str, target: str, *, is_cleanup: bool = False) -> None:
         copying = Command(["cp", "-aT", "--reflink=auto", origin, target], ORIGINAL)
-        outcome = self.execute(copying, "/", LONGEST_WAIT)
+        outcome = self.execute(copying, "/", LONGEST_WAIT, is_cleanup=is_cleanup)
         if outcome.state == Reason.CANCELLED:
             raise EndedEarly(Reason.CANCELLED)
         if not outcome.has_passed:

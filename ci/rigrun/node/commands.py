@@ -6,8 +6,9 @@ import contextlib
 import os
 import signal
 import subprocess
+import threading
 import time
-from typing import IO, Mapping, NamedTuple, Sequence
+from typing import IO, Callable, Mapping, NamedTuple, Sequence
 
 from rigrun.node import connection
 from rigrun.node.environment import ORIGINAL
@@ -42,8 +43,9 @@ def run(
     cwd: str | None = None,
     into: IO[bytes] | None = None,
     interruptible: bool = True,
+    on_exit: Callable[[], None] | None = None,
 ) -> Completed:
-    """Its output goes `into` a file, if one is given."""
+    """Its output goes `into` a file, if one is given. `on_exit` may end children that keep its output open."""
     began, stream = time.monotonic(), into or subprocess.PIPE
     try:
         process = subprocess.Popen(
@@ -53,15 +55,25 @@ def run(
         return Completed(NOT_FOUND, b"", os.fsencode(f"{command[0]}: {error.strerror}"))
     if interruptible:
         _interruptible.add(process)
+    watcher = threading.Thread(target=_call_on_exit, args=[process, on_exit], daemon=True)
+    if on_exit:
+        watcher.start()
     try:
         output, errors = process.communicate(timeout=timeout)
         done = Completed(process.returncode, output or b"", errors or b"")
     except subprocess.TimeoutExpired:
         end_group(process)
         done = Completed(TIMED_OUT, b"", f"no answer within {timeout:.0f} s".encode())
+    if on_exit:
+        watcher.join(10)
     _interruptible.discard(process)
     connection.send(CommandLog(list(command), time.monotonic() - began, done.status))
     return done
+
+
+def _call_on_exit(process: subprocess.Popen[bytes], on_exit: Callable[[], None]) -> None:
+    process.wait()
+    on_exit()
 
 
 def interrupt() -> None:

@@ -8,7 +8,7 @@ from typing import Mapping
 from rigrun.node import commands
 from rigrun.node.environment import ORIGINAL
 from rigrun.node.files import remove, write_text
-from rigrun.node.shell import after_setup, bash
+from rigrun.node.shell import after_setup, bash, recorded_status
 
 HOOK_SECONDS = 3600
 
@@ -22,8 +22,10 @@ def run_hook(hook: str, setup: str, values: Mapping[str, str], files: Mapping[st
             write_text(env[variable], text)
         # A file, as a deployment may leave a server that keeps its output open.
         with tempfile.TemporaryFile() as output:
-            done = commands.run(bash(after_setup(setup, hook, folder)), HOOK_SECONDS, env, cwd=folder, into=output)
+            script = after_setup(setup, hook, folder, f"{folder}/.exit-status")
+            done = commands.run(bash(script), HOOK_SECONDS, env, cwd=folder, into=output)
+            status = recorded_status(f"{folder}/.exit-status", done.status)
             output.seek(0)
-            return done.status, (output.read() + done.errors).decode(errors="replace")
+            return status, (output.read() + done.errors).decode(errors="replace")
     finally:
         remove(folder)

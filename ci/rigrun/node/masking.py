@@ -5,14 +5,16 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import re
 import shutil
 import stat
-from typing import Collection, Iterable
+from typing import Iterable
 
 from rigrun.node.files import read_blocks
 
 SHORTEST_SECRET = 4  # shorter text turns up by chance
 _MASK = b"***"
+_MASKED_AS_WRITTEN = ("job.sh", "status", "log")
 
 
 class Masker:
@@ -43,7 +45,7 @@ def _start_of_unfinished(piece: bytes, spelling: bytes) -> int:
 
 
 def _spellings(secret: str) -> set[bytes]:
-    """As XML, JSON and URLs would write it, too. Each line of a longer secret counts by itself."""
+    """As XML, JSON, URLs, Python and bash would write it, too. Each line of a longer secret counts by itself."""
     from html import escape
     from urllib.parse import quote
 
@@ -52,6 +54,8 @@ def _spellings(secret: str) -> set[bytes]:
     attributes = {text.replace('"', "&quot;") for text in escaped}
     apostrophes = {text.replace("'", entity) for text in attributes for entity in ("&apos;", "&#39;", "&#x27;")}
     others = {text for line in lines for text in (json.dumps(line)[1:-1], quote(os.fsencode(line), safe=""))}
+    others |= {repr(line)[1:-1] for line in lines} | {line.replace("'", "'\\''") for line in lines}
+    others |= {re.sub(r'["$`\\]', r"\\\g<0>", line) for line in lines}
     return {os.fsencode(text) for text in lines | escaped | attributes | apostrophes | others}
 
 
@@ -59,15 +63,17 @@ def mask_text(text: str, secrets: Iterable[str]) -> str:
     return os.fsdecode(Masker(secrets).feed(os.fsencode(text), is_last=True))
 
 
-def mask_files(folder: str, secrets: Iterable[str], but: Collection[str] = ()) -> None:
-    """Masks all that an attempt's folder holds, `but` some of its top files, and the names in its subfolders."""
+def mask_files(folder: str, secrets: Iterable[str]) -> None:
+    """Masks what a job left in an attempt's folder: files, links, and the names in its subfolders."""
     masker = Masker(secrets)
     for parent, folders, names in os.walk(folder, topdown=False) if masker.spellings else ():
         for name in (*folders, *names):
             # One that another user owns must not cost the run its report.
             with contextlib.suppress(PermissionError):
                 path = os.path.join(parent, name)
-                if stat.S_ISREG(os.lstat(path).st_mode) and not (parent == folder and name in but):
+                if os.path.islink(path):
+                    _mask_link(path, masker)
+                elif os.path.isfile(path) and not (parent == folder and name in _MASKED_AS_WRITTEN):
                     _mask_file(path, masker)
                 if parent != folder:
                     _mask_name(parent, name, masker.spellings)
@@ -94,6 +100,15 @@ def _mask_file(path: str, masker: Masker) -> None:
         target.write(masker.finish())
     shutil.copystat(path, masked)
     os.replace(masked, path)
+
+
+def _mask_link(path: str, masker: Masker) -> None:
+    target = os.readlink(os.fsencode(path))
+    masked = masker.feed(target, is_last=True)
+    if masked != target:
+        _make_writable(os.path.dirname(path))
+        os.unlink(path)
+        os.symlink(masked, os.fsencode(path))
 
 
 def _mask_name(parent: str, name: str, spellings: list[bytes]) -> None:

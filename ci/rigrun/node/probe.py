@@ -19,7 +19,7 @@ from rigrun.node.errors import NodeError
 from rigrun.node.files import read_text
 from rigrun.node.job import Allocation
 from rigrun.node.schedulers import DIRECT, SCHEDULERS
-from rigrun.node.shell import after_setup, bash, read_script, site_environment
+from rigrun.node.shell import after_setup, read_script, run_confined, site_environment
 from rigrun.node.status import HOSTNAME
 
 _COMMAND_SECONDS = 100
@@ -111,7 +111,7 @@ def _describe_toolchain(env: Mapping[str, str], setup: str, toolchain: str, pass
             lines.append(f"{file} {about.st_size} {int(about.st_mtime)}\n")
     lines += [f"{name}={shlex.quote(value)}\n" for name, value in sorted(select(env, pass_env).items())]
     if toolchain:
-        done = commands.run(bash(after_setup(f"{{ {setup}\n:; }} >&2", toolchain, os.getcwd())), _COMMAND_SECONDS)
+        done = run_confined(after_setup(f"eval {shlex.quote(setup)} >&2", toolchain, os.getcwd(), os.devnull))
         if done.status:
             raise NodeError(f"its 'toolchain' failed: {done.complaint}")
         lines.append(done.text)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import functools
 import os
+import signal
 from shlex import quote
-from typing import Any
+from typing import Any, Mapping
 
-from rigrun.node import commands
-from rigrun.node.environment import parse
+from rigrun.node import commands, processes
+from rigrun.node.environment import ORIGINAL, parse
 from rigrun.node.errors import NodeError
+from rigrun.node.files import read_text, remove
 
 _SETUP_SECONDS = 100
 _PRINT_VARIABLES = """set +u -- $(IFS=$' \\n'; compgen -e) MACHTYPE
@@ -21,19 +23,43 @@ def bash(command: str) -> list[str]:
     return ["bash", "-eo", "pipefail", "-c", command, "bash"]
 
 
-def after_setup(setup: str, command: str, folder: str, venv: str = "") -> str:
-    """Whatever the set-up does, the command starts in its folder, with its venv in front on PATH."""
-    if not setup:
-        return command
-    activate = f"export VIRTUAL_ENV={quote(venv)} PATH={quote(venv)}/bin:$PATH\n" if venv else ""
-    return f"eval {quote(setup)}\ncd {quote(folder)}\n{activate}{command}"
+def after_setup(setup: str, command: str, folder: str, record: str, own: Mapping[str, str] = {}) -> str:
+    """The command keeps the set-up's variables and functions, but starts in its folder, with its `own` variables.
+
+    Its exit status goes into the file `record`, where no `exit`, `trap` or `set +e` of the set-up can change it.
+    """
+    exports = [f"export {name}={quote(value)}" for name, value in own.items()]
+    if "VIRTUAL_ENV" in own:
+        exports.append("export PATH=$VIRTUAL_ENV/bin:$PATH")
+    strict = "; ".join(["set -eo pipefail", f"cd {quote(folder)}", *exports, f"eval {quote(command)}"])
+    return f"eval {quote(setup)}\nset +e; trap - ERR\n({strict})\nset -- $?; echo $1 >|{quote(record)}; exit $1"
+
+
+def recorded_status(record: str, shell_status: int) -> int:
+    """Raises if the set-up left its shell with success, and so without running the command."""
+    recorded = read_text(record).strip()
+    remove(record)
+    if not (recorded or shell_status):
+        raise NodeError("the cluster's 'setup' ended its shell before the command could run")
+    return int(recorded or 0) or shell_status
+
+
+def run_confined(script: str) -> commands.Completed:
+    """What it leaves in the background ends with it."""
+    tag = processes.new_tag()
+
+    def end_leftovers() -> None:
+        processes.send(signal.SIGKILL, processes.find_tagged(tag))
+
+    return commands.run(bash(script), _SETUP_SECONDS, {**ORIGINAL, processes.TAG_VARIABLE: tag}, on_exit=end_leftovers)
 
 
 @functools.lru_cache(maxsize=None)
 def site_environment(setup: str) -> dict[str, str]:
     """The variables of a shell that has run the set-up, with bash's MACHTYPE."""
-    done = commands.run(bash(f"eval {quote(setup)} >&2\nunset IFS\n{_PRINT_VARIABLES}"), _SETUP_SECONDS)
-    if done.status or not done.output:
+    script = f"eval {quote(setup)} >&2\nunset IFS {processes.TAG_VARIABLE}\n{_PRINT_VARIABLES}"
+    done = run_confined(script) if setup else commands.run(bash(script), _SETUP_SECONDS)
+    if done.status or "MACHTYPE" not in parse(done.text):
         raise NodeError(f"its 'setup' failed: {done.complaint}")
     return parse(done.text)
 

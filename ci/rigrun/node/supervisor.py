@@ -13,7 +13,7 @@ from rigrun.node.files import describe_error, is_disk_full
 from rigrun.node.job import Job, read_script
 from rigrun.node.reasons import Reason
 from rigrun.node.status import RUNNING, WAITING
-from rigrun.node.steps import cache, cleanup, command, container, coverage, devices, logs, ports, secrets, tree, venv
+from rigrun.node.steps import cache, cleanup, command, container, coverage, devices, ports, results, secrets, tree, venv
 
 SET_UP = (
     secrets.require,
@@ -31,7 +31,8 @@ TEAR_DOWN = (
     cleanup.run_command,
     cleanup.cancel_submitted,
     cleanup.name_survivors,
-    logs.keep,
+    results.copy_linked,
+    results.keep_logs,
     secrets.mask,
     cache.seal,
     tree.discard,

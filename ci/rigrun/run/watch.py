@@ -24,11 +24,11 @@ def describe_run(folder: Path) -> RunStatus:
     if not live and not state.run.ended:
         state = read_state(folder)  # it may have finished just now
     condition = "finished" if state.run.ended else "running" if live else "killed"
-    jobs = [_describe_job(folder, state, job) for job in state.planned.jobs]
+    jobs = [_describe_job(folder, state, job, is_live=live) for job in state.planned.jobs]
     return RunStatus(state.run.id, str(folder), condition, state.run.rehearsal, jobs)
 
 
-def _describe_job(folder: Path, state: State, job: Job) -> JobStatus:
+def _describe_job(folder: Path, state: State, job: Job, *, is_live: bool) -> JobStatus:
     if result := state.results.get(job.id):
         return JobStatus(job.suite, job.name, result.status, result.seconds, result.reason)
     if job.id not in state.open:
@@ -40,6 +40,8 @@ def _describe_job(folder: Path, state: State, job: Job) -> JobStatus:
         return JobStatus(job.suite, job.name, "ended", status.seconds, "not judged yet")
     if _is_here(state, job) and _has_vanished(status):
         return JobStatus(job.suite, job.name, "lost")
+    if not (is_live or _is_here(state, job)):
+        return JobStatus(job.suite, job.name, status.state, reason="when its runner last heard of it")
     seconds = time.time() - status.started if status.started and status.state == "running" else 0.0
     return JobStatus(
         job.suite, job.name, status.state, round(seconds, 1), (status.note and f"for {status.note}") or None

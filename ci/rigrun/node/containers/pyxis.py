@@ -8,6 +8,8 @@ from typing import Mapping
 from rigrun.node.containers.binds import Bind
 from rigrun.node.job import Container
 
+SETTINGS = ("ENROOT_*",)  # variables that are for srun, where the image is imported
+
 
 def run_command(container: Container, binds: list[Bind], workdir: str, env: Mapping[str, str]) -> list[str]:
     mounts = [f"{bind.source}:{bind.target}:{'ro' if bind.is_read_only else 'rw'}" for bind in binds]

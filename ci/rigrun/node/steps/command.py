@@ -4,10 +4,16 @@ from __future__ import annotations
 
 import shlex
 
+from rigrun.node.accelerators import ACCELERATORS
 from rigrun.node.attempt import Attempt, Command, Outcome
+from rigrun.node.errors import NodeError
 from rigrun.node.processes import TAG_VARIABLE
-from rigrun.node.shell import after_setup, bash, read_script
+from rigrun.node.reasons import Reason
+from rigrun.node.shell import after_setup, bash, read_script, recorded_status
 from rigrun.node.steps import container, venv
+
+# A site's set-up cannot change these.
+_FIXED = ("JOB_DIR", "RIGRUN_DEVICES", TAG_VARIABLE, *(kind.variable for kind in ACCELERATORS.values()))
 
 
 def run_job(attempt: Attempt) -> Outcome:
@@ -30,7 +36,16 @@ def run(
     own = {**attempt.env, "JOB_DIR": job.files, "RIGRUN_DEVICES": ",".join(attempt.devices), TAG_VARIABLE: job.tag}
     if job.container:  # the cluster's set-up is for its hosts, and means nothing inside an image
         return container.run(attempt, job.container, text, own, (timeout, silence), is_cleanup=is_cleanup)
-    command = Command(
-        bash(after_setup(job.site_setup, text, job.tree, venv.layer_of(job))), {**attempt.inherited, **own}
-    )
-    return attempt.execute(command, job.tree, timeout, silence, is_cleanup=is_cleanup)
+    env = {**attempt.inherited, **own}
+    if not job.site_setup:
+        return attempt.execute(Command(bash(text), env), job.tree, timeout, silence, is_cleanup=is_cleanup)
+    record = f"{job.work}/exit-status"
+    fixed = {name: env[name] for name in (*_FIXED, *["VIRTUAL_ENV"] * bool(job.venv)) if name in env}
+    command = Command(bash(after_setup(job.site_setup, text, job.tree, record, fixed)), env)
+    outcome = attempt.execute(command, job.tree, timeout, silence, is_cleanup=is_cleanup)
+    if outcome.state != Reason.EXIT or outcome.code is None:
+        return outcome
+    try:
+        return outcome._replace(code=recorded_status(record, outcome.code))
+    except NodeError as error:
+        return Outcome(Reason.SETUP, note=str(error))

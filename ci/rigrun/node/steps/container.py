@@ -59,7 +59,9 @@ def run(
     owned = [job.folder, job.tree] if list(container.engine[:1]) == ["docker"] else []
     arguments = shlex.join([text, *(f"{name}={value}" for name, value in variables.items())])
     feed = f"owned=({shlex.join(owned)})\nset -- {arguments}\n{read_script('containers/entry.sh')}\0"
-    command = Command([*words, "-c", _START], attempt.inherited, os.fsencode(feed))
+    command = Command(
+        [*words, "-c", _START], {**attempt.inherited, **select(job.env, pyxis.SETTINGS)}, os.fsencode(feed)
+    )
     outcome = attempt.execute(command, job.tree, *limits, is_cleanup=is_cleanup)
     if container.engine:
         docker.remove(container.engine, job.tag)

@@ -41,4 +41,4 @@ def require(attempt: Attempt) -> None:
 def mask(attempt: Attempt) -> None:
     """Whoever collects the files may not know the secrets: `invoke cancel`, or a run that reuses a cached build."""
     if attempt.secrets:
-        mask_files(attempt.job.folder, attempt.secrets.values(), but=("job.sh", "status", "log"))
+        mask_files(attempt.job.folder, attempt.secrets.values())

@@ -8,8 +8,8 @@ from rigrun.node.files import write_text
 from rigrun.node.job import Job, VenvBuild
 
 
-def layer_of(job: Job) -> str:
-    return f"{job.work}/layer" if job.venv else ""
+def _layer_of(job: Job) -> str:
+    return f"{job.work}/layer"
 
 
 def prepare(attempt: Attempt) -> None:
@@ -18,11 +18,11 @@ def prepare(attempt: Attempt) -> None:
         write_text(f"{job.work}/requirements.txt", f"{job.builds.requirements}\n")
     if job.venv:
         # What the job installs lands in its layer, and the cached venv under that stays as it is.
-        attempt.copy(f"{job.venv}/template", layer_of(job))
+        attempt.copy(f"{job.venv}/template", _layer_of(job))
         hidden = {f"{venv}/bin" for venv in job.hidden_venvs}
         path = [folder for folder in attempt.inherited.get("PATH", os.defpath).split(":") if folder not in hidden]
-        attempt.env["PATH"] = f"{layer_of(job)}/bin:{attempt.env.get('PATH', ':'.join(path))}"
-        attempt.env["VIRTUAL_ENV"] = layer_of(job)
+        attempt.env["PATH"] = f"{_layer_of(job)}/bin:{attempt.env.get('PATH', ':'.join(path))}"
+        attempt.env["VIRTUAL_ENV"] = _layer_of(job)
 
 
 def build_command(job: Job, build: VenvBuild) -> str:

@@ -1,0 +1,34 @@
+"""Takes what must come back out of the job's tree, which may be gone before anyone reads it."""
+
+import os
+import shutil
+
+from rigrun.node.attempt import Attempt
+from rigrun.node.files import walk
+
+
+def copy_linked(attempt: Attempt) -> None:
+    """A link from $JOB_DIR into the tree becomes what it leads to. So does $JOB_DIR itself."""
+    job = attempt.job
+    inside = walk(job.files, f"{job.files}/", skip_unreadable=True)
+    for link in [path for path in (job.files, *(path for path, _ in inside)) if os.path.islink(path)]:
+        target = os.path.realpath(link)
+        if _is_in(target, job.tree) and not _is_in(os.path.dirname(link), job.tree) and os.path.exists(target):
+            os.unlink(link)
+            attempt.copy(target, link, is_cleanup=True)
+
+
+def keep_logs(attempt: Attempt) -> None:
+    job = attempt.job
+    for pattern in job.logs:
+        from pathlib import Path  # unlike glob's, its `**` follows no link, so it cannot loop
+
+        for path in Path(job.tree).glob(pattern):
+            if path.is_file() and _is_in(str(path), job.tree):  # a link may lead to a log that an earlier run left
+                target = Path(job.folder, "logs", path.relative_to(job.tree))
+                target.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(path, target)
+
+
+def _is_in(path: str, folder: str) -> bool:
+    return f"{os.path.realpath(path)}/".startswith(f"{os.path.realpath(folder)}/")
