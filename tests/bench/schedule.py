@@ -1,6 +1,7 @@
 """Replays the bundled suites' graphs with scaled sleeps, beside a lower bound and the workflows' own order."""
 
 import itertools
+import os
 from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatch
 
@@ -12,6 +13,7 @@ from tests.support.rig import Rig
 SECONDS = 10  # that each suite's best warm schedule is scaled to
 # Assumed, not measured. The first pattern that fits a job's name counts.
 MINUTES = {
+    "inputs": 0,
     "pytorch": 90,
     "iree": 90,
     "one-iter-build": 15,
@@ -27,6 +29,7 @@ DEVICES = {"dipu-camb": 8, "dipu-ascend": 8, "dipu-cuda": 8, "iree-llama-fp8": 1
 
 
 def measure(work):
+    os.environ["GIT_ALLOW_PROTOCOL"] = "file"  # planning needs no upstream tree
     graphs = {suite: _graph(suite) for suite in DEVICES}
     with ThreadPoolExecutor(len(graphs)) as pool:  # the jobs only sleep
         for rows in pool.map(lambda suite: list(_compare(work, suite, graphs[suite])), graphs):

@@ -43,7 +43,7 @@ def test_a_killed_run_keeps_its_passes_and_its_running_job_is_adopted(lab_rig, r
     rig = lab_rig
     rig.write("suites/s/app/a", "source\n")
     jobs = {
-        "build": {"cache": True, "run": 'cp "$SUITE_DIR/app/a" .; touch made'},
+        "build": {"cache": True, "source": "app", "run": 'cmp "$SUITE_DIR/app/a" a; touch made'},
         "passed": {"from": "build", "run": "test -e made"},
         "running": {"needs": "passed", "devices": 1, "run": f'{AWAIT_GO}echo result >"$JOB_DIR/r"'},
         "later": {"from": "build", "needs": "running", "run": 'test -e made -a -e a; grep result "$FILES_RUNNING/r"'},

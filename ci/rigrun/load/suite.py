@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 from rigrun.load.ci import CI
 from rigrun.load.values import (
-    Accelerator,
+    AcceleratorOrAny,
     Command,
     Commit,
     Count,
@@ -181,7 +181,7 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 class SuiteSpec(Struct, frozen=True, kw_only=True):
     description: str = ""
-    accelerator: Literal[Accelerator, "any"] | None = None
+    accelerator: AcceleratorOrAny | None = None
     sources: dict[Name, Source] = {}
     python: Python | None = None
     venvs: dict[Name, Python] = {}

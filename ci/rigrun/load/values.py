@@ -3,7 +3,9 @@
 import math
 import posixpath
 import re
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from rigrun.node.accelerators import ACCELERATORS
 
 DURATION = r"(\d{1,9}(\.\d+)? ?(ms|[smhd]) ?)+"
 NUMBER = r"[-+]?((0|[1-9][\d_]*)(\.\d*)?|\.\d+)([eE][-+]?\d+)?"
@@ -123,7 +125,11 @@ def python_version(text: str) -> str:
     return text
 
 
-Accelerator = Literal["rocm", "cuda", "mlu", "npu"]
+if TYPE_CHECKING:
+    Accelerator = str
+    AcceleratorOrAny = str
+else:
+    Accelerator, AcceleratorOrAny = Literal[*ACCELERATORS], Literal[*ACCELERATORS, "any"]
 Command = Annotated[str, command]
 Commit = Annotated[str, commit]
 Count = Annotated[int, count]

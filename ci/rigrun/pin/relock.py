@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import uv
 
+from rigrun.command_log import without_credentials
 from rigrun.errors import UserError
 from rigrun.files import rewrite
 from rigrun.hosts.process import run_program
@@ -17,7 +18,6 @@ from rigrun.load.requirements import read_requirements
 from rigrun.node.build_venv import for_uv, pip_settings
 from rigrun.node.venv_packages import normalised
 from rigrun.pin.stated import REHEARSAL, Stated, read_text
-from rigrun.stage.git import without_credentials
 
 # Which of these torch needs depends on the platform and the build, and torch pins them itself.
 _TORCH_S_OWN = re.compile(r"nvidia-.*|cuda-(toolkit|bindings|pathfinder)|triton")

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from rigrun.command_log import without_credentials
 from rigrun.console.text import short
 from rigrun.load.requirements import read_requirements
 from rigrun.pin.stated import Stated, following
-from rigrun.stage.git import without_credentials
 
 
 def pins_of(suite: Stated) -> Iterator[str]:

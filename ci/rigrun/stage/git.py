@@ -5,6 +5,7 @@ import os
 import re
 from pathlib import Path
 
+from rigrun.command_log import without_credentials
 from rigrun.errors import UserError
 from rigrun.hosts.process import Completed, run_program
 
@@ -37,7 +38,3 @@ def require_recent_git() -> None:
 def records(output: str) -> list[str]:
     """What git printed with `-z`."""
     return output.split("\0")[:-1]
-
-
-def without_credentials(text: str) -> str:
-    return re.sub(r"(https?://)[^/@\s]+@", r"\1", text)

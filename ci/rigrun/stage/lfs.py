@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
+from rigrun.command_log import without_credentials
 from rigrun.errors import UserError
-from rigrun.stage.git import git, records, try_git, without_credentials
+from rigrun.stage.git import git, records, try_git
 
 _POINTER = b"version https://git-lfs.github.com/spec/"
 

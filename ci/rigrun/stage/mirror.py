@@ -7,12 +7,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
+from rigrun.command_log import without_credentials
 from rigrun.errors import UserError
 from rigrun.hosts.process import Completed
 from rigrun.load.cluster import cache_folder
 from rigrun.plan.job import digest
 from rigrun.stage import lfs
-from rigrun.stage.git import git, records, require_recent_git, try_git, without_credentials
+from rigrun.stage.git import git, records, require_recent_git, try_git
 from rigrun.stage.store import locked
 
 WHOLE_HISTORY = "--depth=2147483647"

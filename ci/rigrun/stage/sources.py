@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from rigrun.results import SourceRecord
 from rigrun.stage.mirror import Mirror, reachable_tags
 from rigrun.stage.prepare import prepare
 from rigrun.stage.snapshot import Snapshot, files_snapshot, is_behind_link, plain_snapshot, remove, snapshot
-from rigrun.stage.store import Tree, stored_tree
+from rigrun.stage.store import Tree, stored_tree, tree_path
 from rigrun.stage.submodules import fill_submodules, gitlinks, register_submodules
 
 _CHANGES_RECORDED = 1000
@@ -58,11 +58,12 @@ class Sources:
     """The sources of one run. A ref is resolved once, and stays resolved when the run is resumed."""
 
     def __init__(
-        self, overrides: Mapping[str, str], site_env: Mapping[str, str], earlier: Iterable[SourceRecord] = ()
+        self, overrides: Mapping[str, str], site_env: Mapping[str, str], earlier: Collection[SourceRecord] = ()
     ) -> None:
         self._overrides = overrides
         self._site_env = site_env
         self._resolved = {ref: commit for record in earlier for ref, commit in _resolutions(record).items()}
+        self._earlier_trees = {record.tree for record in earlier}
         self._trees: dict[tuple[str, str | None], Tree] = {}
         self.records: list[SourceRecord] = []
 
@@ -104,7 +105,10 @@ class Sources:
                 prepare(source.prepare, folder, env)
 
         inserted = {path: tree.key for path, tree in inserts.items()}
-        key = digest([_LAYOUT, content, tags, source.submodules, source.recursive, inserted, source.prepare, env])
+        recipe = [source.submodules, source.recursive, inserted, source.prepare, env]
+        key = digest([content, *recipe])  # as release 0.1 named it: a run of that keeps its trees, and so its passes
+        if tags or key not in self._earlier_trees or not tree_path(key).exists():
+            key = digest([_LAYOUT, content, tags, *recipe])
         tree = _part_of(stored_tree(key, fill), source.only) if source.only else stored_tree(key, fill)
         self.records.insert(place, replace(record, name=name, tree=tree.key))
         return tree
