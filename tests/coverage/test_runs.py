@@ -1,11 +1,13 @@
 """Coverage in a run: counters, gcovr where the job ran, the gate and the upload."""
 
+import os
+
 import pytest
 
 from rigrun.errors import UserError
 from rigrun.load.loader import load_suite
 from tests.support.coverage import BUILD, MAIN, hits, measuring_suite
-from tests.support.needs import PROJECT
+from tests.support.needs import PROJECT, lacking
 from tests.support.repos import commit, git
 
 UPLOAD = 'cp "$COVERAGE_XML" "$SITE/$BRANCH-$COMMIT.xml"'
@@ -39,6 +41,15 @@ def test_a_failed_job_at_the_end_of_a_chain_brings_its_own_data(rig):
     assert "status 3" in outcome.jobs["test"]["message"]
     assert own_hits(outcome, "test") == (1, 0)
     assert hits(outcome.files("coverage") / "coverage.xml")["src/tool.py"] == {1: 1, 2: 1, 3: 1, 6: 0}
+
+
+def test_jobs_of_root_take_turns_at_gcov(rig):
+    if not os.access("/", os.W_OK):
+        lacking("root, for whom gcov writes into /")
+    measuring_suite(rig, setup='mkdir "$SCRATCH/busy"; sleep 1; rmdir "$SCRATCH/busy"; PATH=$TOOLS:$PATH')
+    rig.clusters(local={"jobs": 2})
+    outcome = rig.run()
+    assert [own_hits(outcome, job) for job in ("test[1]", "test[2]")] == [(1, 0), (0, 1)], outcome.output
 
 
 def test_a_pull_request_is_gated_on_its_own_lines_and_uploads_nothing(rig):

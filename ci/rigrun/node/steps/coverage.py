@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import shlex
+from typing import Iterator
 
 from rigrun.node.attempt import Attempt
 from rigrun.node.files import read_text, remove, write_text
 from rigrun.node.job import Coverage, Job
+from rigrun.node.locks import acquire_lock
 from rigrun.node.reasons import Reason
 from rigrun.node.steps import command
 
@@ -61,12 +64,29 @@ def gather(attempt: Attempt) -> None:
         lineage = read_text(f"{job.work}/lineage")
         write_text(f"{folder}/roots", lineage)
         if _find(job.tree, ".gcno"):
-            outcome = command.run(attempt, _gcovr_command(job, coverage, lineage.splitlines()), _GATHER_SECONDS)
+            with _turn_at_gcov(attempt):
+                outcome = command.run(attempt, _gcovr_command(job, coverage, lineage.splitlines()), _GATHER_SECONDS)
             if not outcome.has_passed:
                 failure = Reason.CANCELLED if outcome.state == Reason.CANCELLED else Reason.COVERAGE
     if failure:
         attempt.fail(failure)
         remove(folder)
+
+
+@contextlib.contextmanager
+def _turn_at_gcov(attempt: Attempt) -> Iterator[None]:
+    """gcov writes its files into gcovr's root if it may, and there two jobs would read and remove each other's."""
+    is_shared, lock = not attempt.job.container and os.access("/", os.W_OK), None
+    while is_shared and not attempt.check_cancelled():
+        lock = acquire_lock(attempt.job, "gcov")
+        if lock:
+            break
+        attempt.pause(0.1)
+    try:
+        yield
+    finally:
+        if lock:
+            os.close(lock)
 
 
 def _gcovr_command(job: Job, coverage: Coverage, roots: list[str]) -> str:
