@@ -65,13 +65,19 @@ mi300x:
   root: /nvme_home/gharunner/gharunners/rigrun  # beside its model cache, as its nodes do not mount /home
   runners: [mi300x, mi300x-disagg, "cluster:mi300x-amds", mi300x-amds_*]
   hardware: mi300x
-  containers: {<<: *pyxis, mounts: ["/nvme_home/gharunner/gharunners/hf-hub-cache:/mnt/hf_hub_cache"]}
+  containers:
+    <<: *pyxis
+    mounts: ["/nvme_home/gharunner/gharunners/hf-hub-cache:/mnt/hf_hub_cache"]
+    images: /nvme_home/gharunner/gharunners/squash
 mi325x:
   <<: *amd-runner
   host: mi325x-amd_0
   runners: [mi325x, mi325x-disagg, "cluster:mi325x-amds", mi325x-amd_*, mi325x-amds_*]
   hardware: mi325x
-  containers: {<<: *pyxis, mounts: ["/nfsdata/sa/gharunner/gharunners/hf-hub-cache:/mnt/hf_hub_cache"]}
+  containers:
+    <<: *pyxis
+    mounts: ["/nfsdata/sa/gharunner/gharunners/hf-hub-cache:/mnt/hf_hub_cache"]
+    images: /nfsdata/sa/gharunner/gharunners/squash
 mi325x-tw:
   host: mi325x-tw_0
   root: ~/rigrun
@@ -85,7 +91,10 @@ mi355x:
   runners: [mi355x, mi355x-disagg, "cluster:mi355x-amds", mi355x-amds_*]
   hardware: mi355x
   slurm: {partition: compute, cpus: 128, flags: [--exclusive]}
-  containers: {<<: *pyxis, mounts: ["/var/lib/hf-hub-cache:/mnt/hf_hub_cache"]}
+  containers:
+    <<: *pyxis
+    mounts: ["/var/lib/hf-hub-cache:/mnt/hf_hub_cache"]
+    images: /var/lib/squash
 h100:
   <<: &nvidia-runner
     root: ~/rigrun
@@ -97,14 +106,20 @@ h100:
   runners: [h100, h100-multinode, "cluster:h100-dgxc", h100-dgxc-slurm_*]
   hardware: h100
   slurm: {partition: hpc-gpu-1, account: customer, flags: [--exclusive, --exclude=hpc-gpu-1-7]}
-  containers: {<<: *pyxis, mounts: ["/mnt/nfs/sa-shared/gharunners/hf-hub-cache:/mnt/hf_hub_cache"]}
+  containers:
+    <<: *pyxis
+    mounts: ["/mnt/nfs/sa-shared/gharunners/hf-hub-cache:/mnt/hf_hub_cache"]
+    images: /mnt/nfs/lustre/containers
 h200:
   <<: *nvidia-runner
   host: h200-dgxc-slurm_0
   runners: [h200, h200-multinode, h200-dgxc, "cluster:h200-dgxc", h200-dgxc-slurm_*]
   hardware: h200
   slurm: {partition: main, account: sa-shared, flags: [--exclusive]}
-  containers: {<<: *pyxis, mounts: ["/models/gharunners/hf-hub-cache:/mnt/hf_hub_cache"]}
+  containers:
+    <<: *pyxis
+    mounts: ["/models/gharunners/hf-hub-cache:/mnt/hf_hub_cache"]
+    images: /data/containers
   env: {ENROOT_CACHE_PATH: /home/sa-shared/.cache/enroot}  # its nodes' own cache is not writable
 b200:
   <<: *nvidia-runner
@@ -113,7 +128,10 @@ b200:
   runners: [b200, b200-multinode, b200-dsv4, "cluster:b200-dgxc", b200-dgxc-slurm_*, "b200-dgxc_??"]
   hardware: b200
   slurm: {partition: gpu, account: benchmark, flags: [--exclusive]}
-  containers: {<<: *pyxis, mounts: ["/scratch/fsw/gharunners/hf-hub-cache:/mnt/hf_hub_cache"]}
+  containers:
+    <<: *pyxis
+    mounts: ["/scratch/fsw/gharunners/hf-hub-cache:/mnt/hf_hub_cache"]
+    images: /home/sa-shared/containers
 b200-nb:
   <<: *nvidia-runner
   host: b200-nb_0

@@ -103,3 +103,21 @@ def test_pyxis_gets_the_image_and_mounts_and_slurms_devices(lab_rig):
     assert words(rig).startswith("/cache ")
     rig.cluster("pyxis", root=str(rig.root("a,b")))
     assert "pyxis cannot mount" in rig.run("--cluster", "pyxis").output
+
+
+def test_enroot_imports_each_image_once_and_keeps_no_broken_one(lab_rig):
+    rig, images = lab_rig, lab_rig.scratch / "images"
+    install_engine(rig, "srun")
+    imports = f'echo "$4" >>{rig.scratch}/imports; echo "$4" >"$3"; sleep 0.5; [[ $4 != *broken ]]'
+    rig.write("bin/enroot", f"#!/bin/bash\n{imports}\n")
+    containers = {"engine": "enroot", "images": str(images)}
+    rig.cluster("pyxis", root=str(rig.root("p")), slurm=rig.entries["cuda"]["slurm"], containers=containers)
+    names = {"one": "a/b_c", "same": "a/b_c", "alike": "a_b/c", "broken": "broken"}
+    jobs = {job: {"image": name, "run": "true"} for job, name in names.items()}
+    rig.suite(jobs | {"last": {"image": IMAGE, "needs": ["one", "same", "alike"], "run": "true"}})
+    run = rig.run("--cluster", "pyxis")
+    assert run.verdicts == dict.fromkeys([*jobs, "last"], "passed") | {"broken": "setup"}, run.output
+    kept = {file.read_text().strip(): file for file in images.iterdir()}
+    assert sorted(kept) == ["docker://a/b_c", "docker://a_b/c", "docker://nvcr.io#nvidia/pytorch:25.01"]
+    assert sorted(noted(rig, "imports")) == sorted([*kept, "docker://broken"])
+    assert f"--container-image={kept['docker://nvcr.io#nvidia/pytorch:25.01']} " in words(rig)

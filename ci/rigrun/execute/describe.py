@@ -143,6 +143,7 @@ def _container(launch: Launch) -> node.Container | None:
         read_only=sorted(set(_read_only_paths(launch).values())),
         writable=sorted({path for name in job.spec.paths if not containers.mounted_from(path := job.env[name])}),
         passed_on=[*cluster.pass_env, *SCHEDULER_VARIABLES],
+        images=containers.images,
     )
 
 

@@ -51,8 +51,11 @@ class Containers(Struct, frozen=True, kw_only=True, omit_defaults=True):
     options: tuple[str, ...] = ()
     run_options: tuple[str, ...] = ()
     mounts: tuple[Annotated[str, _mount], ...] = ()
+    images: str | None = None
 
     def __post_init__(self) -> None:
+        if self.images is not None and (self.command or not self.images.startswith("/")):
+            raise ValueError("'images' is the full path of a folder, and only for enroot.")
         if self.command and any(
             re.fullmatch(r"-i?[dt][dit]*|--(detach|tty)(=true)?", word) for word in self.run_options
         ):

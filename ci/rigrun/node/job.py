@@ -63,6 +63,7 @@ class Container(NamedTuple):
     read_only: Sequence[str]
     writable: Sequence[str]
     passed_on: Sequence[str]  # patterns of the host's variables
+    images: str | None  # the folder that keeps imported images
 
 
 class Service(NamedTuple):

@@ -13,7 +13,20 @@ from rigrun.node.files import describe_error, is_disk_full
 from rigrun.node.job import Job, read_script
 from rigrun.node.reasons import Reason
 from rigrun.node.status import RUNNING, WAITING
-from rigrun.node.steps import cache, cleanup, command, container, coverage, devices, ports, results, secrets, tree, venv
+from rigrun.node.steps import (
+    cache,
+    cleanup,
+    command,
+    container,
+    coverage,
+    devices,
+    image,
+    ports,
+    results,
+    secrets,
+    tree,
+    venv,
+)
 
 SET_UP = (
     secrets.require,
@@ -24,6 +37,7 @@ SET_UP = (
     devices.take,
     devices.check,
     container.wake_engine,
+    image.import_once,
     coverage.redirect_counters,
 )
 TEAR_DOWN = (

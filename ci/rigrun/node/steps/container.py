@@ -34,6 +34,10 @@ def wake_engine(attempt: Attempt) -> None:
         processes.adopt_orphans()
 
 
+def engine_environment(attempt: Attempt) -> dict[str, str]:
+    return {**attempt.inherited, **select(attempt.job.env, pyxis.SETTINGS)}
+
+
 def run(
     attempt: Attempt,
     container: Container,
@@ -59,9 +63,7 @@ def run(
     owned = [job.folder, job.tree] if list(container.engine[:1]) == ["docker"] else []
     arguments = shlex.join([text, *(f"{name}={value}" for name, value in variables.items())])
     feed = f"owned=({shlex.join(owned)})\nset -- {arguments}\n{read_script('containers/entry.sh')}\0"
-    command = Command(
-        [*words, "-c", _START], {**attempt.inherited, **select(job.env, pyxis.SETTINGS)}, os.fsencode(feed)
-    )
+    command = Command([*words, "-c", _START], engine_environment(attempt), os.fsencode(feed))
     outcome = attempt.execute(command, job.tree, *limits, is_cleanup=is_cleanup)
     if container.engine:
         docker.remove(container.engine, job.tag)
