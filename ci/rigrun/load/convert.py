@@ -40,6 +40,8 @@ def convert(value: Any, kind: type[T], where: Where) -> T:
 
 
 def _convert(value: Any, kind: Any, where: Where) -> Any:
+    if kind is Any:
+        return _plain(value)
     origin, arguments = get_origin(kind), get_args(kind)
     if origin in (Union, UnionType):
         return _convert(value, _pick(value, arguments), where)
@@ -50,8 +52,6 @@ def _convert(value: Any, kind: Any, where: Where) -> Any:
             convert(key, arguments[0], (inner := where.inside(value, key))): convert(item, arguments[1], inner)
             for key, item in _mapping(value).items()
         }
-    if kind is Any:
-        return _plain(value)
     if isinstance(kind, type) and issubclass(kind, msgspec.Struct):
         return _struct(_mapping(value), kind, where)
     return _scalar(_text(value), kind, where)

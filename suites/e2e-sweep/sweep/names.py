@@ -12,10 +12,11 @@ _SIZES = {"pp": "pp", "dcp-size": "dcp", "pcp-size": "pcp", "ep": "ep"}
 
 class Names:
     def __init__(self, entries: dict[str, Any]) -> None:
-        self._items: dict[tuple[Any, ...], list[tuple[str, str, Row]]] = defaultdict(list)
+        self._items: dict[tuple[Any, ...], dict[str, list[tuple[str, Row]]]] = defaultdict(dict)
         for key, entry in entries.items():
-            items = [(key, entry.get("runner"), {"spec-decoding": "none"} | item) for item in _search_space(entry)]
-            self._items[tuple(map(entry.get, _ENTRY_FIELDS))] += items
+            items = [(entry.get("runner"), {"spec-decoding": "none"} | item) for item in _search_space(entry)]
+            if items:
+                self._items[tuple(map(entry.get, _ENTRY_FIELDS))][key] = items
 
     def of(self, row: Row, runner_type: str) -> str:
         workers = [(f"{row[side]['num-worker']}x", row[side]) for side in SIDES] if is_multi_node(row) else [("", row)]
@@ -34,14 +35,16 @@ class Names:
     def _key(self, row: Row, runner_type: str) -> str:
         """A row does not name its entry, so take the one with the item that is most like it."""
 
-        def likeness(candidate: tuple[str, str, Row]) -> tuple[bool, ...]:
-            _, runner, item = candidate
+        def likeness(candidate: tuple[str, Row]) -> tuple[bool, ...]:
+            runner, item = candidate
             listed = set(concurrencies(row)) <= set(item.get("conc-list") or ())
             return runner == runner_type, item["spec-decoding"] == row.get("spec-decoding"), _agree(item, row), listed
 
-        candidates = self._items[tuple(map(row.get, _ENTRY_FIELDS))]
+        entries = self._items[tuple(map(row.get, _ENTRY_FIELDS))]
         fallback = "-".join((row["model-prefix"], row["precision"], runner_type, row["framework"]))
-        return max(candidates, key=likeness)[0] if candidates else fallback
+        if len(entries) < 2:
+            return next(iter(entries), fallback)
+        return max(entries, key=lambda key: max(map(likeness, entries[key])))
 
 
 def _search_space(value: Any) -> Iterator[Row]:
