@@ -6,6 +6,10 @@ TOOLKIT = {"NVTE_CK_USES_BWD_V3": "1", "ROCSHMEM_HOME": "/opt/rocshmem", "MPI_HO
 PRIVATE = {
     "NCCL_AUTH_TOKEN": "t0k3n",
     "AMD_API_KEY": "k3y",
+    "NCCL_token": "t0k3n",
+    "TRITON_TOKENS": "t0k3n",
+    "ROCM_PWD": "pa55",
+    "ROCM_INDEX": "https://example.invalid/?token=t0k3n",
     "XLA_CACHE": "s3://me:pa55@b",
     "ROCM_NOTE": "a-long-secret",
 }

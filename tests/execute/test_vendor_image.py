@@ -123,3 +123,12 @@ def test_what_the_image_installed_from_a_checkout_is_recorded(rig, image):
     rig.write("workspace/attention.egg-info/PKG-INFO", "Name: attention\nVersion: 2.8\n")
     rig.write(image / "easy-install.pth", f"{rig.path / 'workspace'}\n")
     assert packages(run(rig))["attention"] == "2.8"
+
+
+def test_a_job_that_replaces_a_vendor_s_package_fails(rig, image):
+    wheel(rig.path / "index", "fire", "3.0")
+    with_uv = f"{BIN / 'uv'} pip install --no-index --find-links '{rig.path}/index'"
+    rig.suite({name: {"run": f"{with_uv} {name}"} for name in ("fire", "client")}, python={"vendor": ["fire"]})
+    outcome = rig.run()
+    assert outcome.verdicts == {"venv": "passed", "fire": "setup", "client": "passed"}
+    assert "replaced the cluster's own fire" in outcome.jobs["fire"]["message"]

@@ -57,6 +57,7 @@ def test_a_broken_reader_costs_only_its_job(rig):
     broken = {
         "raises": ("1 / 0", "raises.py:5: ZeroDivisionError"),
         "exits": ("sys.exit(0)", "exits.py:5: SystemExit"),
+        "closes": ("(_ for _ in ()).throw(GeneratorExit)", "closes.py:5: GeneratorExit"),
         "nothing": ("None", "returned NoneType, not a Reading"),
         "text": ("Reading(metrics={'a': '1'})", "must be real number"),
         "nan": ("Reading(metrics={'a': float('nan')})", "'a' is not a finite number"),
@@ -94,6 +95,12 @@ def test_mistakes_are_refused_before_any_work(rig, code, reader, cause):
     assert outcome.status != 0
     assert cause in outcome.output
     assert not outcome.folder.exists()
+
+
+def test_a_reader_s_complaint_shows_no_secret(rig):
+    reader = returning(rig, "tells", "int(__import__('os').environ['TOKEN'])")
+    rig.suite({"j": {"run": "true", "secrets": "TOKEN", "reader": reader}})
+    assert rig.run(env={"TOKEN": "a-long-secret"}).jobs["j"]["message"].endswith("'***'")
 
 
 def test_a_resumed_run_keeps_no_pass_of_an_edited_reader(rig):

@@ -220,6 +220,16 @@ def test_further_logs_come_back_masked_and_name_the_cause(rig):
     assert (run.files("own").parent / "logs/out/0/debug.log").read_text() == "torch.OutOfMemoryError: ***\n"
 
 
+def test_a_job_shows_neither_the_logs_nor_the_secret_that_its_origin_left(rig):
+    first = {"run": 'echo "HIP out of memory" | tee old.log >new.log; echo "$TOKEN" >t', "secrets": "TOKEN"}
+    last = {"from": "between", "run": 'cat t | tee new.log "$JOB_DIR/t"; exit 3', "logs": "*.log"}
+    rig.suite({"first": first, "between": {"from": "first", "run": "true"}, "last": last})
+    run = rig.run(env={"TOKEN": "a-long-secret"})
+    assert run.verdicts["last"] == "exit"
+    assert [(file.name, file.read_text()) for file in run.files("last").parent.glob("logs/*")] == [("new.log", "***\n")]
+    assert run.log("last") == (run.files("last") / "t").read_text() == "***\n"
+
+
 def test_a_flood_of_output_does_not_hide_the_time_limit(rig):
     rig.suite({"j": {"run": "exec yes", "timeout": "200ms"}})
     assert rig.run().verdicts == {"j": "timeout"}

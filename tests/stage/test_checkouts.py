@@ -145,6 +145,8 @@ def test_lfs_files_are_real(stage, host, app, with_lfs, tmp_path, is_set_up):
     shutil.rmtree(app)
     trees += stage(commit=with_lfs, prepare="true")
     assert {(tree / "data/golden.bin").read_text() for tree in trees} == {GOLDEN}
+    if is_set_up:
+        assert {git(tree, "status", "--porcelain") for tree in trees} == {""}
 
 
 def test_lfs_files_that_the_repository_excludes_stay_pointers(stage, app, with_lfs):

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tests.standins.inferencex.upstream import CONFIG, SWEEP, Upstream
+from tests.support.rig import is_running
 from tests.support.wheels import wheel
 
 GENERATOR = "utils/matrix_logic/generate_sweep_configs.py"
@@ -77,3 +78,10 @@ def test_a_generator_that_never_stops_making_rows_is_stopped(rig, upstream):
     upstream.pin({GENERATOR: "rows = []\nwhile True:\n    rows.append(bytes(1 << 28))"})
     done = rig.invoke("sweep", "--", "x")
     assert (done.status, done.stderr) == (1, "rigrun: generate_sweep_configs.py: MemoryError\n")
+
+
+def test_nothing_that_the_generator_starts_outlives_it(rig, upstream):
+    start = "subprocess.Popen(['sleep', '100'], start_new_session=True, stdout=-3, stderr=-3)"
+    upstream.pin({GENERATOR: f"import json, subprocess\nprint(json.dumps([{{'pid': {start}.pid}}]))"})
+    [row] = rows(rig, "--", "x")
+    assert not is_running(row["pid"])

@@ -20,6 +20,11 @@ def own_python() -> str:
     return str(getattr(sys, "_base_executable", sys.executable))
 
 
+def confined(*words: str) -> list[str]:
+    """A command for this machine. All that it starts ends with it, or with a killed runner."""
+    return local_command("confine", str(os.getpid()), *words)
+
+
 def local_command(*arguments: str) -> list[str]:
     """Runs the node program on this machine, from the installed package."""
     return [sys.executable, "-IS", "-X", "utf8", "-c", _IN_PLACE, str(_PACKAGE.parents[1]), *arguments]

@@ -39,9 +39,9 @@ def call(code: Path, function: Callable[..., Any], *arguments: Any) -> Any:
     """Whatever goes wrong in the function becomes a UserError that names its line in `code`."""
     try:
         return function(*arguments)
-    except UserError:
+    except (UserError, KeyboardInterrupt):
         raise
-    except (Exception, SystemExit) as error:
+    except BaseException as error:
         import traceback
 
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(code)]

@@ -63,9 +63,10 @@ def mask_text(text: str, secrets: Iterable[str]) -> str:
     return os.fsdecode(Masker(secrets).feed(os.fsencode(text), is_last=True))
 
 
-def mask_files(folder: str, secrets: Iterable[str]) -> None:
+def mask_files(folder: str, secrets: Iterable[str], *, with_log: bool = False) -> None:
     """Masks what a job left in an attempt's folder: files, links, and the names in its subfolders."""
     masker = Masker(secrets)
+    spared = set(_MASKED_AS_WRITTEN) - ({"log"} if with_log else set())
     for parent, folders, names in os.walk(folder, topdown=False) if masker.spellings else ():
         for name in (*folders, *names):
             # One that another user owns must not cost the run its report.
@@ -73,7 +74,7 @@ def mask_files(folder: str, secrets: Iterable[str]) -> None:
                 path = os.path.join(parent, name)
                 if os.path.islink(path):
                     _mask_link(path, masker)
-                elif os.path.isfile(path) and not (parent == folder and name in _MASKED_AS_WRITTEN):
+                elif os.path.isfile(path) and not (parent == folder and name in spared):
                     _mask_file(path, masker)
                 if parent != folder:
                     _mask_name(parent, name, masker.spellings)

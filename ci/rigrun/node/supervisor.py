@@ -41,6 +41,7 @@ SET_UP = (
     coverage.redirect_counters,
 )
 TEAR_DOWN = (
+    venv.check_vendor,
     coverage.gather,
     cleanup.run_command,
     cleanup.cancel_submitted,

@@ -14,8 +14,11 @@ _OF_ANY_VENDOR = (
     *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "CMAKE_PREFIX_PATH", "PKG_CONFIG_PATH"),
 )
 # rigrun chooses a job's devices itself.
-_NEVER = re.compile(r"VISIBLE_DEVICES|(^|_)(\w*TOKEN|\w*SECRET\w*|PASS(W\w+)?|\w*KEY|CREDENTIALS?|AUTH\w*|PAT)(_|$)")
-_URL_WITH_PASSWORD = re.compile(r"://[^/\s]+@")
+_NEVER = re.compile(
+    r"VISIBLE_DEVICES|(TOKENS?|SECRET\w*|KEYS?|CREDENTIALS?)(_|$)|(^|_)(PASS(W\w+|PHRASE)?|PWD|AUTH\w*|PAT)(_|$)",
+    re.IGNORECASE,
+)
+_URL_WITH_PASSWORD = re.compile(r"://([^/\s]+@|\S*\?\S*=)")  # or with a query, which may hold one
 
 
 def variables(env: Mapping[str, str], kinds: Iterable[str]) -> dict[str, str]:

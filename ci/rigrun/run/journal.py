@@ -4,6 +4,8 @@ import fcntl
 import os
 import time
 from collections import Counter
+from functools import cached_property
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import msgspec
@@ -118,11 +120,22 @@ class State:
             case Planned():
                 self.planned, self.run, self.results = event, event.run, {}
                 self.jobs |= {job.id: job for job in event.jobs}
+                vars(self).pop("secrets_in_reach", None)
             case Staged():
                 self.run = replace(self.run, provenance=event.provenance)
                 self.results |= {job: self.passed[job] for job in event.kept}
             case Closed():
                 self.run = replace(self.run, ended=event.time)
+
+    @cached_property
+    def secrets_in_reach(self) -> dict[str, frozenset[str]]:
+        """By job: its own, and those that a job which it needs may have left in a tree or a file."""
+        reach = {job.id: frozenset(job.spec.secrets) for job in self.jobs.values()}
+        if any(reach.values()):
+            needs = {job.id: reach.keys() & job.needs for job in self.jobs.values()}
+            for job in TopologicalSorter(needs).static_order():
+                reach[job] = reach[job].union(*map(reach.__getitem__, needs[job]))
+        return reach
 
     def _forget_retries(self, job: str) -> None:
         self.suspected.pop(job, None)

@@ -10,7 +10,7 @@ from rigrun.execute.attempt import AttemptResult
 from rigrun.history.gate import check_regressions
 from rigrun.judge.verdict import judge
 from rigrun.node.files import remove
-from rigrun.node.masking import mask_files
+from rigrun.node.masking import mask_files, mask_text
 from rigrun.plan.job import Job
 from rigrun.results import JobResult
 from rigrun.run.journal import Journal
@@ -19,8 +19,15 @@ from rigrun.run.journal import Journal
 def judge_attempt(journal: Journal, ended: AttemptResult) -> JobResult:
     state = journal.state
     job = state.jobs[ended.attempt.job]
-    note = _mask_or_withhold(journal, job, ended) if job.spec.secrets else ""
+    names = state.secrets_in_reach[job.id]
+    secrets = list(filter(None, map(os.environ.get, names)))
+    if secrets:
+        mask_files(str(journal.folder / ended.attempt.folder), secrets, with_log=names != set(job.spec.secrets))
+    note = _withhold_unmasked(journal, job, ended)
     result = judge(job, ended, journal.folder, state.blank_result(job))
+    if secrets:  # a suite's reader runs here, where they are set
+        lines = tuple(mask_text(line, secrets) for line in result.lines)
+        result = replace(result, message=mask_text(result.message, secrets), lines=lines)
     if note:
         result = replace(result, lines=(*result.lines, note))
     nodes = state.planned.destinations[job.cluster].cluster.resources_for(job.spec).nodes or 1
@@ -33,10 +40,9 @@ def judge_attempt(journal: Journal, ended: AttemptResult) -> JobResult:
     return check_regressions(result, state.planned.history.checks.get(job.id, {}), state.suspected.get(job.id, ()))
 
 
-def _mask_or_withhold(journal: Journal, job: Job, ended: AttemptResult) -> str:
+def _withhold_unmasked(journal: Journal, job: Job, ended: AttemptResult) -> str:
     """A supervisor that was killed has masked only the log. Returns a note if the other files cannot stay."""
     folder = journal.folder / ended.attempt.folder
-    mask_files(str(folder), filter(None, map(os.environ.get, job.spec.secrets)))
     unknown = [name for name in job.spec.secrets if not os.environ.get(name)]
     if ended.status.is_final or not (unknown and ended.status.pid):
         return ""

@@ -1,5 +1,6 @@
 """Gives a checkout its Git LFS files. A job must never get a pointer in place of one."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from rigrun.command_log import without_credentials
@@ -47,6 +48,13 @@ def pull(checkout: Path, url: str, storage: Path) -> None:
     (checkout / ".git/lfs").unlink()
     if missing := pointers(checkout):
         raise UserError(f"cannot fetch {missing[0]} from Git LFS: {without_credentials(done.complaint)}")
+    mark_clean(checkout, wanted)
+
+
+def mark_clean(checkout: Path, paths: Collection[str]) -> None:
+    """git's index has only their pointers, so it would call the checkout dirty."""
+    if paths:
+        git(checkout, "update-index", "--assume-unchanged", "--", *paths)
 
 
 def _excluded(checkout: Path) -> str:

@@ -37,7 +37,9 @@ class Snapshot(NamedTuple):
     def copy_to(self, target: Path, tags: Mapping[str, str] | None = None) -> None:
         if self.commit:
             check_out(self.folder, self.commit, target, tags)
-            for path in set(lfs.pointers(target)) - self.changes.keys():
+            large = set(lfs.pointers(target)) - self.changes.keys()
+            lfs.mark_clean(target, large)
+            for path in large:
                 if not (self.folder / path).is_file():
                     raise UserError(f"{self.folder} is a sparse checkout that lacks {path}, a Git LFS file.")
                 shutil.copyfile(self.folder / path, target / path)

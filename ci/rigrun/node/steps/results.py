@@ -5,6 +5,7 @@ import shutil
 
 from rigrun.node.attempt import Attempt
 from rigrun.node.files import walk
+from rigrun.node.job import Job
 
 
 def copy_linked(attempt: Attempt) -> None:
@@ -24,10 +25,20 @@ def keep_logs(attempt: Attempt) -> None:
         from pathlib import Path  # unlike glob's, its `**` follows no link, so it cannot loop
 
         for path in Path(job.tree).glob(pattern):
-            if path.is_file() and _is_in(str(path), job.tree):  # a link may lead to a log that an earlier run left
-                target = Path(job.folder, "logs", path.relative_to(job.tree))
+            name = str(path.relative_to(job.tree))
+            # A link may lead to a log that an earlier run left.
+            if path.is_file() and _is_in(str(path), job.tree) and not _is_inherited(job, name):
+                target = Path(job.folder, "logs", name)
                 target.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(path, target)
+
+
+def _is_inherited(job: Job, name: str) -> bool:
+    """Unchanged since the tree was copied, so it tells of another job."""
+    if not (job.origin and os.path.isfile(f"{job.origin}/{name}")):
+        return False
+    before, now = os.stat(f"{job.origin}/{name}"), os.stat(f"{job.tree}/{name}")
+    return (before.st_mtime_ns, before.st_size) == (now.st_mtime_ns, now.st_size)
 
 
 def _is_in(path: str, folder: str) -> bool:

@@ -1,11 +1,13 @@
 """Venvs: the command that builds one, and each job's own layer over it."""
 
 import os
+import re
 import shlex
 
 from rigrun.node.attempt import Attempt
-from rigrun.node.files import write_text
+from rigrun.node.files import read_text, write_text
 from rigrun.node.job import Job, VenvBuild
+from rigrun.node.reasons import Reason
 
 
 def _layer_of(job: Job) -> str:
@@ -23,6 +25,20 @@ def prepare(attempt: Attempt) -> None:
         path = [folder for folder in attempt.inherited.get("PATH", os.defpath).split(":") if folder not in hidden]
         attempt.env["PATH"] = f"{_layer_of(job)}/bin:{attempt.env.get('PATH', ':'.join(path))}"
         attempt.env["VIRTUAL_ENV"] = _layer_of(job)
+
+
+def check_vendor(attempt: Attempt) -> None:
+    """uv does not see the image, so in a job it installs its own build of a vendor's package over it."""
+    job = attempt.job
+    vendor = re.findall(r"(?m)^(.+)==", read_text(f"{job.venv}/vendor.txt")) if job.venv else []
+    if vendor:
+        from pathlib import Path
+
+        from rigrun.node.venv_packages import normalised, packages_on
+
+        installed = packages_on(Path(_layer_of(job)).glob("lib/*/site-packages"))
+        if replaced := [name for name in vendor if normalised(name) in installed]:
+            attempt.fail(Reason.SETUP, f"it replaced the cluster's own {', '.join(replaced)}")
 
 
 def build_command(job: Job, build: VenvBuild) -> str:

@@ -10,6 +10,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from rigrun.errors import UserError
+from rigrun.hosts.process import run_program
+from rigrun.hosts.program import confined
+from rigrun.node.commands import TIMED_OUT
 from rigrun.plan.job import digest
 from rigrun.stage.store import stored_tree
 
@@ -33,24 +36,15 @@ def run_script(tree: Path, script: str, *arguments: str, cwd: Path, env: Mapping
     limited = ["/bin/sh", "-c", f'ulimit -v {MEMORY_KIB} 2>/dev/null; exec "$@"', "sh"]
     command = [*limited, str(_python()), "-B", "-E", "-X", "utf8", str(tree / script), *arguments]
     with tempfile.TemporaryDirectory() as home:
-        try:
-            done = subprocess.run(
-                command,
-                cwd=cwd,
-                env={**(env or {}), "HOME": home, "PATH": "/usr/bin:/bin"},
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                text=True,
-                errors="replace",
-                timeout=SECONDS,
-                check=False,
-            )
-        except subprocess.TimeoutExpired:
-            raise ScriptError(f"{name} did not end within {SECONDS} s.") from None
-    if done.returncode:
-        cause = _cause(done.stderr or done.stdout).removeprefix(f"{name}: ") or f"exit status {done.returncode}"
-        raise ScriptError(f"{name}: {cause}".replace(f"{tree}/", ""), done.returncode)
-    return done.stdout
+        variables = {**(env or {}), "HOME": home, "PATH": "/usr/bin:/bin"}
+        done = run_program(confined(*command), cwd=cwd, env=variables, timeout=SECONDS)
+    if done.status == TIMED_OUT:
+        raise ScriptError(f"{name} did not end within {SECONDS} s.")
+    if done.status:
+        said = (done.errors or done.output).decode(errors="replace")
+        cause = _cause(said).removeprefix(f"{name}: ") or f"exit status {done.status}"
+        raise ScriptError(f"{name}: {cause}".replace(f"{tree}/", ""), done.status)
+    return done.output.decode(errors="replace")
 
 
 def _cause(text: str) -> str:
