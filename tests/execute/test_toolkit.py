@@ -39,3 +39,11 @@ def test_they_count_in_a_builds_key_and_stay_out_of_other_suites(rig):
     assert [rig.run(env={"ROCM_HOME": at}).jobs["build"]["cached"] for at in "aab"] == [False, True, False]
     rig.suite(jobs)
     assert "ROCM_HOME" not in seen_by(rig.run(env={"ROCM_HOME": "a"}), "build")
+
+
+def test_those_that_a_site_s_setup_loads_count_in_a_builds_key(rig):
+    rig.clusters(local={"setup": f"export ROCM_PATH=$(cat {rig.scratch}/default)"})
+    rig.suite({"build": {"run": "true", "cache": True}})
+    for default, is_cached in (("6.4", False), ("6.4", True), ("7.0", False)):
+        (rig.scratch / "default").write_text(default)
+        assert rig.run().jobs["build"]["cached"] == is_cached

@@ -132,3 +132,9 @@ def test_a_job_that_replaces_a_vendor_s_package_fails(rig, image):
     outcome = rig.run()
     assert outcome.verdicts == {"venv": "passed", "fire": "setup", "client": "passed"}
     assert "replaced the cluster's own fire" in outcome.jobs["fire"]["message"]
+
+
+def test_an_image_that_is_older_than_the_requirements_ask_is_refused(rig, image):
+    outcome = run(rig, "hub==1.4", "hub fire>=3")
+    assert outcome.verdicts["venv"] == "exit"
+    assert "ask for fire>=3, but the image has 2.0+rocm" in outcome.log("venv")

@@ -58,6 +58,8 @@ def test_a_broken_reader_costs_only_its_job(rig):
         "raises": ("1 / 0", "raises.py:5: ZeroDivisionError"),
         "exits": ("sys.exit(0)", "exits.py:5: SystemExit"),
         "closes": ("(_ for _ in ()).throw(GeneratorExit)", "closes.py:5: GeneratorExit"),
+        "vanishes": ("__import__('os')._exit(0)", "vanishes.py ended without a reading"),
+        "crashes": ("__import__('os').kill(__import__('os').getpid(), 9)", "crashes.py ended without a reading"),
         "nothing": ("None", "returned NoneType, not a Reading"),
         "text": ("Reading(metrics={'a': '1'})", "must be real number"),
         "nan": ("Reading(metrics={'a': float('nan')})", "'a' is not a finite number"),
@@ -69,7 +71,7 @@ def test_a_broken_reader_costs_only_its_job(rig):
         "missing": ("next(documents(output, 'a.json', dict))", "no file under $JOB_DIR matches 'a.json'"),
     }
     jobs = {name: {"run": "true", "reader": returning(rig, name, code)} for name, (code, _) in broken.items()}
-    rig.suite(jobs | {"sound": {"run": "true", "reader": returning(rig, "sound", "Reading()")}})
+    rig.suite(jobs | {"sound": {"run": "true", "reader": returning(rig, "sound", "print(1) or Reading()")}})
     outcome = rig.run()
     assert outcome.verdicts == dict.fromkeys(broken, "no-results") | {"nan": "nan", "sound": "passed"}
     for name, (_, cause) in broken.items():

@@ -202,7 +202,7 @@ def test_another_source_can_state_the_commit(stage, app, tmp_path):
     assert files(stage(**follow)[0]) == {"a": "2"}
     assert files(stage(f"@{third}", **follow)[0]) == {"a": "3"}
     assert files(stage(commit=first, **follow)[0]) == {"a": "1"}
-    commit(tmp_path / "user", {"ci.yaml": "APP: main\n"})
+    commit(tmp_path / "user", {"ci.yaml": f"APP: main\nOLD_APP: {first}\n"})
     with pytest.raises(UserError, match=r"ci\.yaml of 'user' must state one commit after 'APP:', not 0"):
         stage(**follow)
     with pytest.raises(UserError, match="cycle"):

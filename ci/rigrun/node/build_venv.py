@@ -125,6 +125,10 @@ def install_requirements(entry: Path, uv: str, settings: dict[str, str], *, has_
     pins = parse(line.partition(" --hash")[0] for line in lines)
     wanted = parse(line[len(WANTED) :] for line in lines if line.startswith(WANTED))
     image = packages_on(IMAGE_PATH)
+    vendor = {pin.name for pin in parse((entry / "vendor.txt").read_text().splitlines())}
+    for need in wanted:
+        if need.name in vendor and not satisfies(image[need.name], need):
+            sys.exit(f"rigrun: the requirements ask for {need}, but the image has {image[need.name].version}")
     present = [pin.name for pin in pins if not pin.extras and satisfies(image.get(pin.name), pin)]
     (entry / "excluded.txt").write_text((entry / "vendor.txt").read_text() + "\n".join(present))
     call(*command, "--excludes", "excluded.txt", env=env)

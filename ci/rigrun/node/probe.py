@@ -109,7 +109,9 @@ def _describe_toolchain(env: Mapping[str, str], setup: str, toolchain: str, pass
         with contextlib.suppress(OSError):
             about = os.stat(file)
             lines.append(f"{file} {about.st_size} {int(about.st_mtime)}\n")
-    lines += [f"{name}={shlex.quote(value)}\n" for name, value in sorted(select(env, pass_env).items())]
+    loaded = dict(toolkit.variables(env, ACCELERATORS).items() - ORIGINAL.items())  # as by `module load`
+    counted = {**loaded, **select(env, pass_env)}
+    lines += [f"{name}={shlex.quote(value)}\n" for name, value in sorted(counted.items())]
     if toolchain:
         done = run_confined(after_setup(f"eval {shlex.quote(setup)} >&2", toolchain, os.getcwd(), os.devnull))
         if done.status:

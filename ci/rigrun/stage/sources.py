@@ -161,7 +161,8 @@ class Sources:
 def _stated_commit(tree: Tree, pin: PinnedBy) -> str:
     file = tree.path / pin.file
     text = file.read_text(errors="replace") if file.is_file() else ""
-    commits: set[str] = set(re.findall(rf"(?m)^[^#\n]*?{re.escape(pin.after)}[ \t'\"]*([0-9a-f]{{40}})\b", text))
+    after = r"(?<![\w-])" * pin.after[:1].isalnum() + re.escape(pin.after)  # not the end of a longer key
+    commits: set[str] = set(re.findall(rf"(?m)^[^#\n]*?{after}[ \t'\"]*([0-9a-f]{{40}})\b", text))
     if len(commits) != 1:
         raise UserError(f"{pin.file} of '{pin.source}' must state one commit after '{pin.after}', not {len(commits)}.")
     return commits.pop()

@@ -11,8 +11,9 @@ from msgspec.structs import replace
 
 from rigrun.errors import UserError
 from rigrun.judge.logs import shown
+from rigrun.judge.readers._apart import read_apart
 from rigrun.judge.readers._find import code_digest, find_reader
-from rigrun.judge.readers._reading import Output, Reader, Reading
+from rigrun.judge.readers._reading import Output, Reading
 from rigrun.load.suite import JobSpec, Suite
 from rigrun.results import Problem, Reason
 
@@ -41,17 +42,19 @@ def read_output(spec: JobSpec, output: Output) -> Reading:
 
 
 def _checked(entry: dict[str, Any]) -> dict[str, Any]:
-    _reader(entry)
+    find_reader(entry["name"], _options(entry))
     return entry | {_DIGEST: digest} if (digest := code_digest(entry["name"])) else entry
 
 
-def _reader(entry: dict[str, Any]) -> Reader:
-    return find_reader(entry["name"], {key: value for key, value in entry.items() if key not in ("name", _DIGEST)})
+def _options(entry: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in entry.items() if key not in ("name", _DIGEST)}
 
 
 def _read(entry: dict[str, Any], output: Output) -> Reading:
     try:
-        return _reader(entry)(output)
+        if entry["name"].startswith("/"):
+            return read_apart(entry["name"], _options(entry), output)
+        return find_reader(entry["name"], _options(entry))(output)
     except UserError as error:
         message = str(error).encode(errors="replace").decode()
         return Reading(problem=Problem(Reason.NO_RESULTS, shown(f"its output could not be read: {message}")))
