@@ -113,9 +113,9 @@ def test_after_a_resumption_accounting_and_an_outside_scancel_still_count(lab_ri
     started = rig.start("--cluster", LOGIN)
     (oom,) = await_starts(rig, "oom")
     (held,) = wait_for(lambda: lab.squeue("--states=PD"))
+    (queued,) = wait_for(lambda: list(started.folder.glob("jobs/**/held/1/queued")))
     started.process.kill()
     started.wait()
-    (queued,) = started.folder.glob("jobs/**/held/1/queued")
     queued.unlink()
     # The lab has no accounting, and no memory limits.
     wrap(

@@ -230,6 +230,11 @@ def test_a_job_shows_neither_the_logs_nor_the_secret_that_its_origin_left(rig):
     assert run.log("last") == (run.files("last") / "t").read_text() == "***\n"
 
 
+def test_a_command_that_ends_after_the_order_to_stop_has_not_passed(rig):
+    rig.suite({"j": {"run": 'touch "${PWD%/work/*}/stop"'}})
+    assert rig.run().verdicts == {"j": "cancelled"}
+
+
 def test_a_flood_of_output_does_not_hide_the_time_limit(rig):
     rig.suite({"j": {"run": "exec yes", "timeout": "200ms"}})
     assert rig.run().verdicts == {"j": "timeout"}

@@ -150,10 +150,12 @@ class Attempt:
         began = self._spoke = time.monotonic()
         while True:
             self.pause(began + timeout - time.monotonic())
-            now, is_cancelled = time.monotonic(), self._children.is_asked_to_stop
+            now, has_exited = time.monotonic(), self._children.exit_codes[pid] >= 0
+            # A stop also cancels the command's batch jobs, which can end it before the signal arrives here.
+            is_cancelled = self.check_cancelled() if has_exited else self._children.is_asked_to_stop
             if is_cancelled and not is_cleanup:
                 return Reason.CANCELLED
-            if self._children.exit_codes[pid] >= 0 or self._is_log_broken:
+            if has_exited or self._is_log_broken:
                 return Reason.EXIT
             if now - began >= (_CLEANUP_IF_CANCELLED if is_cancelled else timeout):
                 return Reason.TIMEOUT

@@ -8,6 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
+from rigrun import command_log
 from rigrun.errors import UserError
 from rigrun.publish.runs import is_own_file
 from rigrun.report.model import Report, hardware_label
@@ -111,4 +112,6 @@ def _by_own_path(source: Path, files: Iterable[Path]) -> dict[str, Path]:
 
 def _is_publishable(path: str) -> bool:
     """Nothing hidden: git and its hosts act on what they find in .git and .github."""
+    if path == command_log.FILE:
+        return False
     return path.isprintable() and all(part and not part.startswith(".") for part in path.split("/"))
