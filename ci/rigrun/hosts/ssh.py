@@ -5,7 +5,6 @@ import shutil
 import tempfile
 import weakref
 
-SSH_FAILED = 255
 _SETTINGS = (
     "BatchMode=yes",
     "ConnectTimeout=10",

@@ -148,9 +148,9 @@ def _judge_tests(job: Job, output: Output, status: Status, reading: Reading) -> 
     for file, summary in summaries.items():
         if summary.incomplete:
             return found, Problem(Reason.INCOMPLETE, f"{file.name}: {summary.incomplete}")
-    return found, Problem(
-        Reason.TESTS, f"{bad} of {ran} tests did not pass", tuple(failures[:_LOG_LINES])
-    ) if bad else None
+    if bad:
+        return found, Problem(Reason.TESTS, f"{bad} of {ran} tests did not pass", tuple(failures[:_LOG_LINES]))
+    return found, None
 
 
 def _check_metrics(spec: JobSpec, metrics: dict[str, float]) -> Iterator[Problem]:

@@ -4,7 +4,6 @@ import fcntl
 import os
 import time
 from collections import Counter
-from functools import cached_property
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -80,6 +79,16 @@ class Closed(Event, frozen=True, kw_only=True):
 AnyEvent = Planned | Staged | Launched | Judged | RegressionSuspected | Closed
 
 
+def _secrets_in_reach(jobs: dict[str, Job]) -> dict[str, frozenset[str]]:
+    """By job: its own, and those that a job which it needs may have left in a tree or a file."""
+    reach = {job.id: frozenset(job.spec.secrets) for job in jobs.values()}
+    if any(reach.values()):
+        needs = {job.id: reach.keys() & job.needs for job in jobs.values()}
+        for job in TopologicalSorter(needs).static_order():
+            reach[job] = reach[job].union(*(reach[need] for need in needs[job]))
+    return reach
+
+
 class State:
     """What the events so far add up to."""
 
@@ -95,6 +104,7 @@ class State:
         self.retried: Counter[tuple[str, str]] = Counter()  # by job and status
         self.suspected: dict[str, list[JobResult]] = {}
         self.device_seconds: dict[str, float] = {}
+        self.secrets_in_reach: dict[str, frozenset[str]] = {}
         self.launches = 0
 
     def apply(self, event: AnyEvent) -> None:
@@ -120,22 +130,12 @@ class State:
             case Planned():
                 self.planned, self.run, self.results = event, event.run, {}
                 self.jobs |= {job.id: job for job in event.jobs}
-                vars(self).pop("secrets_in_reach", None)
+                self.secrets_in_reach = _secrets_in_reach(self.jobs)
             case Staged():
                 self.run = replace(self.run, provenance=event.provenance)
                 self.results |= {job: self.passed[job] for job in event.kept}
             case Closed():
                 self.run = replace(self.run, ended=event.time)
-
-    @cached_property
-    def secrets_in_reach(self) -> dict[str, frozenset[str]]:
-        """By job: its own, and those that a job which it needs may have left in a tree or a file."""
-        reach = {job.id: frozenset(job.spec.secrets) for job in self.jobs.values()}
-        if any(reach.values()):
-            needs = {job.id: reach.keys() & job.needs for job in self.jobs.values()}
-            for job in TopologicalSorter(needs).static_order():
-                reach[job] = reach[job].union(*map(reach.__getitem__, needs[job]))
-        return reach
 
     def _forget_retries(self, job: str) -> None:
         self.suspected.pop(job, None)
