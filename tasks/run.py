@@ -22,6 +22,7 @@ def run(
     no_rehearse: bool = False,
     dry_run: bool = False,
     json: bool = False,
+    detach: bool = False,
 ) -> bool:
     """Run one or more suites as one plan. Words after `--` go to a suite's own code."""
     from rigrun.run import runner
@@ -42,6 +43,7 @@ def run(
         rehearse=rehearsal_choice(rehearse, no_rehearse),
         dry_run=dry_run,
         json=json,
+        detach=detach,
         arguments=tuple(words_after_dashes()),
     )
     return runner.run(request)

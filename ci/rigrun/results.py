@@ -55,6 +55,13 @@ class Usage(Struct, frozen=True, kw_only=True):
     samples: list[tuple[float, float | None, float | None, float | None, float | None]] = []
 
 
+class Compilations(Struct, frozen=True, kw_only=True):
+    """Those that ccache could have answered."""
+
+    hits: int
+    misses: int
+
+
 class BadHardware(Struct, frozen=True, kw_only=True):
     cluster: str
     host: str
@@ -101,6 +108,7 @@ class JobResult(Struct, frozen=True, kw_only=True):
     image_id: str = ""
     image_digest: str = ""  # by which a registry serves it
     usage: Usage | None = None
+    ccache: Compilations | None = None
     sampled_seconds: float = 0.0  # the part of `device_seconds` whose utilization is known
     used_seconds: float = 0.0  # that part, weighted by its utilization
     disturbed: str = ""  # why its measurements say nothing of the code

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rigrun.load.suite import JobSpec
+from rigrun.node.schedule import Capacity, Schedule
 from rigrun.plan.job import Job
-from rigrun.plan.schedule import Capacity, Schedule
 
 
 def job(name, needs=(), cluster="a", **spec):

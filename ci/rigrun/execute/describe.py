@@ -51,7 +51,7 @@ def describe(launch: Launch) -> node.Job:
         copies=_copies(launch.inputs),
         inputs=[node.Input(need.job.name, *sealed) for need in launch.needs.values() for sealed in need.sealed.items()],
         has_results=bool(spec.junit or spec.reader),
-        cache=describe_cache(job, site, launch.attempt.key + launch.attempt.variant, launch.withheld),
+        cache=_cache(job, site, launch.attempt.key + launch.attempt.variant, launch.withheld),
         keeps_tree=launch.keep,
         venv=venv.work if venv else None,
         hidden_venvs=_callers_venvs(venv.job) if venv else (),
@@ -68,7 +68,7 @@ def describe(launch: Launch) -> node.Job:
     )
 
 
-def describe_cache(job: Job, site: Site, key: str, withheld: tuple[str, ...]) -> node.Cache | None:
+def _cache(job: Job, site: Site, key: str, withheld: tuple[str, ...]) -> node.Cache | None:
     given = given_to(job, site.host.cluster, withheld)
     return node.Cache(f"{site.facts.root}/builds", key, given) if job.spec.cache else None
 

@@ -13,7 +13,9 @@ from rigrun.stage.store import Tree
 _LAYOUT = 1  # of a cache entry
 _VENDOR_VENV_LAYOUT = 2
 # Every key of a job counts towards its cache key, a newly added one too, unless it is listed here.
-NOT_COUNTING = {"cache", "secrets", "ports", "timeout", "silence", "retries", "exclusive", "dedicated", "logs", "skip"}
+NOT_COUNTING = {
+    *("cache", "ccache", "secrets", "ports", "timeout", "silence", "retries", "exclusive", "dedicated", "logs", "skip"),
+}
 # These count by what they stand for, so that renaming a source or a job rebuilds nothing.
 _COUNTED_BY_CONTENT = {
     "run",

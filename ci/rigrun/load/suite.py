@@ -151,6 +151,7 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     silence: Duration | None = None
     retries: Count = 0
     cache: bool = False
+    ccache: bool = False
     service: Service | None = None
     cleanup: Command | None = None
     junit: tuple[FilePattern, ...] = ()

@@ -93,6 +93,11 @@ class Cache(NamedTuple):
     given: Given
 
 
+class Ccache(NamedTuple):
+    folder: str
+    is_read_only: bool
+
+
 class Job(NamedTuple):
     name: str
     tag: str
@@ -118,6 +123,7 @@ class Job(NamedTuple):
     has_results: bool = False
     short_path: str = ""  # its name as a path
     cache: Cache | None = None
+    ccache: Ccache | None = None
     keeps_tree: bool = False
     venv: str | None = None  # the cache entry
     hidden_venvs: Sequence[str] = ()

@@ -30,6 +30,7 @@ class Record(NamedTuple):
     heat: str = ""
     is_unused: bool = False  # it certainly never touched its devices
     unsampled: str = ""  # why the tool told nothing
+    ccache: Mapping[str, int] = {}  # its hits and misses
     sizes: str = ""  # a hash of those of its logs and files, if they are on a shared disk
 
 
@@ -43,6 +44,13 @@ def read_record(folder: str | os.PathLike[str]) -> Record:
         return Record(**json.loads(read_text(f"{folder}/{FILE}") or "{}"))
     except (TypeError, ValueError):
         return Record()
+
+
+def variant_of(needs: Mapping[str, Record]) -> str:
+    """Names what a job's needs made. Their suite's name does not count."""
+    digests = {need.partition("/")[2]: record.digest for need, record in needs.items()}
+    text = json.dumps(digests, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return hashlib.sha256(text.encode()).hexdigest()[:20] if needs else ""
 
 
 def hash_sizes(folder: str) -> str:

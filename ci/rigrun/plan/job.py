@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from rigrun.load.suite import DEFAULT_TIMEOUT, Coverage, JobSpec
+from rigrun.node.schedule import Demand
 
 _IMPORT_TIMEOUT = 2 * 3600.0
 
@@ -57,6 +58,10 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def timeout(self) -> float:
         return self.spec.timeout or (_IMPORT_TIMEOUT if self.imports_image else DEFAULT_TIMEOUT)
+
+    @property
+    def demand(self) -> Demand:
+        return Demand(self.cluster, self.needs, devices_held(self), self.spec.exclusive, self.spec.timeout)
 
     @property
     def folder(self) -> str:

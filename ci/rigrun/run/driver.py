@@ -9,29 +9,25 @@ from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, wait
 from typing import Any, TypeVar
 
-from msgspec.structs import replace
-
 from rigrun.background import in_background
 from rigrun.console.progress import Progress
-from rigrun.execute.attempt import Attempt, AttemptResult, attempt_tag
-from rigrun.execute.container import describe_container
-from rigrun.execute.describe import describe_cache
-from rigrun.execute.launch import Launch
+from rigrun.execute.attempt import Attempt, AttemptResult
+from rigrun.execute.describe import describe
 from rigrun.execute.launcher import Launcher, Listener
 from rigrun.execute.site import Site
-from rigrun.history.gate import suspected_regression
 from rigrun.hosts.channel import retry_if_dropped
 from rigrun.judge.readers import has_own_reader
-from rigrun.node.shell import with_variables
-from rigrun.node.steps import cache, image, tree
-from rigrun.plan.job import Job, devices_held, digest
-from rigrun.plan.schedule import Capacity, Schedule
+from rigrun.node import queueing
+from rigrun.node.schedule import Capacity, Schedule
+from rigrun.node.steps import tree
+from rigrun.plan.job import Job, devices_held
 from rigrun.results import JobResult, Reason
-from rigrun.run.journal import Journal, Judged, Launched, RegressionSuspected
+from rigrun.run.journal import Journal, Judged, Launched
 from rigrun.run.judging import examine, judge_attempt
+from rigrun.run.launches import Launches
 from rigrun.run.placement import Placement
 from rigrun.run.retention import Retention
-from rigrun.run.retries import retries_allowed
+from rigrun.run.settling import block, settle, settle_unrunnable
 from rigrun.run.staging import Staging
 
 T = TypeVar("T")
@@ -57,29 +53,15 @@ class Driver:
         self._notices: set[str] = set()
         self._ready: dict[str, Future[Any]] = dict(staging.arrivals)  # by cluster: for more jobs
         self._removals: list[Future[None]] = []
-        for job in planned.jobs:
-            if job.skip:
-                self._record_result(job, replace(self._state.blank_result(job), status="skipped", message=job.skip))
-        self._block_after_regressions()
+        self._launches = Launches(journal, staging, sites, self._retention, self._placement)
+        settle_unrunnable(journal, progress)
         limit = planned.request.jobs
         self._schedule = Schedule(
             [job for job in planned.jobs if job.id not in self._state.results],
-            {name: _capacity(site, planned.jobs, limit) for name, site in sites.items()},
+            {name: capacity(site, planned.jobs, limit) for name, site in sites.items()},
             limit,
             planned.history.seconds,
         )
-
-    def _block_after_regressions(self) -> None:
-        """A resumption keeps a regression, and so what that blocked."""
-        results = self._state.results
-        for job in self._state.planned.jobs if self._state.regressed else ():
-            bad = [need for need in job.needs if need in results and results[need].status != "passed"]
-            if bad and job.id not in results:
-                self._block(job, self._state.jobs[bad[0]])
-
-    def _block(self, job: Job, need: Job) -> None:
-        message = f"it needs {need.name}, which did not pass"
-        self._record_result(job, replace(self._state.blank_result(job), reason=Reason.BLOCKED, message=message))
 
     def run(self) -> None:
         listener = Listener(
@@ -138,56 +120,19 @@ class Driver:
             self._journal.record(Judged(job=job.id, result=self._state.blank_result(job), again=True))
 
     def _prepare(self, job: Job, _: object = None) -> None:
-        site = self._sites[job.cluster]
-        records = {need.id: self._journal.record_of(need) for need in self._retention.given[job.id]}
-        variant = digest({need.partition("/")[2]: it.digest for need, it in records.items()}) if records else ""
-        start, key = functools.partial(self._start, job, variant), self._staging.keys[job.id] + variant
-        # A plain venv is built on the login node, which is the likelier to reach a package index.
-        if not site.host.cluster.batch or job.spec.login or (job.builds and not job.spec.run):
-            start(is_batch=False)
-        elif is_done := self._question_if_done(job, site, key):
-            self._when_done(in_background(lambda: retry_if_dropped(is_done)), lambda done: start(is_batch=not done))
-        else:
-            start(is_batch=True)
+        if (is_batch := self._launches.is_batch(job)) is not None:
+            self._start(job, is_batch=is_batch)
+            return
+        ask = self._sites[job.cluster].host.remote(queueing.is_done, None)
+        is_done = functools.partial(ask, describe(self._launches.next(job, is_batch=False)))
+        answer = in_background(lambda: retry_if_dropped(is_done))
+        self._when_done(answer, lambda done: self._start(job, is_batch=not done))
 
-    def _question_if_done(self, job: Job, site: Site, key: str) -> Callable[[], bool] | None:
-        """For a job whose work the login node may find done, which spares it the queue."""
-        setup = with_variables(site.host.cluster.setup or "", job.env)
-        if job.imports_image and (container := describe_container(job, site)):
-            return functools.partial(site.host.remote(image.is_imported, None), container, setup, job.env)
-        if not job.spec.image and (entry := describe_cache(job, site, key, self._staging.withheld)):
-            return functools.partial(site.host.remote(cache.is_built, None), entry, setup)
-        return None
-
-    def _start(self, job: Job, variant: str, *, is_batch: bool) -> None:
-        site, state = self._sites[job.cluster], self._state
-        number = state.latest[job.id].number + 1 if job.id in state.latest else 1
-        attempt = Attempt(
-            job=job.id,
-            number=number,
-            tag=attempt_tag(site.run.id, state.launches),
-            key=self._staging.keys[job.id],
-            folder=f"jobs/{job.folder}/{number}",
-            is_batch=is_batch,
-            variant=variant,
-            surroundings=self._staging.surroundings[job.id],
-            share=self._placement.share(job),
-            has_record=True,
-        )
-        launch = Launch(
-            job=job,
-            attempt=attempt,
-            site=site,
-            folder=site.run.folder_of(attempt, self._journal.folder),
-            inputs=self._staging.inputs[job.id],
-            needs={need.id: self._journal.need(need, site) for need in self._retention.given[job.id]},
-            keep=self._retention.is_needed(job) or job.spec.cache,
-            avoid=self._placement.avoid(job),
-            withheld=self._staging.withheld,
-        )
-        self._journal.record(Launched(attempt=attempt))
+    def _start(self, job: Job, *, is_batch: bool) -> None:
+        launch = self._launches.next(job, is_batch=is_batch)
+        self._journal.record(Launched(attempt=launch.attempt))
         self._launchers[job.cluster].start(launch, self._state.secrets[job.cluster])
-        self._progress.started(job, attempt)
+        self._progress.started(job, launch.attempt)
 
     def _release_trees(self, job: Job) -> None:
         """Jobs that start next wait a moment for the room, but not for the removal of a large tree."""
@@ -211,49 +156,32 @@ class Driver:
     def _settle(self, ended: AttemptResult, examined: JobResult) -> None:
         job = self._state.jobs[ended.attempt.job]
         result = judge_attempt(self._journal, ended, examined)
-        if result.left_behind:
-            self._progress.show(f"{self._progress.label(job)}: {result.left_behind}")
         if job.spec.devices and (unsampled := self._journal.record_of(job).unsampled) not in {"", *self._notices}:
             self._notices.add(unsampled)
             self._progress.show(f"{result.node or result.host}: {unsampled}, so the state of its devices is unknown")
-        if result.reason and self._deserves_retry(job, ended, result):
-            self._journal.record(Judged(job=job.id, result=result, again=True))
-            self._progress.retrying(job, result)
-            self._schedule.retry(job, self._placement.size_of_retry(job))
-        elif why := suspected_regression(result):
-            self._journal.record(RegressionSuspected(job=job.id, result=result))
-            self._progress.confirming(job, why)
-            self._schedule.retry(job, self._placement.size_of_retry(job))
-        else:
+        was_missed = ended.attempt.tag in self._adopted and (not ended.was_seen_running or result.reason is Reason.LOST)
+        is_owed_retry = (
+            was_missed and result.reason is not Reason.REGRESSION
+        )  # a resumption repeats what has not passed
+        if settle(self._journal, self._progress, job, result, is_owed_retry=is_owed_retry):
             self._finish(job, result)
+        else:
+            self._schedule.retry(job, self._placement.size_of_retry(job))
         if result.devices or result.node or result.faults:
             self._placement.review(job.cluster)
 
     def _finish(self, job: Job, result: JobResult) -> None:
-        self._record_result(job, result)
         if result.status == "passed":
             self._release_trees(job)
         for blocked in self._schedule.finish(job, passed=result.status == "passed"):
-            self._block(blocked, job)
-
-    def _deserves_retry(self, job: Job, ended: AttemptResult, result: JobResult) -> bool:
-        was_missed = ended.attempt.tag in self._adopted and (not ended.was_seen_running or result.reason is Reason.LOST)
-        if was_missed and result.reason is not Reason.REGRESSION:  # a resumption repeats what has not passed
-            return True
-        site = self._sites[job.cluster]
-        allowed = retries_allowed(job, result, site.host.cluster, len(site.devices))
-        return self._state.retried[job.id, result.status] < allowed
-
-    def _record_result(self, job: Job, result: JobResult) -> None:
-        self._journal.record(Judged(job=job.id, result=result))
-        self._progress.finished(job, result)
+            block(self._journal, self._progress, blocked, job)
 
 
 def _raise(error: BaseException) -> None:
     raise error
 
 
-def _capacity(site: Site, jobs: Iterable[Job], limit: int | None) -> Capacity:
+def capacity(site: Site, jobs: Iterable[Job], limit: int | None) -> Capacity:
     if batch := site.host.cluster.batch:
         return Capacity(site.host.cluster.jobs or batch.max_queued, None)
     least = min([1, *(devices_held(job) or 1 for job in jobs if job.cluster == site.host.name)])

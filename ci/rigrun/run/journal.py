@@ -183,6 +183,9 @@ class State:
         for status in ("failed", "errored"):
             self.retried.pop((job, status), None)
 
+    def next_number(self, job: Job) -> int:
+        return self.latest[job.id].number + 1 if job.id in self.latest else 1
+
     def blank_result(self, job: Job) -> JobResult:
         """Says which job this is, and that nothing is known of it."""
         last = self.last_results.get(job.id)

@@ -11,5 +11,6 @@ OPTIONS = {
     "no-rehearse": "never rehearse: missing hardware is an error",
     "dry-run": "show the plan and run nothing",
     "json": "with --dry-run, print the plan as JSON",
+    "detach": "leave the run to its cluster, and return; `invoke attach` brings its report",
     "verbose": "show every ssh, rsync, git and scheduler command, with its time",
 }

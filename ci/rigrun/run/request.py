@@ -24,6 +24,7 @@ class Request(Struct, frozen=True, kw_only=True):
     rehearse: bool | None = None
     dry_run: bool = False
     json: bool = False
+    detach: bool = False
     install_only: bool = False
     rebuild_venvs: bool = False
     history: bool = True  # False: the run is neither gated nor recorded
@@ -74,7 +75,7 @@ def parse_session_options(suite: str, words: Sequence[str]) -> tuple[argparse.Na
         parser.add_argument(f"--{option}", metavar=metavar, help=OPTIONS[option])
     for option, metavar in (("only", "PATTERN"), ("source", "NAME=PATH|NAME=@REF")):
         parser.add_argument(f"--{option}", metavar=metavar, action="append", default=[], help=OPTIONS[option])
-    for option in ("rehearse", "no-rehearse", "dry-run", "json", "verbose"):
+    for option in ("rehearse", "no-rehearse", "dry-run", "json", "detach", "verbose"):
         parser.add_argument(f"--{option}", action="store_true", help=OPTIONS[option])
     end = words.index("--") if "--" in words else len(words)
     options, others = parser.parse_known_args(words[:end])

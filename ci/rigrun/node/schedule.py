@@ -1,14 +1,34 @@
 """Decides which jobs start next: longest remaining path first, within each cluster's slots and devices."""
 
+from __future__ import annotations
+
 import heapq
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Generic, Iterator, Mapping, NamedTuple, Protocol, Sequence, Tuple, TypeVar
 
-from rigrun.plan.job import Job, devices_held
+_Rank = Tuple[float, float, int, str]
 
-_Rank = tuple[float, float, int, str]
+
+class Demand(NamedTuple):
+    cluster: str
+    needs: Sequence[str]
+    devices: float
+    exclusive: bool
+    timeout: float | None  # if it states one
+
+
+class _Job(Protocol):
+    """The runner's, or a detached run's."""
+
+    @property
+    def id(self) -> str: ...
+
+    @property
+    def demand(self) -> Demand: ...
+
+
+Job = TypeVar("Job", bound=_Job)
 
 
 class Capacity(NamedTuple):
@@ -22,19 +42,20 @@ class _Shape(NamedTuple):
     exclusive: bool
 
 
-class Schedule:
+class Schedule(Generic[Job]):
     """`jobs` are in an order where each follows its needs; needs outside them count as passed."""
 
     def __init__(
         self, jobs: Sequence[Job], capacities: Mapping[str, Capacity], limit: int | None, seconds: Mapping[str, float]
     ) -> None:
         self._jobs = {job.id: job for job in jobs}
+        self._demands = {job.id: job.demand for job in jobs}
         self._capacities = capacities
         self._limit = limit or len(jobs)
         self._dependants: dict[str, list[Job]] = defaultdict(list)
         self._unmet: dict[str, int] = {}
         for job in jobs:
-            needs = [need for need in job.needs if need in self._jobs]
+            needs = [need for need in self._demands[job.id].needs if need in self._jobs]
             self._unmet[job.id] = len(needs)
             for need in needs:
                 self._dependants[need].append(job)
@@ -50,12 +71,12 @@ class Schedule:
 
     def _rank(self, jobs: Sequence[Job], seconds: Mapping[str, float]) -> dict[str, _Rank]:
         # Until there is a history, the stated time limits are the best guess at which jobs are long.
-        seconds = seconds or {job.id: job.spec.timeout for job in jobs if job.spec.timeout}
+        seconds = seconds or {job: demand.timeout for job, demand in self._demands.items() if demand.timeout}
         usual = sum(seconds.values()) / len(seconds) if seconds else 1.0
         ranks: dict[str, _Rank] = {}
         for position, job in reversed(list(enumerate(jobs))):
             longest_after = min((ranks[other.id][0] for other in self._dependants.get(job.id, ())), default=0.0)
-            size = sys.maxsize if job.spec.exclusive else job.spec.devices
+            size = sys.maxsize if self._demands[job.id].exclusive else self._demands[job.id].devices
             ranks[job.id] = (longest_after - seconds.get(job.id, usual), -size, position, job.id)
         return ranks
 
@@ -126,9 +147,10 @@ class Schedule:
         return reached[1:]
 
     def _shape(self, job: Job) -> _Shape:
-        if self._capacities[job.cluster].devices is None:
-            return _Shape(job.cluster, 0, False)
-        return _Shape(job.cluster, self._sizes.get(job.id, devices_held(job)), job.spec.exclusive)
+        demand = self._demands[job.id]
+        if self._capacities[demand.cluster].devices is None:
+            return _Shape(demand.cluster, 0, False)
+        return _Shape(demand.cluster, self._sizes.get(job.id, demand.devices), demand.exclusive)
 
     def _enqueue(self, job: Job) -> None:
         heapq.heappush(self._ready[self._shape(job)], self._ranks[job.id])
@@ -136,5 +158,5 @@ class Schedule:
     def _occupy(self, job: Job, sign: int) -> None:
         shape = self._shape(job)
         (self._running.add if sign > 0 else self._running.remove)(job.id)
-        self._slots[job.cluster] += sign * (self._capacities[job.cluster].slots if shape.exclusive else 1)
-        self._devices[job.cluster] += sign * shape.devices
+        self._slots[shape.cluster] += sign * (self._capacities[shape.cluster].slots if shape.exclusive else 1)
+        self._devices[shape.cluster] += sign * shape.devices

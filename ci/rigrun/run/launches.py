@@ -1,0 +1,58 @@
+"""Settles all that an attempt is given, from what the run knows by now."""
+
+from collections.abc import Mapping
+
+from rigrun.execute.attempt import Attempt, attempt_tag
+from rigrun.execute.launch import Launch
+from rigrun.execute.site import Site
+from rigrun.node.record import variant_of
+from rigrun.plan.job import Job
+from rigrun.run.journal import Journal
+from rigrun.run.placement import Placement
+from rigrun.run.retention import Retention
+from rigrun.run.staging import Staging
+
+
+class Launches:
+    def __init__(
+        self, journal: Journal, staging: Staging, sites: Mapping[str, Site], retention: Retention, placement: Placement
+    ) -> None:
+        self._journal = journal
+        self._staging = staging
+        self._sites = sites
+        self._retention = retention
+        self._placement = placement
+
+    def is_batch(self, job: Job) -> bool | None:
+        """None for a job whose work the login node may find done, which spares it the queue."""
+        # A plain venv is built on the login node, which is the likelier to reach a package index.
+        if not self._sites[job.cluster].host.cluster.batch or job.spec.login or (job.builds and not job.spec.run):
+            return False
+        return None if job.imports_image or (job.spec.cache and not job.spec.image) else True
+
+    def next(self, job: Job, *, is_batch: bool) -> Launch:
+        journal, site, given = self._journal, self._sites[job.cluster], self._retention.given[job.id]
+        number = journal.state.next_number(job)
+        attempt = Attempt(
+            job=job.id,
+            number=number,
+            tag=attempt_tag(site.run.id, journal.state.launches),
+            key=self._staging.keys[job.id],
+            folder=f"jobs/{job.folder}/{number}",
+            is_batch=is_batch,
+            variant=variant_of({need.id: journal.record_of(need) for need in given}),
+            surroundings=self._staging.surroundings[job.id],
+            share=self._placement.share(job),
+            has_record=True,
+        )
+        return Launch(
+            job=job,
+            attempt=attempt,
+            site=site,
+            folder=site.run.folder_of(attempt, journal.folder),
+            inputs=self._staging.inputs[job.id],
+            needs={need.id: journal.need(need, site) for need in given},
+            keep=self._retention.is_needed(job) or job.spec.cache,
+            avoid=self._placement.avoid(job),
+            withheld=self._staging.withheld,
+        )
