@@ -9,9 +9,9 @@ from rigrun.node.schedule import Capacity, Schedule
 from rigrun.plan.job import Job
 
 
-def job(name, needs=(), cluster="a", **spec):
-    spec = JobSpec(run="true", **spec)
-    return Job(id=str(name), suite="s", name=str(name), cluster=cluster, needs=tuple(map(str, needs)), spec=spec)
+def job(name, needs=(), cluster="a", after=(), **spec):
+    spec, needs, after = JobSpec(run="true", **spec), tuple(map(str, {*needs, *after})), tuple(map(str, after))
+    return Job(id=str(name), suite="s", name=str(name), cluster=cluster, needs=needs, after=after, spec=spec)
 
 
 def schedule_of(jobs, slots=1, devices=0, seconds=None):
@@ -33,6 +33,7 @@ def graphs(draw):
         job(
             number,
             draw(st.sets(st.integers(0, number - 1), max_size=2)) if number else (),
+            after=draw(st.sets(st.integers(0, number - 1), max_size=1)) if number else (),
             cluster=draw(st.sampled_from("ab")),
             devices=draw(st.integers(0, 4)),
             exclusive=draw(st.integers(0, 5)) == 5,
@@ -48,7 +49,7 @@ def test_limits_and_needs_hold_and_a_failure_blocks_only_dependants(jobs, slots,
     while not schedule.done:
         running += schedule.take()
         assert 0 < len(running) <= (limit or len(jobs))
-        assert all(ended.get(need) == "passed" for one in running for need in one.needs)
+        assert all(ended[need] == "passed" or need in one.after for one in running for need in one.needs)
         for cluster in "ab":
             here = [one.spec for one in running if one.cluster == cluster]
             assert len(here) <= (1 if any(spec.exclusive for spec in here) else slots)
@@ -62,7 +63,7 @@ def test_limits_and_needs_hold_and_a_failure_blocks_only_dependants(jobs, slots,
             ended[one.id] = ending
             ended |= {other.id: "blocked" for other in schedule.finish(one, passed=ending == "passed")}
     for one in jobs:
-        assert (ended[one.id] == "blocked") == any(ended[need] != "passed" for need in one.needs)
+        assert (ended[one.id] == "blocked") == any(ended[need] != "passed" for need in {*one.needs} - {*one.after})
 
 
 @given(graphs(), st.lists(st.integers(1, 100), min_size=12, max_size=12))

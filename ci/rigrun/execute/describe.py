@@ -50,6 +50,7 @@ def describe(launch: Launch) -> node.Job:
         inherits_layer=bool(parent and job.venv and parent.job.venv == job.venv),
         copies=_copies(launch.inputs),
         inputs=[node.Input(need.job.name, *sealed) for need in launch.needs.values() for sealed in need.sealed.items()],
+        gathered=launch.gathered,
         has_results=bool(spec.junit or spec.reader),
         cache=_cache(job, site, launch.attempt.key + launch.attempt.variant, launch.withheld),
         keeps_tree=launch.keep,

@@ -58,7 +58,7 @@ def job_key(job: Job, inputs: Inputs, site: Site, keys: Mapping[str, str]) -> st
         inputs.toolkit | job.env if spec.run else None,  # a venv with no set-up commands is the same in any environment
         job.builds,
         {name: tree.key for name, tree in trees.items() if tree},
-        {need.partition("/")[2]: keys[need] for need in job.needs if need != job.image_import},
+        {need.partition("/")[2]: keys.get(need) for need in job.needs if need != job.image_import},
         job.parent and keys[job.parent],
         inputs.python and inputs.python.identity,
         inputs.salt,

@@ -39,6 +39,8 @@ class Launch(Struct, frozen=True, kw_only=True):
     folder: str  # the attempt's, as its cluster sees it
     inputs: Inputs
     needs: dict[str, Need]  # those whose trees and files it is given
+    gathered: dict[str, str] = {}  # the files of its other needs
+    failures: dict[str, str] = {}  # by variable
     keep: bool  # its tree outlives it
     avoid: Avoid
     withheld: tuple[str, ...]  # the names of all the run's secrets

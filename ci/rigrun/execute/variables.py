@@ -42,7 +42,7 @@ def inherited_patterns(launch: Launch, devices: node.Devices) -> list[str]:
 
 def given_variables(launch: Launch, devices: node.Devices) -> dict[str, str]:
     job, inputs, batch = launch.job, launch.inputs, launch.site.host.cluster.batch
-    env = _defaults(launch) | inputs.toolkit | job.env | launch.paths
+    env = _defaults(launch) | inputs.toolkit | job.env | launch.paths | launch.failures
     if batch and job.spec.login:  # the jobs that it submits would inherit hidden devices
         return env | {"RIGRUN_PARTITION": launch.site.facts.queue, "RIGRUN_GRES": batch.gres}
     if devices.needed or devices.are_allocated:

@@ -1,6 +1,7 @@
 """The `containers` block of a cluster. docs/containers.md describes each key."""
 
 import re
+import shlex
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -15,8 +16,23 @@ def _mount(text: str) -> str:
     return text
 
 
+def _run_options(text: str) -> str:
+    """Of a job, as shell words."""
+    for word in shlex.split(text):
+        if re.fullmatch(_TAKEN_OPTIONS, word.partition("=")[0]):
+            raise ValueError(f"'{word}' cannot be among them: rigrun starts, names and ends the job's container.")
+        if word.partition("=")[0] == "--gpus":
+            raise ValueError(f"'{word}' would reach other jobs' devices. Say how many it needs, as in 'devices: 2'.")
+    return text
+
+
+_TAKEN_OPTIONS = r"-i?[dt][dit]*|--(detach|tty|pty|name|container-name|entrypoint|restart|rm|help|usage|version)"
+Engine = Literal["docker", "podman", "enroot", "apptainer"]
+RunOptions = Annotated[str, _run_options]
+
+
 class Containers(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    engine: Literal["docker", "podman", "enroot", "apptainer"]
+    engine: Engine
     options: tuple[str, ...] = ()
     run_options: tuple[str, ...] = ()
     mounts: tuple[Annotated[str, _mount], ...] = ()

@@ -167,11 +167,12 @@ def _check(spec: SuiteSpec, document: Any, where: Where) -> None:
         refer(job.uses, "source", spec.sources, "jobs", name, "uses")
         refer([job.parent], "job", spec.jobs, "jobs", name, "from")
         refer(job.needs, "job", spec.jobs, "jobs", name, "needs")
+        refer(job.after, "job", spec.jobs, "jobs", name, "after")
         refer([job.venv], "venv", [*spec.venvs, NO_VENV], "jobs", name, "venv")
     if "venv" in spec.jobs and (spec.python or spec.venvs):
         raise where.inside(document, "jobs", "venv").refuse("this name is taken by the job that builds the venv.")
     forbid_cycles({name: spec.sources_behind(name) for name in spec.sources}, "sources")
-    forbid_cycles({name: [*job.needs, *filter(None, [job.parent])] for name, job in spec.jobs.items()}, "jobs")
+    forbid_cycles({name: job.follows for name, job in spec.jobs.items()}, "jobs")
     refer([spec.coverage.source] if spec.coverage else [], "source", spec.sources, "coverage", "source")
     _check_coverage(spec, document, where)
 

@@ -9,6 +9,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from rigrun.load.ci import CI
+from rigrun.load.containers import Engine, RunOptions
 from rigrun.load.values import (
     AcceleratorOrAny,
     Command,
@@ -130,11 +131,12 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     source: str | None = None
     parent: str | None = field(default=None, name="from")
     needs: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
     uses: tuple[str, ...] = ()
     venv: str | None = None
     env: Environment = {}
     secrets: tuple[Variable, ...] = ()
-    matrix: dict[Variable, tuple[Value, ...]] | tuple[Environment, ...] | None = None
+    matrix: dict[Variable, tuple[Value | Environment, ...]] | tuple[Environment, ...] | None = None
     runner: Name | None = None
     devices: Devices = 0
     may_idle: bool = False
@@ -144,6 +146,7 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     login: bool = False
     image: Image | None = None
     workdir: str | None = None
+    run_options: tuple[RunOptions, ...] | dict[Engine, tuple[RunOptions, ...]] = ()
     paths: tuple[Variable, ...] = ()
     tools: tuple[str, ...] = ()
     ports: tuple[Variable, ...] = ()
@@ -167,18 +170,29 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
             raise ValueError("a job starts in one tree: give 'source' or 'from'. 'uses' reaches other sources.")
         if self.cache and (self.junit or self.reader or self.coverage):
             raise ValueError("results of tests and benchmarks are never cached: move the build to a job of its own.")
+        if self.cache and self.after:
+            raise ValueError("what a job makes of others' failures is never cached, so it takes 'cache' or 'after'.")
+        if both := {*self.needs, self.parent}.intersection(self.after):
+            raise ValueError(f"'{min(map(str, both))}' is in 'after', so it cannot also be needed to pass.")
         if self.login and (self.devices or self.slurm):
             raise ValueError("a job on the login node has no allocation, so it takes neither 'devices' nor 'slurm'.")
         if self.exclusive and 0 < self.devices < 1:
             raise ValueError("an 'exclusive' job shares nothing, so it takes whole 'devices'.")
         if self.runner and self.coverage:
             raise ValueError("coverage is gated on one cluster, so a job with 'coverage' takes no 'runner'.")
-        if self.workdir and not (self.image and self.workdir.startswith("/")):
+        if self.workdir and not ((self.image or self.matrix) and self.workdir.startswith("/")):
             raise ValueError("'workdir' is the absolute path of the job's tree inside its 'image'.")
+        if self.run_options and not (self.image or self.matrix):
+            raise ValueError("'run_options' are for the container of its 'image'.")
         if self.metrics and not self.reader:
             raise ValueError("'metrics' needs a 'reader' to find them, such as 'reader: json'.")
         if not all(isinstance(entry.get("name"), str) for entry in self.readers):
             raise ValueError("a reader with options needs a 'name', as in {name: maxtext, steps: 50}.")
+
+    @property
+    def follows(self) -> list[str]:
+        """The jobs that must end before it starts."""
+        return [*self.needs, *self.after, *filter(None, [self.parent])]
 
     @property
     def whole_devices(self) -> int:
@@ -195,7 +209,8 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def placement(self) -> "JobSpec":
         """A job that does nothing, with this one's time limit, scheduler settings and image."""
-        return JobSpec(run="", timeout=self.timeout, slurm=self.slurm, image=self.image, workdir=self.workdir)
+        container: dict[str, Any] = {"image": self.image, "workdir": self.workdir, "run_options": self.run_options}
+        return JobSpec(run="", timeout=self.timeout, slurm=self.slurm, **container)
 
     @property
     def image_import(self) -> "JobSpec":

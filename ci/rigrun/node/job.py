@@ -120,6 +120,7 @@ class Job(NamedTuple):
     inherits_layer: bool = False
     copies: Mapping[str, str] = {}  # by variable, the other trees that it gets a copy of
     inputs: Sequence[Input] = ()
+    gathered: Mapping[str, str] = {}  # by VARIABLE or VARIABLE/instance, the files that it gets a copy of, if any
     has_results: bool = False
     short_path: str = ""  # its name as a path
     cache: Cache | None = None

@@ -16,6 +16,7 @@ class Demand(NamedTuple):
     devices: float
     exclusive: bool
     timeout: float | None  # if it states one
+    after: Sequence[str] = ()  # the needs that need not pass
 
 
 class _Job(Protocol):
@@ -54,6 +55,7 @@ class Schedule(Generic[Job]):
         self._limit = limit or len(jobs)
         self._dependants: dict[str, list[Job]] = defaultdict(list)
         self._unmet: dict[str, int] = {}
+        self._regardless = {(need, job.id) for job in jobs for need in self._demands[job.id].after}
         for job in jobs:
             needs = [need for need in self._demands[job.id].needs if need in self._jobs]
             self._unmet[job.id] = len(needs)
@@ -130,21 +132,17 @@ class Schedule(Generic[Job]):
         """Returns the jobs that can now never run."""
         self._occupy(job, -1)
         del self._unmet[job.id]
-        if not passed:
-            return self._block(job)
-        for dependant in self._dependants.get(job.id, ()):
-            if dependant.id in self._unmet:
-                self._unmet[dependant.id] -= 1
-                if not self._unmet[dependant.id]:
-                    self._enqueue(dependant)
-        return []
-
-    def _block(self, failed: Job) -> list[Job]:
-        reached = [failed]
-        for job in reached:
-            fresh = [other for other in self._dependants.get(job.id, ()) if self._unmet.pop(other.id, None)]
-            reached.extend(fresh)
-        return reached[1:]
+        ended = [job]
+        for need in ended:
+            for dependant in (it for it in self._dependants.get(need.id, ()) if it.id in self._unmet):
+                if passed or (need.id, dependant.id) in self._regardless:
+                    self._unmet[dependant.id] -= 1
+                    if not self._unmet[dependant.id]:
+                        self._enqueue(dependant)
+                else:
+                    del self._unmet[dependant.id]
+                    ended.append(dependant)
+        return ended[1:]
 
     def _shape(self, job: Job) -> _Shape:
         demand = self._demands[job.id]

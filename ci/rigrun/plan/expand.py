@@ -1,15 +1,15 @@
 """A suite's declared jobs become the jobs of a plan: one per matrix instance, per venv and per image to import."""
 
 import itertools
-import math
 import re
 from collections import defaultdict
 from graphlib import TopologicalSorter
 
 from msgspec.structs import replace
 
-from rigrun.errors import UserError
+from rigrun.errors import UserError, suggest
 from rigrun.load.suite import NO_VENV, JobSpec, Python, Suite
+from rigrun.plan import matrix
 from rigrun.plan.imports import with_imports
 from rigrun.plan.job import Job, Measuring, Venv, path_variable
 from rigrun.plan.place import NOWHERE, Placement
@@ -23,28 +23,16 @@ def expand(suite: Suite, placement: Placement) -> list[Job]:
     specs = suite.spec.jobs
     if not specs:
         raise UserError(f"{suite.file}: the suite has no jobs, so it could not pass.")
-    if (total := sum(map(_size, specs.values()))) > MAX_JOBS:
+    if (total := sum(map(matrix.size, specs.values()))) > MAX_JOBS:
         raise UserError(f"{suite.file}: the matrices make {total:,} jobs, above the limit of {MAX_JOBS:,}.")
     expansion = _Expansion(suite, placement)
     order = TopologicalSorter(dict.fromkeys(specs, ()))
     for name, spec in specs.items():
-        order.add(name, *spec.needs, *filter(None, [spec.parent]))
+        order.add(name, *spec.follows)
     for name in order.static_order():
-        expansion.add(name, specs[name])
+        expansion.add(name)
     jobs = [*expansion.venvs.values(), *itertools.chain.from_iterable(expansion.instances.values())]
     return with_imports(jobs, placement)
-
-
-def _size(spec: JobSpec) -> int:
-    if isinstance(spec.matrix, dict):
-        return math.prod(map(len, spec.matrix.values()))
-    return 1 if spec.matrix is None else len(spec.matrix)
-
-
-def _rows(spec: JobSpec) -> list[dict[str, str]]:
-    if isinstance(spec.matrix, dict):
-        return [dict(zip(spec.matrix, row, strict=True)) for row in itertools.product(*spec.matrix.values())]
-    return [{}] if spec.matrix is None else list(spec.matrix)
 
 
 def _reads(job: Job, need: Job) -> bool:
@@ -63,7 +51,8 @@ class _Expansion:
         self.instances: dict[str, list[Job]] = {}
         self.indexes: dict[tuple[str, tuple[str, ...]], _Index] = {}
         self.edges = 0
-        measured = sum(_size(spec) for spec in suite.spec.jobs.values() if spec.coverage and not spec.skip)
+        self.rows = {name: self.rows_of(name, spec) for name, spec in suite.spec.jobs.items()}
+        measured = sum(len(self.rows[name]) for name, it in suite.spec.jobs.items() if it.coverage and not it.skip)
         self.measuring = Measuring(suite.spec.coverage, measured) if suite.spec.coverage else None
 
     def refuse(self, name: str, problem: str) -> UserError:
@@ -81,19 +70,26 @@ class _Expansion:
             env=self.suite.spec.env | self.placement.env_of(cluster) | spec.env | row,
         )
 
-    def add(self, declared: str, spec: JobSpec) -> None:
-        rows = _rows(spec)
+    def rows_of(self, declared: str, spec: JobSpec) -> list[matrix.Instance]:
+        try:
+            rows = matrix.instances(spec)
+        except ValueError as error:
+            raise self.refuse(f"{declared}.matrix", str(error)) from None
         if not rows:
             raise self.refuse(declared, "its matrix is empty, so it would never run.")
-        spec = replace(spec, matrix=None)
-        cluster = self.placement.cluster_for(spec)
-        venv = self.venv_of(spec, cluster)
+        venvs = [*self.suite.spec.venvs, NO_VENV]
+        for venv in {row.spec.venv for row in rows if row.spec.venv is not None}.difference(venvs):
+            raise self.refuse(f"{declared}.matrix", f"there is no venv '{venv}'. {suggest(venv, venvs)}")
+        return rows
+
+    def add(self, declared: str) -> None:
         jobs: dict[str, Job] = {}
-        for row in rows:
+        for row, variables, spec in self.rows[declared]:
             name = f"{declared}[{','.join(row.values())}]" if row else declared
             if name in jobs:
                 raise self.refuse(declared, f"its matrix makes '{name}' twice.")
-            jobs[name] = self.connect(self.job(name, spec, row, cluster), venv)
+            job = self.job(name, spec, variables, self.placement.cluster_for(spec))
+            jobs[name] = self.connect(replace(job, matrix=row), self.venv_of(spec, job.cluster))
             if clash := jobs[name].env.keys() & {*spec.secrets, *spec.ports}:
                 raise self.refuse(declared, f"{min(clash)} is a secret or a port, but is also given a value.")
         self.instances[declared] = list(jobs.values())
@@ -103,22 +99,30 @@ class _Expansion:
         if len(parents) > 1:
             raise self.refuse(job.name, f"'from' fits {len(parents)} jobs; give this job the same matrix keys.")
         needs = parents + [need for declared in job.spec.needs for need in self.agreeing(job, declared)]
-        self.edges += len(needs)
+        after = [need for declared in job.spec.after for need in self.agreeing(job, declared)]
+        self.edges += len(needs) + len(after)
         if self.edges > MAX_NEEDS:
             raise self.refuse(job.name, f"the plan has more than the limit of {MAX_NEEDS:,} needs.")
-        for need in needs:
+        for need in needs + after:
             if need.cluster != job.cluster and NOWHERE not in (need.cluster, job.cluster) and _reads(job, need):
                 apart = f"it runs on '{job.cluster}', so it cannot read what {need.name} leaves on '{need.cluster}'"
                 raise self.refuse(job.name, f"{apart}. Give both the same 'runner'.")
+        if job.spec.cache and (several := next((it for it in job.spec.needs if self.is_gathered(job, it)), None)):
+            raise self.refuse(job.name, f"it reads the files of the matrix '{several}', so it takes no 'cache'.")
         inherited_skip = next((f"needs {need.name}, which is skipped" for need in needs if need.skip), None)
         return replace(
             job,
-            needs=tuple(dict.fromkeys([*filter(None, [venv]), *(need.id for need in needs)])),
+            needs=tuple(dict.fromkeys([*filter(None, [venv]), *(need.id for need in needs + after)])),
+            after=tuple(need.id for need in after),
             parent=parents[0].id if parents else None,
             venv=venv,
             skip=job.spec.skip or inherited_skip,
             measuring=self.measuring,
         )
+
+    def is_gathered(self, job: Job, declared: str) -> bool:
+        first, *others = self.agreeing(job, declared)
+        return bool(others) and _reads(job, first)
 
     def agreeing(self, job: Job, declared: str) -> list[Job]:
         """The instances of a needed job that agree with this one on the matrix keys that both have."""

@@ -38,6 +38,7 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True):
     matrix: dict[str, str] = {}
     env: dict[str, str] = {}
     needs: tuple[str, ...] = ()  # everything it waits for, `parent` and `venv` included
+    after: tuple[str, ...] = ()  # the needs that need not pass
     parent: str | None = None
     venv: str | None = None
     builds: Venv | None = None  # set for the job that makes a venv
@@ -61,7 +62,7 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def demand(self) -> Demand:
-        return Demand(self.cluster, self.needs, devices_held(self), self.spec.exclusive, self.spec.timeout)
+        return Demand(self.cluster, self.needs, devices_held(self), self.spec.exclusive, self.spec.timeout, self.after)
 
     @property
     def folder(self) -> str:
@@ -83,10 +84,20 @@ def devices_held(job: Job) -> float:
 
 
 def given_needs(job: Job, jobs: Mapping[str, Job]) -> list[Job]:
-    """Those whose trees and files it gets. Needs on other clusters, and several instances of a matrix, only order."""
-    needs = [jobs[need] for need in job.needs if jobs[need].cluster == job.cluster and need != job.image_import]
+    """Those whose trees and files it gets. They must pass, on its cluster, and not be several instances of a matrix."""
+    others = {job.image_import, *job.after}
+    needs = [jobs[need] for need in job.needs if jobs[need].cluster == job.cluster and need not in others]
     instances = Counter(need.declared_name for need in needs)
     return [need for need in needs if instances[need.declared_name] == 1]
+
+
+def gathered_needs(job: Job, jobs: Mapping[str, Job]) -> list[Job]:
+    """Its other needs, if it names their files. It gets a copy of those."""
+    if not (named := set(re.findall(r"\bFILES_\w+", "\n".join(job.spec.commands)))):
+        return []
+    given = {need.id for need in given_needs(job, jobs)}
+    others = (jobs[need] for need in job.needs if need not in given)
+    return [need for need in others if path_variable("FILES", need.declared_name) in named]
 
 
 def path_variable(prefix: str, name: str) -> str:

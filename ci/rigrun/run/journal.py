@@ -137,6 +137,7 @@ class State:
                 self.secrets = secrets_by_cluster(event.jobs)
                 self.open |= {job: self.latest[job] for job in self._uncollected}
                 self._uncollected = set()
+                self.failed_before -= {job.id for job in event.jobs if job.after}  # what they follow may end otherwise
             case Outdated(jobs=jobs):
                 self.failed_before -= set(jobs)
                 self.passed = {job: self.passed[job] for job in self.passed.keys() - jobs}

@@ -7,6 +7,7 @@ from rigrun.execute.launch import Launch
 from rigrun.execute.site import Site
 from rigrun.node.record import variant_of
 from rigrun.plan.job import Job
+from rigrun.run.gathering import count_failures, gathered_files
 from rigrun.run.journal import Journal
 from rigrun.run.placement import Placement
 from rigrun.run.retention import Retention
@@ -52,6 +53,8 @@ class Launches:
             folder=site.run.folder_of(attempt, journal.folder),
             inputs=self._staging.inputs[job.id],
             needs={need.id: journal.need(need, site) for need in given},
+            gathered=gathered_files(job, journal, site),
+            failures=count_failures(job, journal.state),
             keep=self._retention.is_needed(job) or job.spec.cache,
             avoid=self._placement.avoid(job),
             withheld=self._staging.withheld,

@@ -12,7 +12,8 @@ from rigrun.history.accepted import read_accepted, stands
 from rigrun.history.gate import is_ungated
 from rigrun.history.store import subject_of
 from rigrun.node import given, seals
-from rigrun.plan.job import Job, given_needs
+from rigrun.node.steps import gathered
+from rigrun.plan.job import Job, gathered_needs, given_needs
 from rigrun.run.journal import Journal, State
 from rigrun.run.request import Request
 from rigrun.run.staging import Staging
@@ -50,15 +51,19 @@ def still_passed(jobs: list[Job], journal: Journal, keys: Mapping[str, str], sit
     state, by_id = journal.state, {job.id: job for job in jobs}
     kept = {job.id for job in jobs if _still_holds(job, journal, keys)}
     needs_of = {job.id: given_needs(job, by_id) for job in jobs if not job.skip} if kept else {}
+    read_by = {job.id: gathered_needs(job, by_id) for job in jobs if not job.skip} if kept else {}
     checked: set[str] = set()
     while kept:
         for job in jobs:
-            if job.id in state.passed and any(need.id not in kept for need in needs_of.get(job.id, ())):
+            needs = [*needs_of.get(job.id, ()), *read_by.get(job.id, ()), *(by_id[need] for need in job.after)]
+            if job.id in state.passed and any(need.id not in kept and not need.skip for need in needs):
                 kept.discard(job.id)
         wanted = {need.id for job, needs in needs_of.items() if job not in kept for need in needs} & (kept - checked)
-        if not wanted:
+        read = [need for job, needs in read_by.items() if job not in kept for need in needs if need.id in kept]
+        if not (gone := _without_files(read, journal, sites)) and not wanted:
             break
         checked |= wanted
+        kept -= gone
         kept -= _without_tree([by_id[job] for job in wanted if job in state.passed], journal, sites)
     return [job.id for job in jobs if job.id in kept]
 
@@ -97,6 +102,14 @@ def given_otherwise(state: State, staging: Staging, sites: Mapping[str, Site]) -
             if altered.intersection(some) or state.latest[job].surroundings not in ("", staging.surroundings[job])
         ]
     return changed
+
+
+def _without_files(jobs: list[Job], journal: Journal, sites: Mapping[str, Site]) -> set[str]:
+    gone: set[str] = set()
+    for name, site in sites.items():
+        if owners := {journal.need(job, site).files: job.id for job in jobs if job.cluster == name}:
+            gone.update(owners[folder] for folder in site.host.remote(gathered.find_missing, None)(list(owners)))
+    return gone
 
 
 def _without_tree(jobs: list[Job], journal: Journal, sites: Mapping[str, Site]) -> set[str]:

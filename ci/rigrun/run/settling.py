@@ -41,7 +41,8 @@ def settle_unrunnable(journal: Journal, progress: Progress) -> None:
     """Jobs that are skipped, or need one that is known not to have passed."""
     state = journal.state
     for job in (job for job in state.planned.jobs if job.id not in state.results):
-        bad = [need for need in job.needs if need in state.results and state.results[need].status != "passed"]
+        ended = (need for need in job.needs if need in state.results and need not in job.after)
+        bad = [need for need in ended if state.results[need].status != "passed"]
         if job.skip:
             _record(journal, progress, job, replace(state.blank_result(job), status="skipped", message=job.skip))
         elif bad:

@@ -74,11 +74,13 @@ def container_name(tag: str) -> str:
 def run_command(container: Container, request: Request) -> list[str]:
     # Networks add up, where other options replace ours.
     network = [] if any(option.startswith("--net") for option in container.run_options) else ["--network", "host"]
+    # The host's /dev/shm cannot be given a size.
+    ipc = [] if take_options(container.run_options, ["--shm-size"])[0] else ["--ipc", "host"]
     return [
         *container.command,
         *("run", "--rm", "--interactive", "--name", container_name(request.tag), "--label", "rigrun"),
         *("--log-driver", "none"),  # the engine's own log would keep the output with its secrets unmasked
-        *("--stop-timeout", "0", "--user", "0", "--ipc", "host", "--workdir", request.workdir, "--entrypoint", "bash"),
+        *("--stop-timeout", "0", "--user", "0", *ipc, "--workdir", request.workdir, "--entrypoint", "bash"),
         *(word for mount in container.mounts for word in ("--volume", mount)),
         *(word for bind in request.binds for word in ("--mount", bind.mount_option)),
         *request.device_flags,
