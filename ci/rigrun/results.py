@@ -114,6 +114,7 @@ class JobResult(Struct, frozen=True, kw_only=True):
     disturbed: str = ""  # why its measurements say nothing of the code
     faults: dict[str, str] = {}  # by device of its host: what the vendor's tool found wrong
     left_behind: str = ""  # which of its files stayed on the cluster, and where
+    shard_of: str = ""  # the name of the whole job
 
 
 class Selection(Struct, frozen=True, kw_only=True):
@@ -123,6 +124,8 @@ class Selection(Struct, frozen=True, kw_only=True):
     sources: dict[str, str] = {}
     arguments: tuple[str, ...] = ()
     install_only: bool = False
+    last_failed: bool = False
+    partial: bool = False  # it left tests out, so history learns nothing from it
 
 
 class Checkout(Struct, frozen=True, kw_only=True):

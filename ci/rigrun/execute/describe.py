@@ -51,7 +51,7 @@ def describe(launch: Launch) -> node.Job:
         copies=_copies(launch.inputs),
         inputs=[node.Input(need.job.name, *sealed) for need in launch.needs.values() for sealed in need.sealed.items()],
         gathered=launch.gathered,
-        has_results=bool(spec.junit or spec.reader),
+        has_results=spec.has_results,
         cache=_cache(job, site, launch.attempt.key + launch.attempt.variant, launch.withheld),
         keeps_tree=launch.keep,
         venv=venv.work if venv else None,

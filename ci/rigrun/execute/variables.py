@@ -19,7 +19,7 @@ def describe_devices(launch: Launch, *, are_allocated: bool) -> node.Devices:
         are_allocated=are_allocated,
         are_real=site.checked,
         are_watched=site.checked or not launch.job.rehearsal,
-        must_be_used=bool(spec.junit or spec.reader) and is_on_one_node and not (spec.may_idle or launch.job.rehearsal),
+        must_be_used=spec.has_results and is_on_one_node and not (spec.may_idle or launch.job.rehearsal),
         share=launch.attempt.share,
         avoid=launch.avoid.devices,
         has_spares=bool(launch.avoid.spares),

@@ -49,7 +49,7 @@ def load_baselines(run: Run, jobs: Sequence[Job], hardware_of: Callable[[Job], s
     gated = {job.id: directions for job in jobs if not run.rehearsal and (directions := _directions(job))}
     # Arguments may choose among a job's tests, so such a run says nothing about how many there are.
     may_count = not (run.rehearsal or run.selection.arguments)
-    counted = [job.id for job in jobs if may_count and (job.spec.junit or job.spec.reader) and not job.skip]
+    counted = [job.id for job in jobs if may_count and job.spec.has_results and not job.skip]
     accepted = read_accepted() if gated or counted else {}
     planned = [(*subjects[job], name) for job in gated for name in gated[job]]
     planned += [(*subjects[job], TESTS_RUN) for job in counted]

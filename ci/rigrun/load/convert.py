@@ -70,7 +70,11 @@ def _pick(value: Any, choices: tuple[Any, ...]) -> Any:
     """The member of a union that has the value's shape."""
     shape = dict if isinstance(value, dict) else tuple if _is_list(value) else None
     kinds = [choice for choice in choices if choice is not NoneType]
-    return next((kind for kind in kinds if get_origin(kind) is shape), kinds[0])
+    return next((kind for kind in kinds if _shape_of(kind) is shape), kinds[0])
+
+
+def _shape_of(kind: Any) -> Any:
+    return dict if isinstance(kind, type) and issubclass(kind, msgspec.Struct) else get_origin(kind)
 
 
 def _is_list(value: Any) -> bool:

@@ -20,6 +20,7 @@ _BY_PARSER: dict[Any, Schema] = {
     values.count: {"type": "integer", "minimum": 0},
     values.devices: {"type": "number", "minimum": 0},
     values.positive: {"type": "integer", "minimum": 1},
+    values.shards: {"anyOf": [{"type": "integer", "minimum": 1, "maximum": 999}, {"enum": ["auto"]}]},
     values.number: {"type": ["number", "string"], "pattern": f"^{values.NUMBER}$"},
     values.duration: {"type": "string", "pattern": f"^{values.DURATION}$", "examples": ["90s", "60m", "2h"]},
     values.commit: {"type": ["string", "number"], "pattern": f"^{values.COMMIT}$"},

@@ -27,6 +27,7 @@ from rigrun.load.values import (
     Percent,
     Positive,
     PythonVersion,
+    Shards,
     Value,
     Variable,
 )
@@ -126,6 +127,11 @@ class Coverage(Struct, frozen=True, kw_only=True, omit_defaults=True):
     upload: tuple[str, ...] = ()
 
 
+class Pytest(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    shards: Shards = 1
+    test_timeout: Duration | None = None
+
+
 class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     run: Command
     source: str | None = None
@@ -157,6 +163,7 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     ccache: bool = False
     service: Service | None = None
     cleanup: Command | None = None
+    pytest: bool | Pytest = False
     junit: tuple[FilePattern, ...] = ()
     logs: tuple[FilePattern, ...] = ()
     reader: ReaderEntry | tuple[ReaderEntry, ...] | None = None
@@ -168,7 +175,7 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def __post_init__(self) -> None:
         if self.source and self.parent:
             raise ValueError("a job starts in one tree: give 'source' or 'from'. 'uses' reaches other sources.")
-        if self.cache and (self.junit or self.reader or self.coverage):
+        if self.cache and (self.has_results or self.coverage):
             raise ValueError("results of tests and benchmarks are never cached: move the build to a job of its own.")
         if self.cache and self.after:
             raise ValueError("what a job makes of others' failures is never cached, so it takes 'cache' or 'after'.")
@@ -186,6 +193,8 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
             raise ValueError("'run_options' are for the container of its 'image'.")
         if self.metrics and not self.reader:
             raise ValueError("'metrics' needs a 'reader' to find them, such as 'reader: json'.")
+        if self.reader and self.pytest_settings.shards != 1:
+            raise ValueError("a 'reader' reads one job's output, so its job cannot have 'shards'.")
         if not all(isinstance(entry.get("name"), str) for entry in self.readers):
             raise ValueError("a reader with options needs a 'name', as in {name: maxtext, steps: 50}.")
 
@@ -193,6 +202,14 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def follows(self) -> list[str]:
         """The jobs that must end before it starts."""
         return [*self.needs, *self.after, *filter(None, [self.parent])]
+
+    @property
+    def has_results(self) -> bool:
+        return bool(self.pytest or self.junit or self.reader)
+
+    @property
+    def pytest_settings(self) -> Pytest:
+        return self.pytest if isinstance(self.pytest, Pytest) else Pytest()
 
     @property
     def whole_devices(self) -> int:

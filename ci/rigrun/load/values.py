@@ -51,6 +51,14 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def shards(text: str) -> int | str:
+    if text.lower() == "auto":
+        return "auto"
+    if not re.fullmatch(r"[1-9][0-9]{0,2}", text):
+        raise ValueError(f"expected 'auto' or a number of shards from 1 to 999, not '{text}'.")
+    return int(text)
+
+
 def number(text: str) -> float:
     if not re.fullmatch(NUMBER, text) or math.isinf(float(text)):
         raise ValueError(f"expected a number such as 1000 or 0.5, not '{text}'.")
@@ -164,6 +172,7 @@ Number = Annotated[float, number]
 Percent = Annotated[float, percent]
 Positive = Annotated[int, positive]
 PythonVersion = Annotated[str, python_version]
+Shards = Annotated[int | Literal["auto"], shards]
 Explanation = Annotated[str, reason]
 Value = Annotated[str, value]
 Variable = Annotated[str, variable]

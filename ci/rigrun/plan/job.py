@@ -28,6 +28,12 @@ class Measuring(Struct, frozen=True):
     jobs: int
 
 
+class Shard(Struct, frozen=True):
+    of: str  # the name of the whole job
+    number: int  # from 1
+    count: int
+
+
 class Job(Struct, frozen=True, kw_only=True, omit_defaults=True):
     id: str  # suite/name; `needs`, `parent` and `venv` hold ids
     suite: str
@@ -46,6 +52,18 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True):
     imports_image: bool = False
     skip: str | None = None
     measuring: Measuring | None = None
+    shard: Shard | None = None
+    pytest_arguments: tuple[str, ...] = ()
+    only_tests: tuple[str, ...] = ()  # node ids
+
+    @property
+    def whole_name(self) -> str:
+        """History, `--only` and `--last-failed` know a job by this, however many shards it has."""
+        return self.shard.of if self.shard else self.name
+
+    @property
+    def has_chosen_tests(self) -> bool:
+        return bool(self.pytest_arguments or self.only_tests)
 
     @property
     def declared_name(self) -> str:

@@ -28,7 +28,9 @@ class Request(Struct, frozen=True, kw_only=True):
     install_only: bool = False
     rebuild_venvs: bool = False
     history: bool = True  # False: the run is neither gated nor recorded
-    arguments: tuple[str, ...] = ()  # for a suite's own code
+    last_failed: bool = False
+    fail_fast: bool = False
+    arguments: tuple[str, ...] = ()  # for a suite's own code, or else for pytest
 
     def __post_init__(self) -> None:
         if self.out and self.resume:
