@@ -193,8 +193,6 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
             raise ValueError("'run_options' are for the container of its 'image'.")
         if self.metrics and not self.reader:
             raise ValueError("'metrics' needs a 'reader' to find them, such as 'reader: json'.")
-        if self.reader and self.pytest_settings.shards != 1:
-            raise ValueError("a 'reader' reads one job's output, so its job cannot have 'shards'.")
         if not all(isinstance(entry.get("name"), str) for entry in self.readers):
             raise ValueError("a reader with options needs a 'name', as in {name: maxtext, steps: 50}.")
 
