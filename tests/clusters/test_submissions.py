@@ -86,6 +86,14 @@ def test_a_cluster_that_is_not_marked_as_slurm(lab_rig):
     assert (cancelled.status, lab.squeue()) == (0, [bystander]), cancelled.output
 
 
+def test_so_do_those_that_it_submits_through_a_login_node(lab_rig):
+    rig, there = lab_rig, f"sbatch --hold $PWD/script; cd $JOB_DIR; sbatch {HELD}; squeue -h -t PD"
+    rig.suite({"t": {"run": f"echo '#!/bin/sh' >script; ssh -F {rig.lab.folder}/ssh_config lab \"{there}\""}})
+    bystander = rig.lab.sbatch("true", "--hold")
+    outcome = rig.run("--cluster", LOGIN)
+    assert (outcome.log("t").count(" PD "), rig.lab.squeue()) == (3, [bystander]), outcome.output
+
+
 def test_they_end_before_the_retry_of_a_job_whose_supervisor_was_killed(lab_rig):
     rig = lab_rig
     rig.cluster(LOGIN, slurm={"grace": "1s"})
@@ -110,5 +118,5 @@ def test_they_end_before_the_retry_of_a_job_whose_supervisor_was_killed(lab_rig)
 )
 def test_a_session_is_the_attempts_only_on_its_host_and_in_its_time(monkeypatch, more, host, session, time, is_ours):
     monkeypatch.setattr("rigrun.node.schedulers.slurm.notes.HOSTNAME", "elsewhere")
-    job = Listed("1", "PENDING", "None", "all", "", host, session, str(time), "", "/", "")
+    job = Listed("1", "PENDING", "None", "all", "", host, session, str(time), "", "/", "", "")
     assert list(Trace([Note("called", "1000", "localhost", "42"), *more]).claim([job])) == [job] * is_ours

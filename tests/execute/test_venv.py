@@ -27,7 +27,8 @@ def wheels(rig):
 
 def suite(rig, jobs, pins="small==1.0", **python):
     rig.write("suites/s/requirements.txt", pins)
-    rig.suite({name: {"run": run} for name, run in jobs.items()}, python={"requirements": "requirements.txt", **python})
+    jobs = {name: job if isinstance(job, dict) else {"run": job} for name, job in jobs.items()}
+    rig.suite(jobs, python={"requirements": "requirements.txt", **python})
 
 
 def passed(outcome):
@@ -80,6 +81,20 @@ def test_pip_in_a_job_changes_nothing_for_others(rig, wheels):
     assert outcome.log("a").endswith("2.0\nsmall 2.0\n")
     assert outcome.log("b") == "1.0\n"
     assert state() == before
+
+
+def test_a_job_can_uninstall_what_its_venv_has(rig, wheels):
+    wheel(wheels, "other")
+    check = """[[ ! -e $VIRTUAL_ENV/bin/small ]]; python -c 'from importlib import metadata, util; import other
+assert not (util.find_spec("small") or any(metadata.distributions(name="small")))'"""
+    jobs = {
+        "removes": f"echo Small==1.0 >r.txt; python -m pip uninstall -qy -r r.txt; {check}",
+        "child": {"from": "removes", "run": f"{check}; pip install -q small==2.0; {SHOW}"},
+        "stranger": {"needs": "removes", "run": SHOW},
+    }
+    suite(rig, jobs, "small==1.0\nother==1.0")
+    outcome = passed(rig.run())
+    assert (outcome.log("child"), outcome.log("stranger")) == ("2.0\n", "1.0\n")
 
 
 def test_only_a_change_or_a_request_rebuilds(rig, wheels):

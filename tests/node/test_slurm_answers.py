@@ -22,7 +22,9 @@ PASSED = "status\texit\t0\t2.0\t42\tnode\t"
 
 
 def row(state, job_id="123", comment="rigrun:7", reason="None", partition="gpu"):
-    return "\t".join(["squeue", *Listed(job_id, state, reason, partition, "n1", "login", "1", "1", "", "/", comment)])
+    return "\t".join(
+        ["squeue", *Listed(job_id, state, reason, partition, "n1", "login", "1", "1", "", "/", "", comment)]
+    )
 
 
 def verdict(*lines, at=(0,)):

@@ -58,6 +58,13 @@ def test_nor_does_one_in_a_script_that_it_sources(tmp_path):
     assert goes_on(f"source {os.fspath(tmp_path)}/setup.sh")
 
 
+def test_a_trap_that_a_sourced_script_sets_leaves_the_rule_in_force(tmp_path):
+    (tmp_path / "lib.sh").write_text(f"trap 'echo $? >{tmp_path}/trapped' ERR; f() {{ return 3; }}\n")
+    assert goes_on(f"set -u -- a; source {tmp_path}/lib.sh; source {tmp_path}/lib.sh; f || test $1 = a")
+    assert not goes_on(f'source {tmp_path}/lib.sh; echo "$(f)"')
+    assert (tmp_path / "trapped").read_text() == "3\n"
+
+
 @pytest.mark.parametrize(
     "text",
     [

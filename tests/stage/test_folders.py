@@ -87,6 +87,12 @@ def test_a_suites_own_files_obey_the_rules_unless_it_is_installed(project, place
     assert {path.name for path in tree.iterdir()} == sent
 
 
+def test_a_folder_outside_git_obeys_its_own_rules(project, tmp_path):
+    write(tmp_path / "export", "a", "in/.env")
+    (tmp_path / "export/.gitignore").write_text(".env")
+    assert names(staged(project, "../../export")) == {"a"}
+
+
 def test_a_repository_that_git_cannot_read_is_not_taken_for_a_plain_folder(project):
     (project / ".git/config").write_text("[")
     with pytest.raises(UserError, match="bad config"):

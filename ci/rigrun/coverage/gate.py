@@ -1,6 +1,5 @@
 """The verdict on merged lines. Whatever the thresholds, it passes only on evidence."""
 
-import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import PurePath
@@ -8,6 +7,7 @@ from pathlib import PurePath
 from msgspec import Struct
 
 from rigrun.load.suite import Coverage
+from rigrun.node.wording import ranges
 from rigrun.results import Problem, Reason, Status
 
 from .data import Lines, python_lines
@@ -120,10 +120,4 @@ def _missed(files: Mapping[str, Mapping[int, int]]) -> tuple[str, ...]:
     """Files with the most lines that never ran come first."""
     missed = {path: sorted(line for line, count in hits.items() if not count) for path, hits in files.items()}
     worst = sorted(missed, key=lambda path: -len(missed[path]))
-    return tuple(f"{path}: never ran {_ranges(missed[path])}" for path in worst if missed[path])
-
-
-def _ranges(numbers: list[int]) -> str:
-    runs = [[n for _, n in run] for _, run in itertools.groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
-    shown = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:20]]
-    return ", ".join(shown + ["..."] * (len(runs) > 20))
+    return tuple(f"{path}: never ran {ranges(missed[path])}" for path in worst if missed[path])

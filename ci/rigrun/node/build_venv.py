@@ -22,6 +22,7 @@ from rigrun.node.uv_settings import for_uv, pip_settings
 from rigrun.node.venv_packages import (
     IMAGE_PATH,
     check_against_image,
+    let_pip_uninstall,
     packages_on,
     parse,
     put_editables_first,
@@ -82,6 +83,7 @@ def install(entry: Path, own_python: str, uv: str, uv_version: str, *vendor: str
     sit_on(venv, site.getsitepackages() if vendor else [])
     sit_on(template, [str(site_packages(venv))])
     put_editables_first(template)
+    let_pip_uninstall(template)
 
 
 def install_requirements(entry: Path, uv: str, settings: dict[str, str], *, has_vendor: bool) -> None:

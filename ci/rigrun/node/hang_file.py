@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import itertools
 import os
 import re
-from typing import Iterable, Iterator, Mapping, NamedTuple, Sequence
+from typing import Iterator, Mapping, NamedTuple, Sequence
 
 from rigrun.node.files import read_text
 from rigrun.node.processes import Process
 from rigrun.node.status import HOSTNAME
 from rigrun.node.tracing import CUT_SHORT
+from rigrun.node.wording import ranges
 
 FILE = "hang.txt"
 _MOST_PLACES = 5
@@ -75,7 +75,7 @@ def _summarize(tree: Sequence[Seen], found: Mapping[Process, str]) -> Iterator[s
     yield f"Where it hung ({FILE} has the whole record):"
     for place, group in sorted(places.items(), key=lambda item: len(item[1]))[:_MOST_PLACES]:
         numbers = [int(seen.rank) if ranks else seen.process.pid for seen in group]
-        yield f"  {'rank' if ranks else 'pid'}{'s' * (len(group) > 1)} {_ranges(numbers)}: {place}"
+        yield f"  {'rank' if ranks else 'pid'}{'s' * (len(group) > 1)} {ranges(numbers)}: {place}"
     if len(places) > _MOST_PLACES:
         yield f"  and {len(places) - _MOST_PLACES} more places"
 
@@ -88,10 +88,3 @@ def _innermost(stack: str) -> str:
     main = next((thread for thread in threads if '"MainThread"' in thread), threads[-1] if threads else "")
     frames = [*_FRAME.finditer(main), *_PY_SPY_FRAME.finditer(main)][:_FRAMES]
     return " < ".join(f"{frame['function']} ({os.path.basename(frame['file'])}:{frame['line']})" for frame in frames)
-
-
-def _ranges(numbers: Iterable[int]) -> str:
-    """As in `0-2, 5`."""
-    runs = itertools.groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])
-    spans = [[number for _, number in run] for _, run in runs]
-    return ", ".join(f"{span[0]}-{span[-1]}" if len(span) > 1 else str(span[0]) for span in spans)

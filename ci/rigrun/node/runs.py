@@ -15,6 +15,7 @@ from rigrun.node.job import Job, Run
 from rigrun.node.schedulers import BATCH_SCHEDULERS, DIRECT, direct
 from rigrun.node.schedulers.base import UnavailableError
 from rigrun.node.status import HOSTNAME
+from rigrun.node.wording import some
 
 _LEASE_SLACK = 86400
 _SUPERVISOR_SECONDS = 5.25  # to end its job and run its clean-up
@@ -92,15 +93,11 @@ def _stop(run: Run, tag_prefix: str, patience: float, *, check_survivors: bool) 
     except NodeError as error:
         problems += [str(error)] if run.scheduler == DIRECT else []  # a login node need not have a working engine
     if left:
-        problems.append(f"{_some(left)} could not be ended")
+        problems.append(f"{some(left)} could not be ended")
     if elsewhere:
-        problems.append(f"{_some(elsewhere)} could not be ended; once that is done, remove {run.folder}/survivors")
+        problems.append(f"{some(elsewhere)} could not be ended; once that is done, remove {run.folder}/survivors")
     if problems:
         raise NodeError("; ".join(problems))
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:20]) + ", ..." * (len(names) > 20)
 
 
 def close_run(run: Run, *, keep_trees: bool) -> None:

@@ -21,10 +21,18 @@ _PRELUDE = (
 )
 # The job's own ERR trap runs after the guard, and sees the same status.
 _SAME_STATUS = '(builtin exit "$rigrun_status") && :'
+_GUARD_FIRST = f"rigrun_status=$?; {_SAME_STATUS}; {_GUARD}; {_SAME_STATUS}; "
 _KEEPS_GUARD = (
     """trap() { builtin trap "$@" || return; [[ " ${*^^} " == *" ERR "* && $1 != -[lp] ]] || return 0;"""
     """ [[ $1 != -- ]] || shift; [[ $# != 1 && $1 != - ]] || set -- "";"""
-    f""" builtin trap 'rigrun_status=$?; {_SAME_STATUS}; {_GUARD}; {_SAME_STATUS}; '"$1" ERR; }}"""
+    f""" builtin trap '{_GUARD_FIRST}'"$1" ERR; }}"""
+)
+
+
+# A sourced file may have set a trap of its own. One on RETURN runs as each such file ends.
+_RESTORES_GUARD = (
+    """rigrun_restore() { eval "set -- $(builtin trap -p ERR)"; [[ ${3-} == *rigrun_shell* ]] ||"""
+    f""" builtin trap '{_GUARD_FIRST}'"${{3-}}" ERR; }}; builtin trap rigrun_restore RETURN"""
 )
 
 
@@ -32,4 +40,4 @@ def strict(command: str) -> str:
     """On one line with the command's first, so that bash's line numbers stay right."""
     # A trap on RETURN would be set for the function that stands in for `trap`.
     sets_traps = "trap" in command and re.search(r"\bERR\b", command) and not re.search(r"\bRETURN\b", command)
-    return "; ".join([*_PRELUDE, *[_KEEPS_GUARD] * bool(sets_traps), command])
+    return "; ".join([*_PRELUDE, _RESTORES_GUARD, *[_KEEPS_GUARD] * bool(sets_traps), command])

@@ -111,6 +111,12 @@ def put_editables_first(venv: Path) -> None:
     (site_packages(venv) / "~above.pth").write_text(line)
 
 
+def let_pip_uninstall(layer: Path) -> None:
+    (site_packages(layer) / "_uninstall.py").write_text(read_script("uninstall.py"))
+    line = 'import sys; "uninstall" in sys.argv and __import__("atexit").register(__import__, "_uninstall")\n'
+    (site_packages(layer) / "~uninstall.pth").write_text(line)
+
+
 def locate(venv: Path, modules: Iterable[str]) -> tuple[list[str], dict[str, str | None]]:
     output = subprocess.check_output([venv / "bin/python", "-I", "-c", LOCATE, *modules], text=True)
     path, files = json.loads(output.splitlines()[-1])  # a .pth file may print too

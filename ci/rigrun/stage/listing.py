@@ -75,9 +75,12 @@ def leads_out(path: Path, top: Path) -> bool:
 def _names(folder: Path, leave: Collection[Path]) -> list[str]:
     """Its files, links and inner repositories."""
     left = mounts_below(folder) | {str(path.relative_to(folder)) for path in leave if path.is_relative_to(folder)}
-    if not (top := repository_of(folder)):
+    if top := repository_of(folder):
+        names = _names_in_ignored(folder, top) if is_ignored(folder) else records(git(folder, *_UNIGNORED))
+    elif (folder / ".gitignore").is_file():
+        names = _names_before_init(folder)
+    else:
         return list(_names_outside_git(str(folder), "", left))
-    names = _names_in_ignored(folder, top) if is_ignored(folder) else records(git(folder, *_UNIGNORED))
     kept = outside(left, dict.fromkeys(name.rstrip("/") for name in names))
     # git lists what it tracks, even if that is gone, or is now behind a link. An empty submodule lists itself.
     folders = {above for name in kept for above in _folders_above(name)}
@@ -97,6 +100,13 @@ def _names_outside_git(folder: str, prefix: str, left: Collection[str]) -> Itera
             yield from _names_outside_git(entry.path, f"{prefix}{entry.name}/", left)
         else:
             yield prefix + entry.name
+
+
+def _names_before_init(folder: Path) -> list[str]:
+    """Those that git would take, if the folder were a repository."""
+    with tempfile.TemporaryDirectory() as scratch:
+        git(Path(scratch), "init", "--quiet", "--template=")
+        return records(git(folder, f"--git-dir={scratch}/.git", *_UNIGNORED, env={"GIT_WORK_TREE": str(folder)}))
 
 
 def _folders_above(name: str) -> Iterator[str]:

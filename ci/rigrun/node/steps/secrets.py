@@ -18,6 +18,7 @@ from rigrun.node.reasons import Reason
 from rigrun.node.scrubbing import scrub
 from rigrun.node.status import read_status
 from rigrun.node.steps import cache, tree
+from rigrun.node.wording import some
 
 _MASKED_AS_WRITTEN = ("job.sh", "status", "log", "service.log")
 
@@ -68,17 +69,13 @@ def scrub_tree(attempt: Attempt) -> None:
 
     masked, removed = scrub(job.work, Masker(attempt.secrets.values()), is_as_copied)
     if masked:
-        attempt.say(f"a secret was masked in {_some(masked)}")
+        attempt.say(f"a secret was masked in {some(sorted(masked), 5)}")
     if removed:
         attempt.fail(Reason.KEPT_SECRET, _removal(removed))
 
 
 def _removal(paths: list[str]) -> str:
-    return f"{_some(paths)} had to be removed"
-
-
-def _some(paths: list[str]) -> str:
-    return ", ".join(sorted(paths)[:5]) + f" and {len(paths) - 5} more" * (len(paths) > 5)
+    return f"{some(sorted(paths), 5)} had to be removed"
 
 
 def scrub_unfinished(folder: str, work: str, tag: str, values: Mapping[str, str]) -> None:

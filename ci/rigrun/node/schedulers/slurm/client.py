@@ -11,7 +11,7 @@ from rigrun.node.environment import ORIGINAL
 from rigrun.node.schedulers.base import UnavailableError
 
 MARK = "rigrun:"  # before a tag: in the comment of an attempt's job, and in the WCKey of jobs that it submits
-_FIELDS = "JobArrayID State Reason Partition NodeList AllocNodes AllocSID SubmitTime WCKey WorkDir Comment"
+_FIELDS = "JobArrayID State Reason Partition NodeList AllocNodes AllocSID SubmitTime WCKey WorkDir Command Comment"
 
 
 class UnconfiguredError(UnavailableError):
@@ -31,6 +31,7 @@ class Listed(NamedTuple):
     submit_time: str
     wckey: str
     folder: str
+    script: str
     comment: str
 
 

@@ -19,7 +19,7 @@ SESSION_SECONDS = 60  # for which a note holds, because a session's number is us
 
 
 class Note(NamedTuple):
-    """One line. The wrapper writes `called`, and a supervisor `running`, `shared` (with a user's shell) and `ended`."""
+    """One line: the wrapper's `called` or `ssh`, or a supervisor's `running`, `shared` (with a shell) or `ended`."""
 
     event: str
     time: str
@@ -58,12 +58,13 @@ class Trace(NamedTuple):
         end = min((int(note.time) + 1 for note in self.notes if note.event == "ended"), default=float("inf"))
         shared = {note.session for note in self.notes if note.event == "shared"}
         notes = [note for note in self.notes if note.event != "ended" and note.session not in shared]
-        # A job with --export=NONE hands on nothing but its folder, so the attempt's own folders count from then on.
+        # ssh and --export=NONE hand on nothing but paths, so the attempt's own folders count from then on.
         bare_since = min((int(note.time) for note in notes if note.bare), default=float("inf"))
         folders = tuple({f"{folder}/" for note in notes for folder in (note.work, note.folder) if folder})
         for job in jobs:
             if job.submit_time.isdigit() and int(job.submit_time) <= end:
-                is_inside = int(job.submit_time) >= bare_since and f"{job.folder}/".startswith(folders)
+                names_folder = any(f"{path}/".startswith(folders) for path in (job.folder, job.script))
+                is_inside = int(job.submit_time) >= bare_since and names_folder
                 if (is_inside and not _is_from_a_shell(job)) or any(_is_from_session(job, note) for note in notes):
                     yield job
 
@@ -124,7 +125,7 @@ def read_traces(run: Run, tag_prefix: str) -> list[Trace]:
 
 def _parse(text: str) -> Iterator[Note]:
     for line in text.split("\n")[:-1]:
-        if re.match(r"(running|shared|called|ended)\t\d+\t", line):  # on NFS, two nodes' lines may overlap
+        if re.match(r"(running|shared|called|ssh|ended)\t\d+\t", line):  # on NFS, two nodes' lines may overlap
             yield Note(*line.split("\t", len(Note._fields) - 1))
 
 

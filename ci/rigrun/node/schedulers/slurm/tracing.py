@@ -60,13 +60,13 @@ def _wrap(job: Job, path: str, programs: str) -> dict[str, str]:
     folder = f"{job.program}.bin"
     if ":" in folder:
         return {}
-    for name in ("salloc", "sbatch"):
+    for name in ("ssh", "salloc", "sbatch"):
         if not os.path.exists(f"{folder}/{name}"):
             os.makedirs(os.path.dirname(folder), 0o700, exist_ok=True)
             os.makedirs(folder, exist_ok=True)
             replace_text(f"{folder}/{name}", read_script("schedulers/slurm/wrapper.sh"), 0o777)
-    entries = path.split(":")
-    entries.insert(next((at for at, entry in enumerate(entries) if entry.rstrip("/") == programs), 0), folder)
+    entries, before = path.split(":"), (programs, os.path.dirname(shutil.which("ssh", path=path) or programs))
+    entries.insert(next((at for at, entry in enumerate(entries) if entry.rstrip("/") in before), 0), folder)
     return {"PATH": ":".join(entries), "RIGRUN_SLURM_NOTES": notes.file_of(job.run, job.tag)}
 
 

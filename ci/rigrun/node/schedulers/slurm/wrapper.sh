@@ -1,7 +1,9 @@
 #!/bin/bash -p
-# Stands before sbatch and salloc on a job's PATH, and notes who calls them. notes.py reads the notes.
+# Stands before sbatch, salloc and ssh on a job's PATH, and notes who calls them. notes.py reads the notes.
 # -p keeps the job's SHELLOPTS, BASH_ENV and functions out of this script, and still hands them on.
-if [[ $RIGRUN_SLURM_NOTES && $1 != @(-V|--version|-h|--help|--usage|--test-only) ]]; then
+if [[ ${0##*/} == ssh ]]; then
+  [[ ! $RIGRUN_SLURM_NOTES ]] || printf 'ssh\t%(%s)T\t\t\t%s\t\tyes\n' -1 "$SLURM_CONF" 2>/dev/null >>"$RIGRUN_SLURM_NOTES"
+elif [[ $RIGRUN_SLURM_NOTES && $1 != @(-V|--version|-h|--help|--usage|--test-only) ]]; then
   stat=$(</proc/$$/stat) conf=$SLURM_CONF options=" $*" named=${SLURM_CLUSTERS:-$SBATCH_CLUSTERS} bare=
   for word; do
     [[ ! -f $word ]] || options=" $(head -c 65536 -- "$word" | grep -a '^#SBATCH' | tr '\n\t\0' ' ')$options"
