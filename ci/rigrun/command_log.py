@@ -5,7 +5,7 @@ import logging
 import re
 import shlex
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from rigrun.node.masking import mask_text
@@ -51,6 +51,10 @@ _logger.propagate = False  # Nox would print it all
 def record(command: Sequence[str | Path], seconds: float, status: int, cluster: str = "") -> None:
     about = (f"{cluster}: " if cluster else "", list(map(str, command)), seconds, status)
     _logger.debug("%s", command[0], extra={"command": about})
+
+
+def without_secrets(env: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in env.items() if value not in _secrets}
 
 
 def hide(secrets: Iterable[str]) -> None:

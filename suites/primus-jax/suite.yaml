@@ -21,4 +21,4 @@ jobs:
       MODEL: &maxtext [deepseek_v2_16B, llama2_70B, llama2_7B, llama3.3_70B, llama3_70B, llama3_8B, mixtral_8x7B]
     timeout: 120m
     silence: 45m # XLA prints nothing while it compiles
-  cases: {reader: {models: {maxtext: *maxtext}}}
+  cases: {reader: {models: {maxtext: *maxtext}, elsewhere: [megatron, torchtitan]}}

@@ -30,4 +30,4 @@ jobs:
         qwen3_0.6B,             qwen3_1.7B,             qwen3_32B,
       ]
   maxtext: null
-  cases: {reader: {models: {megatron: *megatron, torchtitan: *torchtitan}}}
+  cases: {reader: {models: {megatron: *megatron, torchtitan: *torchtitan}, elsewhere: [maxtext]}}

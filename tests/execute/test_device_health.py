@@ -139,13 +139,33 @@ def test_jobs_of_two_runs_share_a_device_up_to_the_whole(rig):
 def test_a_job_is_alone_after_it_ran_out_of_memory_and_when_it_measures(rig):
     install_devices(rig, "cuda", 1)
     alone = f"! flock --shared --nonblock {rig.path}/locks/cuda-0 true || exit 1"
-    greedy = f'({alone}) || {{ echo "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2 GiB"; exit 1; }}'
-    jobs = {"greedy": {"devices": 0.5, "run": greedy}, "measures": MEASURES | {"devices": 0.5, "may_idle": True}}
-    jobs["measures"]["run"] = f"{alone}; {MEASURE}"
+    oom = f'echo "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2 GiB"; {note("full")}; exit 1'
+    jobs = {
+        "greedy": {"devices": 0.5, "run": f"({alone}) || {{ {until('beside')}; {oom}; }}"},
+        "beside": {"devices": 0.5, "run": f"{note('beside')}; {until('full')}"},
+        "measures": MEASURES | {"devices": 0.5, "needs": "greedy", "may_idle": True, "run": f"{alone}; {MEASURE}"},
+        "by-itself": {"devices": 0.5, "needs": "measures", "run": oom},
+    }
     rig.suite(jobs, accelerator="cuda")
     run = rig.run()
-    assert (run.status, run.report["totals"]["flaky"]) == (0, 0), run.output
-    assert [job["attempts"] for job in run.jobs.values()] == [2, 1]
+    assert run.verdicts == dict.fromkeys(jobs, "passed") | {"by-itself": "out-of-memory"}, run.output
+    assert {name: job["attempts"] for name, job in run.jobs.items()} == dict.fromkeys(jobs, 1) | {"greedy": 2}
+    assert run.report["totals"]["flaky"] == 0
+
+
+def test_a_share_keeps_off_a_device_that_a_stranger_has_joined(rig):
+    install_devices(rig, "cuda", 2)
+    jobs = {
+        "first": {"devices": 0.25, "run": f"{use_devices()}; {note('began')}; {until('done')}"},
+        "waits": {"run": until("go")},
+        "second": {"devices": 0.25, "needs": "waits", "run": note("done")},
+    }
+    rig.suite(jobs, accelerator="cuda")
+    started = rig.start()
+    noted(rig, "began")
+    add_client(rig, 0, pid=os.getpid())
+    release(rig)
+    assert started.wait().jobs["second"]["devices"] == ["1"]
 
 
 def test_a_tool_that_hangs_costs_a_message(rig):
@@ -161,8 +181,10 @@ def test_a_tool_that_hangs_costs_a_message(rig):
         )
     )
     (rig.scratch / "tool-hangs").unlink()
-    rig.suite({"j": {"devices": 1, "run": note("driver-down")}}, accelerator="cuda")
-    assert rig.run().verdicts == {"j": "device-fault"}
+    for status, verdict in ((0, "passed"), (1, "device-fault")):
+        rig.suite({"j": {"devices": 1, "run": f"{note('driver-down')}; exit {status}"}}, accelerator="cuda")
+        assert rig.run().verdicts == {"j": verdict}
+        (rig.scratch / "driver-down").unlink()
 
 
 def test_a_job_that_waits_for_a_stranger_holds_up_no_smaller_one(rig):
@@ -183,7 +205,7 @@ def test_neither_heat_nor_company_hides_a_failure_of_the_code(rig):
     fails = f"""echo '<testsuite>{failures}</testsuite>' >"$JOB_DIR/r.xml\""""
     jobs = {
         "tests": MEASURES | {"junit": "r.xml", "run": f"{hot}; {MEASURE}; {fails}"},
-        "loss": MEASURES | {"metrics": {"loss": {"max": 2}}, "run": f"{hot}; {MEASURE.replace('speed', 'loss')}"},
+        "loss": MEASURES | {"metrics": {"mse": {"max": 2}}, "run": f"{hot}; {MEASURE.replace('speed', 'mse')}"},
         "shares": {"devices": 0.5, "junit": "r.xml", "may_idle": True, "run": fails},
     }
     rig.suite(jobs, accelerator="cuda")

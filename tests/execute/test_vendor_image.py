@@ -72,6 +72,17 @@ def install(rig, name, files, top_level):
     return f"cp -r '{rig.path}/{name}'/* \"$VIRTUAL_ENV\"/lib/*/site-packages"
 
 
+def test_a_package_that_needs_a_later_vendor_package_is_refused(rig, image):
+    wheel(rig.path / "index", "app", requires=["fire>=3"])
+    assert "needs fire>=3, but the image has 2.0+rocm" in run(rig, "app==1.0 fire==3.0", "app").log("venv")
+
+
+def test_a_job_cannot_bring_a_vendors_module_under_another_name(rig, image):
+    job = {"run": install(rig, "fire_cpu", {"fire/__init__.py": ""}, "fire")}
+    rig.suite({"j": job}, python={"vendor": ["fire"]})
+    assert "it replaced the cluster's own fire" in rig.run().jobs["j"]["message"]
+
+
 def test_the_image_s_versions_stay_where_they_satisfy_what_the_lock_was_made_from(rig, image):
     lock = "client==1.0 data==4.5 hub==1.4 plots==1.0 tracker==3.4"
     found = packages(run(rig, lock, wanted="data>=3.6 plots tracker==3.4"))

@@ -112,7 +112,7 @@ def test_a_mistake_is_refused_before_any_work(rig):
 
 
 def test_a_reader_s_complaint_shows_no_secret(rig):
-    reader = returning(rig, "tells", "int(__import__('os').environ['TOKEN'])")
+    reader = returning(rig, "tells", f"int(open('{rig.write('netrc', 'a-long-secret')}').read())")
     rig.suite({"j": {"run": "true", "secrets": "TOKEN", "reader": reader}})
     assert rig.run(env={"TOKEN": "a-long-secret"}).jobs["j"]["message"].endswith("'***'")
 
@@ -151,6 +151,20 @@ def test_a_reader_that_hangs_holds_up_no_other_job(rig):
     assert outcome.verdicts == dict.fromkeys(jobs, "passed") | {"hangs": "reader"}
     assert outcome.jobs["hangs"]["status"] == "errored"
     assert "hangs.py gave no answer within 1 s" in outcome.output
+
+
+def test_a_reader_gets_no_secret_keeps_none_and_must_find_the_tests_that_it_looks_for(rig):
+    found = f"open('{rig.write('netrc', 'a-long-secret')}').read() + __import__('os').environ.get('TOKEN', ' unset')"
+    leaks = returning(rig, "leaks", f"Reading(cases=[Case('t', status='failed', message={found})])")
+    jobs = {
+        "leaks": {"secrets": "TOKEN", "reader": leaks},
+        "none": {"reader": returning(rig, "no", "Reading(cases=[])")},
+    }
+    rig.suite({name: job | {"run": "true"} for name, job in jobs.items()})
+    outcome = rig.run(env={"TOKEN": "a-long-secret"})
+    assert outcome.verdicts == {"leaks": "tests", "none": "no-results"}
+    assert "*** unset" in (outcome.folder / "junit.xml").read_text()
+    assert not [file for file in outcome.folder.rglob("*") if file.is_file() and b"long-secret" in file.read_bytes()]
 
 
 def test_an_import_that_hangs_is_refused(tmp_path):

@@ -11,6 +11,7 @@ from rigrun.node.accelerators.base import Device, numbered
 from rigrun.node.accelerators.state import NEEDS_RESET, NO_ANSWER, Client, State
 from rigrun.node.errors import NodeError
 from tests.support import tool_output as printed
+from tests.support.devices import install_devices, set_device
 from tests.support.needs import need_shared
 
 TOOLS = {tool.command[0]: tool for vendor in ACCELERATORS.values() for tool in vendor.tools}
@@ -174,6 +175,23 @@ def test_amds_gpus_are_numbered_as_the_runtime_sees_them(tmp_path, tool):
     answers, states = CASES[tool]
     older = {pattern: re.sub("node_id|Node ID", "other", text) for pattern, text in answers.items()}
     assert sample(tool, older) == {"0": states[1], "1": states[0]}
+
+
+def test_an_amd_gpu_that_leaves_the_list_is_the_one_at_fault(tmp_path):
+    for node in range(3):
+        (tmp_path / f"nodes/{node}").mkdir(parents=True)
+        (tmp_path / f"nodes/{node}/properties").write_text("simd_count 8\ndrm_render_minor 128\n")
+    states = kfd.in_runtime_order([kfd.Seen(node, "", State(celsius=node)) for node in (1, 2)])
+    assert states == {"0": State(fault=NO_ANSWER), "1": State(celsius=1), "2": State(celsius=2)}
+
+
+def test_a_question_that_hangs_costs_no_earlier_answer(rig):
+    install_devices(rig, "cuda", 1)
+    set_device(rig, 0, errors=4)
+    (rig.path / "bin/nvidia-smi").rename(rig.path / "bin/real")
+    rig.write("bin/nvidia-smi", '#!/bin/bash\n[[ $1 != --query-compute* ]] || exec sleep 99\nexec real "$@"')
+    [state] = ACCELERATORS["cuda"].sample(rig.env, [Device("0")]).values()
+    assert (state.fault, state.clients) == ("4 uncorrected memory errors", None)
 
 
 def test_intels_gpus_are_found_hidden_and_given_to_containers(rig, monkeypatch):

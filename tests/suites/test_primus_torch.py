@@ -123,10 +123,11 @@ def test_main_brings_its_own_turbo_and_requirements_and_a_new_case_is_named(mach
 
     builds, new = machine.builds(), "examples/torchtitan/configs/MI300X/qwen3_32B-FP8-pretrain.yaml"
     steps = f"{(machine.primus / WORKFLOW).read_text()}  --config {new}\n  # --config {new.replace('FP8', 'FP4')}\n"
-    commit(machine.primus, {WORKFLOW: steps, new: ""})
+    other = "examples/bridge/${{ matrix.model }}.yml"
+    commit(machine.primus, {WORKFLOW: f"{steps}  --config {other}\n", new: ""})
     outcome = run_main()
     assert outcome.verdicts == {"venv": "passed", "cases": "incomplete", "torchtitan[qwen3_32B]": "passed"}
-    assert outcome.jobs["cases"]["lines"] == [new]
+    assert outcome.jobs["cases"]["lines"] == [new, other]
     assert machine.builds() == builds
 
 

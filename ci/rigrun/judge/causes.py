@@ -14,6 +14,11 @@ _PATTERNS = {sign: re.compile(sign.pattern) for sign in SIGNS}
 _WARNING = re.compile(r"\bWARNING\b|Warning: |(?:^|[ :\]])W(?:\d{4})? ")
 _HANDLED = re.compile(r"Ignoring this choice|\b(?:[Rr]etrying|[Ff]alling back) ")
 _IN_TEST_NAME = re.compile(r"(?:\.py(?:::\w+)+|^_+ [\w.]+)\[[^\]]*$")  # as a parameter of pytest's
+# A traceback shows source, variables and what an assertion compared. A sign within quotes there is only text.
+_IN_SOURCE = re.compile(
+    r"(?:\s|>|E +(?:assert|Assert|[-+?] )|\w+ = |FAILED \S+ - (?:assert|Assert))"
+    r"""(?:[^"'#]|"[^"]*"|'[^']*')*(?:#.*|"[^"]*|'[^']*)"""
+)
 _UNCAUGHT = re.compile(UNCAUGHT)
 _EXCEPTION = re.compile(r"\w(?:Error|Exception): \S")
 _STEP = re.compile(r"\b(?:iter|iteration|step)[ :=]+(\d{1,15})\b.*\bloss", re.IGNORECASE)
@@ -33,8 +38,8 @@ class Evidence:
     def see(self, line: str) -> None:
         for sign, pattern, marks in self._signs:
             if any(map(line.__contains__, marks)) and (found := pattern.search(line)):
-                is_test_name = _IN_TEST_NAME.search(line, 0, found.start())
-                if not (is_test_name or (sign.survivable and _was_handled(line, found.start()))):
+                is_quoted = _IN_TEST_NAME.search(line, 0, found.start()) or _IN_SOURCE.fullmatch(line, 0, found.start())
+                if not (is_quoted or (sign.survivable and _was_handled(line, found.start()))):
                     lines = self.lines.setdefault(sign, [])
                     # Keep the sign in view when it comes late in a long line.
                     if len(lines) < MOST_LINES and (text := shown(line[max(0, found.start() - 200) :])) not in lines:

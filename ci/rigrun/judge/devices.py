@@ -10,11 +10,14 @@ from rigrun.plan.job import Job
 from rigrun.results import JobResult, Problem, Reason, Usage
 
 _NO_MEMORY = re.compile(r"out.?of.?memory|RESOURCE_EXHAUSTED|ALLOC_FAILED", re.IGNORECASE)
-# Results of the computation, which neither heat nor company changes.
-_COMPUTED = re.compile(r"loss|acc|perplex|ppl|err|score|match|diff", re.IGNORECASE)
+# Heat and company change speeds. Any other metric may be a result of the computation.
+_SPEED = re.compile(
+    r"speed|throughput|tput|flops|bandwidth|latency|time|seconds|per_s|ttft|tpot|intvty|(^|_)([mun]?s|[tqf]ps)(_|$)",
+    re.IGNORECASE,
+)
 
 
-def with_devices(result: JobResult, job: Job, record: Record, *, was_sharing: bool) -> JobResult:
+def with_devices(result: JobResult, job: Job, record: Record) -> JobResult:
     names = record.numbers  # a job may see them numbered from 0
     result = replace(
         result,
@@ -23,7 +26,7 @@ def with_devices(result: JobResult, job: Job, record: Record, *, was_sharing: bo
         faults={names.get(device, device): why for device, why in record.faults.items()},
         usage=msgspec.convert(record.usage, Usage) if record.usage else None,
     )
-    company = record.stranger or ("it shared its device" if was_sharing else "")
+    company = record.stranger or ("it shared its device" if record.had_company else "")
     if company and result.status == "failed" and _only_ran_out_of_memory(result):
         message = f"it ran out of memory while {company}"
         return replace(result, status="errored", reason=Reason.DEVICE_BUSY, message=message, disturbed=company)
@@ -39,7 +42,7 @@ def _only_ran_out_of_memory(result: JobResult) -> bool:
 
 def excused_metrics(job: Job, record: Record) -> list[str]:
     """Those whose bounds a disturbance may have broken."""
-    return [name for name in job.spec.metrics if not _COMPUTED.search(name)] if record.stranger or record.heat else []
+    return [name for name in job.spec.metrics if _SPEED.search(name)] if record.stranger or record.heat else []
 
 
 def disturbance(record: Record) -> Problem:

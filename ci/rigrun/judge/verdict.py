@@ -89,7 +89,7 @@ def judge(job: Job, ended: AttemptResult, run_folder: Path, result: JobResult, p
         image_id=record.image_id,
         image_digest=record.image_digest,
     )
-    return with_devices(result, job, record, was_sharing=ended.attempt.share < 1)
+    return with_devices(result, job, record)
 
 
 def _why_stopped(job: Job, status: Status) -> Problem | None:

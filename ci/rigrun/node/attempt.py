@@ -73,6 +73,7 @@ class Attempt:
         self.log = Log(f"{job.folder}/log", secrets.values(), echoes=echoes)
         self.service_log: Log | None = None  # takes the standard output, while it is set
         self.describe_devices: Callable[[], str] = str  # their state now, for the record of a hang
+        self.leave_devices: Callable[[], None] = lambda: None
         self._children = Children(job.tag)
         self._status_file = status_file
         self._outputs: dict[int, Log] = {}  # by pipe

@@ -23,6 +23,7 @@ from rigrun.node.venv_packages import (
     IMAGE_PATH,
     check_against_image,
     let_pip_uninstall,
+    modules_of,
     packages_on,
     parse,
     put_editables_first,
@@ -68,6 +69,8 @@ def install(entry: Path, own_python: str, uv: str, uv_version: str, *vendor: str
 
     if vendor:
         (entry / "vendor.txt").write_text("".join(f"{name}=={metadata.version(name)}\n" for name in vendor))
+        modules = {module for name in vendor for module in modules_of(metadata.distribution(name))}
+        (entry / "vendor-modules.txt").write_text("\n".join(sorted(modules)))
         for folder in (venv, template):
             (folder / "pip.conf").write_text(f"[global]\nconstraint = {(entry / 'vendor.txt').as_uri()}\n")
     sys.path.append(str(Path(pip).parent))

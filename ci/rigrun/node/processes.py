@@ -113,7 +113,7 @@ def supervised_tag(process: Process) -> str:
     """The attempt that this process supervises, if any. Release 0.1 marked its supervisors by the limit."""
     if re.fullmatch(_NAME + "[0-9a-z]{11}", process.name):
         return str(int(process.name[len(_NAME) :], 36))
-    return next((mark[:-1] for mark in _limit_marks(process) if mark.endswith("0")), "")
+    return next((mark[:-1] for mark in limit_marks(process) if mark.endswith("0")), "")
 
 
 def find_tagged(prefix: str, known: Iterable[Process] = ()) -> list[Process]:
@@ -126,12 +126,12 @@ def find_tagged(prefix: str, known: Iterable[Process] = ()) -> list[Process]:
 
 
 def _is_tagged(process: Process, prefix: str) -> bool:
-    if any(tag.startswith(prefix) for tag in (supervised_tag(process), *_limit_marks(process))):
+    if any(tag.startswith(prefix) for tag in (supervised_tag(process), *limit_marks(process))):
         return True
     return f"\0{TAG_VARIABLE}={prefix}" in "\0" + read_text(f"/proc/{process.pid}/environ")
 
 
-def _limit_marks(process: Process) -> list[str]:
+def limit_marks(process: Process) -> list[str]:
     limits = read_text(f"/proc/{process.pid}/limits")
     if limits:
         return re.findall(r"(?:file locks|resident set) +(\d{18}) ", limits)

@@ -22,11 +22,11 @@ class Record(NamedTuple):
     stale: Mapping[str, str] = {}  # files of $JOB_DIR, each with the file that the tree came with and that it copies
     altered: str = ""  # the variable of the input that changed while it ran
     node: str = ""  # as its scheduler calls it
-    node_devices: Sequence[str] = ()  # its devices, as that numbers them
-    numbers: Mapping[str, str] = {}  # the same, by the job's own names for them
+    numbers: Mapping[str, str] = {}  # that node's, of its devices, by the job's own names for them
     usage: Mapping[str, object] = {}
     faults: Mapping[str, str] = {}  # by device, also of those that were passed over
     stranger: str = ""
+    had_company: bool = False  # another job shared its device
     heat: str = ""
     is_unused: bool = False  # it certainly never touched its devices
     unsampled: str = ""  # why the tool told nothing

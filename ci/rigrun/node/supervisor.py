@@ -43,13 +43,12 @@ SET_UP = (
     gathered.copy,
     venv.prepare,
     ports.take,
-    devices.take,
     submissions.track,
     coverage.redirect_counters,
-    devices.watch,
+    devices.take,
 )
 TEAR_DOWN = (
-    devices.stop_watching,
+    devices.leave,
     venv.check_vendor,
     coverage.gather,
     cleanup.run_command,

@@ -90,6 +90,12 @@ def check_against_image(venv: Path, vendor: Iterable[str]) -> dict[str, metadata
         for need in parse(package.requires or ())
         if need.name in own and satisfies(image.get(need.name), need) and not satisfies(own[need.name], need)
     ]
+    faults += [
+        f"the venv's {name} {package.version} needs {need}, but the image has {image[need.name].version}."
+        for name, package in own.items()
+        for need in parse(package.requires or ())
+        if need.name in map(normalised, vendor) and not _nearly_satisfies(image[need.name], need)
+    ]
     if faults:
         sys.exit("\n".join(f"rigrun: {fault}" for fault in faults))
     return {**showing, **own}
@@ -165,6 +171,12 @@ def satisfies(package: metadata.Distribution | None, requirement: Any) -> bool:
         if package and not requirement.url:
             return not requirement.specifier or bool(requirement.specifier.contains(package.version, prereleases=True))
     return False
+
+
+def _nearly_satisfies(package: metadata.Distribution, requirement: Any) -> bool:
+    """Vendors build from a commit before a release, and call that such as 2.9.0a0+git."""
+    release = re.match(r"\d+(\.\d+)*", package.version)
+    return satisfies(package, requirement) or bool(release and requirement.specifier.contains(release[0]))
 
 
 def normalised(name: str) -> str:

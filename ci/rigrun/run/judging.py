@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from rigrun.execute.attempt import AttemptResult
 from rigrun.history.gate import apply_gates
 from rigrun.judge.devices import disturbance
+from rigrun.judge.readers import has_own_reader
 from rigrun.judge.verdict import judge
 from rigrun.node.masking import Masker, mask_text
 from rigrun.node.scrubbing import scrub
@@ -26,7 +27,8 @@ def examine(journal: Journal, ended: AttemptResult, patience: float = math.inf) 
     if others := secrets - set(state.secrets[job.cluster].values()):
         ended = replace(ended, fault=_scrub(journal.folder / ended.attempt.folder, others) or ended.fault)
     result = judge(job, ended, journal.folder, state.blank_result(job), patience)
-    if secrets:  # a suite's reader runs here, where they are set
+    if secrets and has_own_reader(job.spec):  # it is not given them, but may have found one
+        _scrub(journal.folder / ended.attempt.folder, secrets)
         lines = tuple(mask_text(line, secrets) for line in result.lines)
         result = replace(result, message=mask_text(result.message, secrets), lines=lines)
     return result

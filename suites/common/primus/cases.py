@@ -6,16 +6,18 @@ from msgspec import Struct
 
 from rigrun.reader import Output, Problem, Reading, Reason
 
-_CONFIG = re.compile(r"examples/(\w+)/configs/[\w.-]+/([\w.-]+)\.yaml")
+_CONFIG = re.compile(r"examples/(?:\$\{\{.*?\}\}|\S)+\.ya?ml")
 
 
 class Options(Struct, frozen=True):
     models: dict[str, list[str]]  # by framework
+    elsewhere: list[str] = []  # the frameworks of the other suite
 
 
 def read(output: Output, options: Options) -> Reading:
     steps = re.sub(r"(?m)(^|\s)#.*", "", (output.files / "benchmark.yaml").read_text(errors="replace"))
-    named = {found[0]: found[1] for found in _CONFIG.finditer(steps) if found[1] in options.models}
+    frameworks = {config: config.split("/")[1] for config in _CONFIG.findall(steps)}
+    named = {config: of for config, of in frameworks.items() if of not in options.elsewhere}
     if not named:
         return Reading(problem=Problem(Reason.NO_RESULTS, "Primus' benchmark.yaml names no config of this suite's"))
     present = (output.files / "configs.txt").read_text(errors="replace").splitlines()

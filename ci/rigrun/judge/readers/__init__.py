@@ -84,6 +84,6 @@ def _merge(readings: list[Reading]) -> Reading:
     return Reading(
         metrics={name: value for it in readings for name, value in it.metrics.items() if names["metric", name] == 1},
         curves={name: curve for it in readings for name, curve in it.curves.items() if names["curve", name] == 1},
-        cases=tuple(case for reading in readings for case in reading.cases),
+        cases=tuple(case for reading in readings for case in reading.cases or ()),
         problem=replace(problems[0], message=message) if problems else None,
     )

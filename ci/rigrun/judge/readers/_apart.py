@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from rigrun.command_log import without_secrets
 from rigrun.errors import UserError
 from rigrun.hosts.process import run_program
 from rigrun.hosts.program import confined
@@ -25,7 +26,8 @@ _START = f"import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); impo
 def read_apart(name: str, options: Mapping[str, Any], output: Output, seconds: float) -> Reading:
     question = pickle.dumps(sys.path) + pickle.dumps((name, options, output))
     began = time.monotonic()
-    done = run_program(confined(sys.executable, "-P", "-c", _START), feed=question, timeout=seconds)
+    command, env = confined(sys.executable, "-P", "-c", _START), without_secrets(os.environ)
+    done = run_program(command, feed=question, env=env, timeout=seconds)
     if done.status == TIMED_OUT and time.monotonic() - began >= seconds:
         message = f"its reader {Path(name).name} gave no answer within {seconds:g} s; fix it, or raise 'reader_timeout'"
         return Reading(problem=Problem(Reason.READER, message))

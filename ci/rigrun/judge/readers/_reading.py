@@ -26,7 +26,7 @@ class Output(Struct, frozen=True):
 class Reading(Struct, frozen=True, kw_only=True):
     metrics: dict[str, float] = {}
     curves: dict[str, Curve] = {}
-    cases: tuple["Case", ...] = ()
+    cases: tuple["Case", ...] | None = None  # None: it looks for no tests
     problem: Problem | None = None
 
 

@@ -23,10 +23,12 @@ def validated(reading: object) -> Reading:
     finite = {name: value for name, value in reading.metrics.items() if math.isfinite(value)}
     if not problem and (others := reading.metrics.keys() - finite.keys()):
         problem = Problem(Reason.NAN, shown(f"the metric {min(others)!a} is not a finite number"))
+    if not problem and reading.cases is not None and not reading.cases:
+        problem = Problem(Reason.NO_RESULTS, "its reader found no test")
     return Reading(
         metrics=_as("metrics", finite, dict[str, float]),
         curves=_as("curves", reading.curves, dict[str, Curve]),
-        cases=_as("cases", reading.cases, tuple[Case, ...]),
+        cases=_as("cases", reading.cases, tuple[Case, ...] | None),
         problem=problem,
     )
 

@@ -7,6 +7,7 @@ import itertools
 import os
 import re
 import shutil
+import time
 from typing import Callable, Iterable, Mapping, NamedTuple, Sequence
 
 from rigrun.node import commands
@@ -88,12 +89,16 @@ class Accelerator(NamedTuple):
         raise NodeError(f"{names} {'fails or lists no device' if installed else 'is not on PATH'}")
 
     def sample(self, env: Mapping[str, str], devices: Sequence[Device]) -> Mapping[str, State]:
-        """Of all that `detect` found. Raises if a tool hangs."""
+        """Of all that `detect` found. Raises if a tool hangs before it has told anything."""
+        answered: list[float] = []  # in so many seconds
 
         def ask(command: Sequence[str]) -> commands.Completed:
-            done = commands.run(command, _SAMPLE_SECONDS, self.unmasked(env))
-            if done.status == commands.TIMED_OUT:
+            began, limit = time.monotonic(), 2 * max(answered) + 2 if answered else _SAMPLE_SECONDS
+            done = commands.run(command, limit, self.unmasked(env))
+            if done.status == commands.TIMED_OUT and not answered:
                 raise ToolHangsError(f"{command[0]}: {done.complaint}")
+            if not done.status:
+                answered.append(time.monotonic() - began)
             return done
 
         answers = (tool.sample(ask, devices) for tool in self._installed_tools(env) if tool.sample)

@@ -7,7 +7,7 @@ import os
 import re
 from typing import NamedTuple, Sequence
 
-from rigrun.node.accelerators.state import State
+from rigrun.node.accelerators.state import NO_ANSWER, State
 from rigrun.node.files import read_text
 
 TOPOLOGY = "/sys/class/kfd/kfd/topology/nodes"
@@ -51,4 +51,6 @@ def in_runtime_order(seen: Sequence[Seen]) -> dict[str, State]:
         same = same or [each for each in seen if each.address.lower() == gpu.address]
         if len(same) == 1:  # a GPU's partitions may share its address
             states[str(index)] = same[0].state
+        elif not same and 0 < len(seen) < len(present) and all(each.node is not None for each in seen):
+            states[str(index)] = State(fault=NO_ANSWER)
     return states

@@ -8,15 +8,16 @@ import os
 import time
 from typing import Iterable, Mapping, NamedTuple, Sequence
 
-from rigrun.node.accelerators.state import NO_ANSWER, State
+from rigrun.node.accelerators.state import State
 from rigrun.node.attempt import Attempt, EndedEarly
 from rigrun.node.devices import pool, set_aside
 from rigrun.node.devices.sampler import PATIENCE, Sampler, Snapshot
+from rigrun.node.devices.strangers import belongs_to_no_job
 from rigrun.node.files import read_text, remove, replace_text
 from rigrun.node.job import Job
 from rigrun.node.locks import acquire_lock
 from rigrun.node.reasons import Reason
-from rigrun.node.status import SHORT_OF_DEVICES
+from rigrun.node.status import HOSTNAME, SHORT_OF_DEVICES
 
 _FAULT_SECONDS = 30.0  # for a reset
 _ALLOCATED_SECONDS = 15.0  # for the last job's memory; an allocation is too dear to wait in for longer
@@ -44,14 +45,31 @@ def _troubles(attempt: Attempt, snapshot: Snapshot, devices: Iterable[str]) -> d
     job, found = attempt.job, {}
     listed = {name for device in snapshot.devices for name in (device.id, *device.aliases)}
     for device in devices:
-        is_gone = listed and device not in listed and device.isdigit() and job.devices.are_real and job.devices.pool
-        state = State(fault=NO_ANSWER) if is_gone else snapshot.states.get(device)
+        state = snapshot.states.get(device)
         if state and state.fault:
             found[device] = Trouble(Reason.DEVICE_FAULT, f"device {device}: {state.fault}")
             attempt.evidence = attempt.evidence._replace(faults={**attempt.evidence.faults, device: state.fault})
-        elif state and (occupant := state.occupant()) and not (job.devices.share < 1 and pool.load_of(job, device)):
+        elif state and (occupant := _occupant(job, device, state)):
             found[device] = Trouble(Reason.DEVICE_BUSY, f"device {device}, in use by {occupant}")
+        elif (
+            not state
+            and listed
+            and device not in listed
+            and device.isdigit()
+            and job.devices.are_real
+            and job.devices.pool
+        ):
+            # The last number goes, whichever device did, so none is named as bad.
+            found[device] = Trouble(
+                Reason.DEVICE_FAULT, f"device {device}: the host now lists only {len(snapshot.devices)}"
+            )
     return found
+
+
+def _occupant(job: Job, device: str, state: State) -> str:
+    if job.devices.share < 1 and pool.load_of(job, device):
+        return ", ".join(it.describe() for it in state.clients or () if it.is_work and belongs_to_no_job(it.pid))
+    return state.occupant()
 
 
 def _describe(troubles: Mapping[str, Trouble]) -> str:
@@ -97,7 +115,7 @@ def choose(attempt: Attempt, sampler: Sampler | None) -> list[str]:
             os.close(head)
             head = None
         if found.troubles is not None:
-            _give_up_in_time(job, found.troubles, f"{job.locks}/{queue}/short-of-{job.devices.needed}")
+            _give_up_in_time(job, found.troubles, f"{job.run.folder}/{queue}-{HOSTNAME}-{job.devices.needed}")
         if found.chosen is not None:
             return found.chosen
         attempt.wait_for(SHORT_OF_DEVICES + _describe(found.troubles or {}) if is_short else pool.describe_holders(job))
@@ -133,7 +151,6 @@ def _unwanted(job: Job, troubles: Mapping[str, Trouble]) -> Sequence[str]:
 
 def _give_up_in_time(job: Job, troubles: Mapping[str, Trouble], clock: str) -> None:
     """A run's jobs share the clock, so that they do not each wait the whole time in turn."""
-    clock = f"{clock}-{job.run.tag}"
     spare = len(job.devices.pool) - job.devices.needed
     if len(troubles) <= spare:
         remove(clock)

@@ -7,7 +7,7 @@ import json
 import threading
 import time
 
-from rigrun.node.accelerators.state import State
+from rigrun.node.accelerators.state import NO_ANSWER, State
 from rigrun.node.attempt import Attempt
 from rigrun.node.devices.contact import Contact
 from rigrun.node.devices.sampler import Sampler, Snapshot
@@ -25,7 +25,8 @@ class Monitor:
         job = attempt.job
         self.faults: dict[str, str] = {}
         self.stranger = self.heat = ""
-        self._attempt, self._sampler, self._last = attempt, sampler, sampler.latest()
+        self._attempt, self.sampler, self._last = attempt, sampler, sampler.latest()
+        self._listed = self._last.devices
         self._began = time.time()
         self._totals, self._strangers = Totals(), Strangers(job.tag)
         self._contact = Contact(self._states(), () if job.container else sampler.vendor.device_files, self._began)
@@ -36,7 +37,15 @@ class Monitor:
         self._thread.start()
 
     def _states(self) -> list[State]:
-        return [self._last.states.get(device, State()) for device in self._attempt.devices]
+        return list(self.states_in(self._last).values())
+
+    def states_in(self, snapshot: Snapshot) -> dict[str, State]:
+        """Of the job's devices. A tool may renumber the rest once one has gone, and then only a UUID tells."""
+        states, devices = snapshot.states, self._attempt.devices
+        if not states or all(it.id in states for it in self._listed):
+            return {device: states.get(device, State()) for device in devices}
+        uuids = {it.id: it.uuid for it in self._listed if it.uuid and it.id.isdigit()}
+        return {it: states.get(uuids[it], State(fault=NO_ANSWER)) if it in uuids else State() for it in devices}
 
     def _run(self) -> None:
         pause = 0.0
@@ -49,7 +58,7 @@ class Monitor:
             else:  # a short job gets a few samples too
                 pause = min(self._last.cost / _CORE_SHARE, (time.time() - self._began) / 2)
                 pause = max(pause, _SHORTEST_PAUSE)
-            self._take(self._sampler.latest(time.time() - pause))
+            self._take(self.sampler.latest(time.time() - pause))
 
     def _take(self, snapshot: Snapshot) -> None:
         if snapshot.hang and not self._has_said_hang:
@@ -76,7 +85,7 @@ class Monitor:
         attempt, ended = self._attempt, time.time()
         self._is_over.set()
         self._thread.join()
-        self._take(self._sampler.latest())
+        self._take(self.sampler.latest())
         attempt.evidence = attempt.evidence._replace(
             usage=self._totals.result(ended - self._began, attempt.job.devices.share),
             is_unused=self._contact.is_ruled_out(ended),
@@ -87,10 +96,10 @@ class Monitor:
 
     def describe(self) -> str:
         """For the record of a hang."""
-        self._sampler.latest(time.time())
+        self.sampler.latest(time.time())
         time.sleep(min(self._last.cost * 2 + 0.2, 2))
-        snapshot = self._sampler.latest()
-        lines = (_describe(device, snapshot.states.get(device, State())) for device in self._attempt.devices)
+        snapshot = self.sampler.latest()
+        lines = (_describe(device, state) for device, state in self.states_in(snapshot).items())
         return snapshot.hang or "\n".join(lines)
 
 

@@ -83,6 +83,11 @@ def last_use(job: Job, device: str) -> float:
     return os.stat(f"{job.locks}/{_name(job, device)}").st_mtime + 0.01  # a file's clock is coarse
 
 
+def was_shared(job: Job, device: str, since: float) -> bool:
+    """Whether another job is on it too, or has come or gone meanwhile."""
+    return round(load_of(job, device) - job.devices.share, 6) > 0 or last_use(job, device) > since + 0.02
+
+
 def describe_holders(job: Job) -> str:
     held: dict[str, list[str]] = {}
     for device in job.devices.pool:

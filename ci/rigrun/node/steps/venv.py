@@ -1,7 +1,7 @@
 """Venvs: the command that builds one, and each job's own layer over it."""
 
+import glob
 import os
-import re
 import shlex
 
 from rigrun.node.attempt import Attempt
@@ -34,15 +34,10 @@ def prepare(attempt: Attempt) -> None:
 def check_vendor(attempt: Attempt) -> None:
     """uv does not see the image, so in a job it installs its own build of a vendor's package over it."""
     job = attempt.job
-    vendor = re.findall(r"(?m)^(.+)==", read_text(f"{job.venv}/vendor.txt")) if job.venv else []
-    if vendor:
-        from pathlib import Path
-
-        from rigrun.node.venv_packages import normalised, packages_on
-
-        installed = packages_on(Path(_layer_of(job)).glob("lib/*/site-packages"))
-        if replaced := [name for name in vendor if normalised(name) in installed]:
-            attempt.fail(Reason.SETUP, f"it replaced the cluster's own {', '.join(replaced)}")
+    modules = read_text(f"{job.venv}/vendor-modules.txt").split() if job.venv else []
+    layer = f"{glob.escape(_layer_of(job))}/lib/*/site-packages"
+    if replaced := [it for it in modules if glob.glob(f"{layer}/{it}/__init__.py") or glob.glob(f"{layer}/{it}.*")]:
+        attempt.fail(Reason.SETUP, f"it replaced the cluster's own {', '.join(replaced)}")
 
 
 def build_command(job: Job, build: VenvBuild) -> str:

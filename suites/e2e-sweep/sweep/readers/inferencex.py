@@ -3,13 +3,12 @@
 It leaves the points that passed in the job's agg_bmk.json, and its scores in agg_eval_all.json.
 """
 
-import json
 import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from rigrun.reader import Curve, Output, Problem, Reading, Reason, shown
 
@@ -76,9 +75,12 @@ def read(output: Output, options: Options) -> Reading:
         rows = []
     if not rows:
         return Reading(problem=Problem(Reason.NO_RESULTS, "the job never said which rows it ran"))
+    wanted = [conc for row in rows if not row.get("eval-only") for conc in set(concurrencies(row))]
+    if len(set(wanted)) < len(wanted):
+        return Reading(problem=Problem(Reason.NO_RESULTS, "two of its rows have one concurrency: give each a job"))
     problems: list[Problem] = []
     points = _read_points([row for row in rows if not row.get("eval-only")], output, options, problems)
-    (output.files / RESULTS).write_text(json.dumps([point.result for point in points], indent=2))
+    (output.files / RESULTS).write_bytes(json.format(json.encode([point.result for point in points])))
 
     metrics = {_metric(name, conc, rows): value for _, conc, _, it in points for name, value in it.items()}
     if points and has_recipe(rows[0]):
