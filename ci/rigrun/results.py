@@ -12,6 +12,7 @@ JOURNAL = "journal.jsonl"  # marks a folder as a run's, from its first moment
 Status = Literal["passed", "failed", "errored", "skipped"]
 Curve = list[tuple[float, float]]
 Mark = Literal["new", "known", "flaky"]  # what history says of a failure
+Verdict = Literal["regression", "no-regression", "better", "inconclusive"]  # of `--against`
 GATED_FROM = 8  # earlier runs that a series needs
 TESTS_RUN = "tests-run"  # how `invoke accept` and its file name a job's number of tests
 
@@ -41,6 +42,17 @@ class Check(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def mean(self) -> float:
         return sum(self.samples) / len(self.samples)
+
+
+class Difference(Struct, frozen=True, kw_only=True):
+    """A metric beside its baseline's. The change and its interval are fractions of the baseline's mean."""
+
+    better: Literal["higher", "lower"]
+    verdict: Verdict
+    change: float
+    low: float
+    high: float
+    pairs: tuple[tuple[float, float], ...]  # the baseline's value, and the candidate's
 
 
 class Usage(Struct, frozen=True, kw_only=True):
@@ -100,6 +112,7 @@ class JobResult(Struct, frozen=True, kw_only=True):
     key: str = ""  # changes when its command, sources or environment do
     device_seconds: float = 0.0  # of all its attempts
     checks: dict[str, Check] = {}  # by metric
+    differences: dict[str, Difference] = {}  # by metric
     mark: Mark | None = None
     failed_tests: dict[str, Mark | None] = {}
     flaky_tests: tuple[str, ...] = ()
@@ -126,6 +139,7 @@ class Selection(Struct, frozen=True, kw_only=True):
     install_only: bool = False
     last_failed: bool = False
     partial: bool = False  # it left tests out, so history learns nothing from it
+    against: str | None = None
 
 
 class Checkout(Struct, frozen=True, kw_only=True):
@@ -165,6 +179,7 @@ class HostRecord(Struct, frozen=True, kw_only=True):
 class Provenance(Struct, frozen=True, kw_only=True):
     rigrun: str = ""
     sources: tuple[SourceRecord, ...] = ()
+    baseline: tuple[SourceRecord, ...] = ()  # the sources that differ in what `--against` compares with
     hosts: tuple[HostRecord, ...] = ()
     packages: dict[str, dict[str, str]] = {}  # "suite/venv" -> package -> version
     off_mainline: dict[str, str] | None = None  # by suite: why history learns nothing from it. None from release 0.1

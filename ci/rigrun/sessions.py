@@ -61,6 +61,7 @@ def _run(suite: str, session: nox.Session) -> bool:
         out=options.out,
         resume=options.resume,
         sources=parse_overrides(options.source),
+        against=options.against,
         rehearse=rehearsal_choice(options.rehearse, options.no_rehearse),
         dry_run=options.dry_run,
         json=options.json,

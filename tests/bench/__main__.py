@@ -21,6 +21,7 @@ MODULES = (
     "slurm",
     "sweep",
     "history",
+    "against",
     "schedule",
     "stress",
 )

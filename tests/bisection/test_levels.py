@@ -10,7 +10,7 @@ def accepted(loss, hiccup=0):
         good, bad = ([gauss(level, 2) for _ in range(MOST_RUNS)] for level in (100, 100 - loss))
         good[1] -= hiccup
         steps = (levels_of("m", good[:runs], bad[:runs]) for runs in range(FEWEST_RUNS, MOST_RUNS + 1))
-        count += any(levels.worsens("higher") and levels.clarity >= 1 for levels in steps)
+        count += any(levels.worsens("higher") and levels.clear for levels in steps)
     return count
 
 
@@ -21,14 +21,14 @@ def test_ends_must_differ_beyond_noise():
 
 
 def test_a_steady_metric_needs_only_to_change_for_the_worse():
-    assert levels_of("m", [5, 5, 5], [5, 5, 5]).clarity == 0
+    assert not levels_of("m", [5, 5, 5], [5, 5, 5]).clear
     levels = levels_of("m", [5, 5, 5], [5.01, 5.01, 5.01])
-    assert levels.clarity >= 1
+    assert levels.clear
     assert [levels.worsens(better) for better in ("lower", "higher", None)] == [True, False, True]
 
 
 def test_a_close_call_is_repeated_but_not_for_ever():
-    levels = Levels(metric="m", good=100, bad=90, noise=2, runs=3)
+    levels = Levels(metric="m", good=100, bad=90, noise=2.5, runs=6, clear=True)
     assert [levels.side_of([value]) for value in (99, 94, 91)] == ["good", None, "bad"]
     assert levels.side_of([94] * 3) == "bad"
     assert levels.side_of([95.01] * (MOST_RUNS - 1)) is None

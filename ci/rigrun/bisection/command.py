@@ -3,7 +3,6 @@
 import contextlib
 import os
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
@@ -88,7 +87,7 @@ def _search(commits: Commits, probes: Probes, job: Job, metric: str | None) -> A
         say(REHEARSAL)
     probes.load_earlier()
     search = Search(commits, probes, lambda search, probe: say(probe_line(search, probe)))
-    search.check_ends(job.spec.metrics, metric)
+    search.check_ends(job.spec.directions, metric)
     if search.levels:
         say(levels_line(search.levels))
     return answer_of(search.narrow(), search, commits, probes.done, job.rehearsal)
@@ -130,11 +129,7 @@ def _the_mirror(plan: Plan, question: Question) -> Mirror:
 
 
 def _used_sources(plan: Plan, suite: Suite) -> set[str]:
-    def with_parts(names: Iterable[str | None]) -> set[str]:
-        sources = {name: suite.spec.sources[name] for name in names if name}
-        return set(sources).union(*(with_parts([one.like, *one.replace.values()]) for one in sources.values()))
-
-    return with_parts(name for job in plan.jobs for name in (job.spec.source, *job.spec.uses))
+    return suite.spec.with_parts(name for job in plan.jobs for name in (job.spec.source, *job.spec.uses))
 
 
 def _plan_digest(plan: Plan, question: Question) -> str:

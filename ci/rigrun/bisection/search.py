@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from typing import Literal
 
 from rigrun.errors import UserError, suggest
-from rigrun.load.suite import Metric
 
 from .commits import Commits
 from .levels import FEWEST_RUNS, MOST_RUNS, Levels, levels_of
@@ -31,13 +30,12 @@ class Search:
     def has_checked_ends(self) -> bool:
         return bool(self._ends)
 
-    def check_ends(self, declared: Mapping[str, Metric], metric: str | None) -> None:
+    def check_ends(self, directions: Mapping[str, str], metric: str | None) -> None:
         good, bad = self._commits.good, self._commits.bad
         first = self._end(good, 1)[0]
         if first.outcome == "failed" and not (metric and first.metrics):
             raise RefusalError(f"the job fails at the good end, {_explained(first)}")
         if metric or self._end(bad, 1)[0].outcome == "passed":
-            directions = {name: spec.better for name, spec in declared.items() if spec.better}
             if not (metric or directions):
                 raise RefusalError(
                     "the job passes at both ends, and has no metric with 'better'. Name one with --metric."
@@ -106,7 +104,7 @@ class Search:
         runs = {commit: self.values(commit) for commit in (bad, *self._commits.newest(good))}
         fewest = min(map(len, runs.values()))
         steps = (levels_of(self.levels.metric, runs[commit], runs[bad]) for commit in runs if commit != bad)
-        self.is_clear = fewest >= FEWEST_RUNS and all(step.clarity >= 1 for step in steps)
+        self.is_clear = fewest >= FEWEST_RUNS and all(step.clear for step in steps)
         if self.is_clear:
             return None
         thin = [commit for commit in runs if len(runs[commit]) < MOST_RUNS and not self._cannot_succeed(commit)]
@@ -137,8 +135,8 @@ class Search:
             measured = [levels_of(name, *values[name]) for name in directions]
             if not (worse := [levels for levels in measured if levels.worsens(directions[levels.metric])]):
                 break
-            if (clearest := max(worse, key=lambda levels: levels.clarity)).clarity >= 1:
-                return clearest
+            if clear := [levels for levels in worse if levels.clear]:
+                return min(clear, key=lambda levels: levels.noise / abs(levels.bad - levels.good))
         figures = [f"{one.metric} {one.good:g} and {one.bad:g}, noise {one.noise:.2g}" for one in measured]
         raise RefusalError(f"the bad end is not worse beyond noise, in {runs} runs of each: {'; '.join(figures)}.")
 

@@ -7,8 +7,10 @@ from rigrun.console.progress import Progress
 from rigrun.console.text import REHEARSAL, say, short, span
 from rigrun.plan.job import Job
 from rigrun.report import Report
+from rigrun.report.differences import difference_lines
 from rigrun.report.wording import (
     bad_hardware_lines,
+    baseline_lines,
     caveats,
     device_use_lines,
     few,
@@ -31,6 +33,7 @@ def show_plan(jobs: Sequence[Job]) -> None:
             f"for the runner {job.spec.runner}" if job.spec.runner else "",
             f"{job.spec.devices} devices" if job.spec.devices else "",
             f"within {span(job.timeout)}",
+            "compared with its baseline" if job.baseline else "",
             "cached" if job.spec.cache else "",
             f"after {', '.join(need.partition('/')[2] for need in job.needs)}" if job.needs else "",
             f"skipped: {job.skip}" if job.skip else "",
@@ -73,7 +76,8 @@ def _facts(report: Report) -> list[str]:
     disturbed = [f"{job.suite}/{job.name} was disturbed: {job.disturbed}" for job in report.jobs if job.disturbed]
     if len(disturbed) > _FAILURES_SHOWN:
         disturbed[_FAILURES_SHOWN:] = [f"{len(disturbed) - _FAILURES_SHOWN} more were; the report has them all."]
-    return [*left, *images, *sources, *disturbed, *device_use_lines(report)]
+    compared = [*baseline_lines(report.runs), *difference_lines(report.jobs)[:_FAILURES_SHOWN]]
+    return [*left, *images, *sources, *compared, *disturbed, *device_use_lines(report)]
 
 
 def _describe(job: JobResult, folder: Path) -> str:

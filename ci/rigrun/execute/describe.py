@@ -14,7 +14,7 @@ from rigrun.execute.site import Site
 from rigrun.execute.variables import describe_devices, given_variables, inherited_patterns
 from rigrun.hosts.allocation import allocation_for
 from rigrun.node import job as node
-from rigrun.plan.job import Job, path_variable
+from rigrun.plan.job import MOST_PAIRS, Job, path_variable
 
 
 def describe(launch: Launch) -> node.Job:
@@ -64,6 +64,7 @@ def describe(launch: Launch) -> node.Job:
         coverage=_coverage(launch),
         cleanup=spec.cleanup,
         logs=spec.logs,
+        turns=node.Turns(describe(launch.baseline), MOST_PAIRS, job.total_timeout) if launch.baseline else None,
         allocation=allocation,
         is_on_login=bool(spec.login and cluster.batch),
     )

@@ -41,10 +41,12 @@ class Inputs(Struct, frozen=True, kw_only=True):
     python: Interpreter | None = None
     toolkit: dict[str, str] = {}
     salt: str = ""  # changed to force a rebuild
+    baseline: "Inputs | None" = None
 
     @property
     def trees(self) -> list[Tree]:
-        return [tree for tree in (self.source, self.files, *self.uses.values()) if tree]
+        own = [tree for tree in (self.source, self.files, *self.uses.values()) if tree]
+        return own + (self.baseline.trees if self.baseline else [])
 
 
 def job_key(job: Job, inputs: Inputs, site: Site, keys: Mapping[str, str]) -> str:
@@ -58,7 +60,7 @@ def job_key(job: Job, inputs: Inputs, site: Site, keys: Mapping[str, str]) -> st
         inputs.toolkit | job.env if spec.run else None,  # a venv with no set-up commands is the same in any environment
         job.builds,
         {name: tree.key for name, tree in trees.items() if tree},
-        {need.partition("/")[2]: keys.get(need) for need in job.needs if need != job.image_import},
+        {job.as_keyed(need).partition("/")[2]: keys.get(need) for need in job.needs if need != job.image_import},
         job.parent and keys[job.parent],
         inputs.python and inputs.python.identity,
         inputs.salt,

@@ -44,6 +44,7 @@ class Launch(Struct, frozen=True, kw_only=True):
     keep: bool  # its tree outlives it
     avoid: Avoid
     withheld: tuple[str, ...]  # the names of all the run's secrets
+    baseline: "Launch | None" = None
 
     @property
     def paths(self) -> dict[str, str]:

@@ -48,7 +48,7 @@ class RunOnHost(Struct, frozen=True):
             folder=self.folder_of(attempt, local_folder),
             work=self.work_of(job),
             scheduler=self.host.cluster.scheduler if batch else DIRECT,
-            timeout=job.timeout,
+            timeout=job.total_timeout,
             queue_timeout=batch.queue_timeout if batch else job.timeout,
             grace=batch.grace if batch else _DIRECT_GRACE,
         )

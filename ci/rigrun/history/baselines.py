@@ -115,4 +115,5 @@ def _point(entry: Entry, name: str) -> Point:
 
 
 def _directions(job: Job) -> Directions:
-    return {name: metric.better for name, metric in job.spec.metrics.items() if metric.better and not job.skip}
+    """A job that is compared with a baseline is gated by that."""
+    return {} if job.skip or job.baseline else job.spec.directions

@@ -9,7 +9,9 @@ from rigrun.plan.job import Job
 
 
 def allocation_for(job: Job, cluster: Cluster) -> Allocation:
-    return _allocation(job.folder, job.timeout, job.spec, cluster)
+    allocation = _allocation(job.folder, job.total_timeout, job.spec, cluster)
+    # A comparison takes what time its partition allows.
+    return allocation._replace(is_timeout_stated=False) if job.baseline else allocation
 
 
 def usual_allocation(cluster: Cluster) -> Allocation:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
 
@@ -215,6 +216,11 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return math.ceil(self.devices)
 
     @property
+    def directions(self) -> dict[str, Literal["higher", "lower"]]:
+        """Which way is better, for each gated metric."""
+        return {name: metric.better for name, metric in self.metrics.items() if metric.better}
+
+    @property
     def readers(self) -> tuple[dict[str, Any], ...]:
         if self.reader in (None, ""):
             return ()
@@ -252,6 +258,11 @@ class SuiteSpec(Struct, frozen=True, kw_only=True):
     code: Path | None = None
     publish: Layout | None = None
     ci: CI | None = None
+
+    def with_parts(self, names: Iterable[str | None]) -> set[str]:
+        """These sources, and those whose commits decide what is in them."""
+        named = {name for name in names if name}
+        return named.union(*(self.with_parts([self.sources[it].like, *self.sources_behind(it)]) for it in named))
 
     def sources_behind(self, name: str) -> list[str]:
         """Those that must be staged before this one."""

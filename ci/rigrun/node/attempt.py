@@ -20,7 +20,7 @@ from rigrun.node.masking import mask_text
 from rigrun.node.reasons import Reason
 from rigrun.node.record import Record
 from rigrun.node.seals import Seal
-from rigrun.node.status import CACHED, WAITING, format_line
+from rigrun.node.status import CACHED, WAITING, claim_status, format_line
 
 LONGEST_WAIT = 24 * 3600  # for a device, a port or another job's build
 _TICK = 0.25
@@ -56,7 +56,14 @@ class Command(NamedTuple):
 
 class Attempt:
     def __init__(
-        self, job: Job, status_file: int, inherited: Mapping[str, str], secrets: Mapping[str, str], *, echoes: bool
+        self,
+        job: Job,
+        status_file: int,
+        inherited: Mapping[str, str],
+        secrets: Mapping[str, str],
+        children: Children | None = None,
+        *,
+        echoes: bool,
     ) -> None:
         self.job = job
         self.secrets = secrets
@@ -70,15 +77,26 @@ class Attempt:
         self.survivors: list[processes.Process] = []
         self.seals: dict[str, Seal] = {}  # by folder: those of its inputs, as it found them
         self.started = time.time()
+        self.running_since = 0.0  # by `time.monotonic`
         self.log = Log(f"{job.folder}/log", secrets.values(), echoes=echoes)
         self.service_log: Log | None = None  # takes the standard output, while it is set
         self.describe_devices: Callable[[], str] = str  # their state now, for the record of a hang
         self.leave_devices: Callable[[], None] = lambda: None
-        self._children = Children(job.tag)
+        self.lend_devices: Callable[[Attempt], None] = lambda _: None  # to one of its turns
+        self._children = children or Children(job.tag)
         self._status_file = status_file
         self._outputs: dict[int, Log] = {}  # by pipe
         self._waiting_for = ""
         self._began = self._ticked = self._spoke = time.monotonic()
+
+    def for_turn(self, job: Job) -> Attempt:
+        """Another run under this supervisor."""
+        return Attempt(job, claim_status(job.folder), self.inherited, self.secrets, self._children, echoes=False)
+
+    def close(self) -> None:
+        """NFS shows other hosts a file's last writes once it is closed."""
+        self.log.close()
+        os.close(self._status_file)
 
     def record(self, state: str, code: int | None = None, note: str = "") -> None:
         """One write of one whole line, which a reader sees either completely or not at all."""

@@ -98,6 +98,14 @@ class Ccache(NamedTuple):
     is_read_only: bool
 
 
+class Turns(NamedTuple):
+    """What a job is compared with, and the limits of that."""
+
+    baseline: Job
+    pairs: int
+    seconds: float  # with the job's own run
+
+
 class Job(NamedTuple):
     name: str
     tag: str
@@ -136,6 +144,7 @@ class Job(NamedTuple):
     coverage: Coverage | None = None
     cleanup: str | None = None
     logs: Sequence[str] = ()
+    turns: Turns | None = None
     allocation: Allocation | None = None
     is_on_login: bool = False  # of a cluster with a batch scheduler
 

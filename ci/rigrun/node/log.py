@@ -15,6 +15,9 @@ class Log:
         self._descriptors = [os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666), *[1] * echoes]
         self._masker = Masker(secrets)
 
+    def close(self) -> None:
+        os.close(self._descriptors[0])
+
     def write(self, piece: bytes, *, is_last: bool = False) -> None:
         masked = self._masker.feed(piece, is_last=is_last)
         try:

@@ -74,6 +74,7 @@ class Reason(str, Enum):
     BLOCKED = "blocked", Blame.NOBODY, Retry.NEVER
     READER = "reader", Blame.NOBODY, Retry.NEVER
     HISTORY = "history", Blame.NOBODY, Retry.NEVER
+    BASELINE = "baseline", Blame.NOBODY
     FINISH = "finish", Blame.NOBODY, Retry.NEVER
 
 

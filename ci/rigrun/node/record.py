@@ -31,6 +31,8 @@ class Record(NamedTuple):
     is_unused: bool = False  # it certainly never touched its devices
     unsampled: str = ""  # why the tool told nothing
     ccache: Mapping[str, int] = {}  # its hits and misses
+    pairs: int = 0  # of turns with its baseline
+    is_at_limit: bool = False  # no more were allowed
     sizes: str = ""  # a hash of those of its logs and files, if they are on a shared disk
 
 

@@ -39,6 +39,11 @@ def format_line(state: str, code: int | None, devices: Sequence[str], note: str)
     return "\t".join([*map(str, fields), printable]) + "\n"
 
 
+def claim_status(folder: str) -> int:
+    """Opens the file for its one writer. Raises FileExistsError for a second."""
+    return os.open(f"{folder}/status", os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND, 0o666)
+
+
 def read_status(folder: str | os.PathLike[str]) -> Status:
     return parse_status(read_text(f"{folder}/status"))
 

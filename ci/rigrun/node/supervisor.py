@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import os
 import sys
-from typing import Mapping
+import time
+from typing import Callable, Mapping, Sequence
 
-from rigrun.node import processes, stop_files
+from rigrun.node import processes, stop_files, turns
 from rigrun.node.attempt import Attempt, EndedEarly, Outcome
 from rigrun.node.environment import inherit
 from rigrun.node.files import describe_error, is_disk_full
 from rigrun.node.job import Job, read_script
 from rigrun.node.reasons import Reason
 from rigrun.node.record import hash_sizes, write_record
-from rigrun.node.status import RUNNING, WAITING
+from rigrun.node.status import RUNNING, WAITING, claim_status
 from rigrun.node.steps import (
     cache,
     cleanup,
@@ -73,33 +74,43 @@ def supervise(
 ) -> int:
     """Returns an exit status for the scheduler. Without values, the secrets are read from their file."""
     try:
-        status_file = os.open(f"{job.folder}/status", os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND, 0o666)
+        status_file = claim_status(job.folder)
     except FileExistsError:  # if a submission timed out and was repeated, the later of the two ends here
         return _DUPLICATE
     processes.become_supervisor_of(job.tag)
     values = secrets.take(job) if secret_values is None else secret_values
     attempt = Attempt(job, status_file, inherited, values, echoes=by_hand)
+    _run(attempt, SET_UP)
+    return _exit_status(attempt.outcome)
+
+
+def _take_turns(attempt: Attempt) -> None:
+    set_up = [attempt.lend_devices if step is devices.take else step for step in SET_UP]
+    turns.take(attempt, lambda turn: _run(turn, set_up))
+
+
+def _run(attempt: Attempt, set_up: Sequence[Callable[[Attempt], None]]) -> None:
     attempt.record(WAITING)
     try:
-        _set_up(attempt)
+        _set_up(attempt, set_up)
     except EndedEarly as early:
         attempt.outcome = early.outcome
     else:
         attempt.record(RUNNING)
+        attempt.running_since = time.monotonic()
         attempt.outcome = command.run_job(attempt)
         _tear_down(attempt)
     cache.release(attempt)
-    stop_files.record_survivors(job.run, attempt.survivors)
+    stop_files.record_survivors(attempt.job.run, attempt.survivors)
     _write_record(attempt)
     attempt.record(*attempt.outcome)
-    return _exit_status(attempt.outcome)
 
 
-def _set_up(attempt: Attempt) -> None:
+def _set_up(attempt: Attempt, steps: Sequence[Callable[[Attempt], None]]) -> None:
     if attempt.check_cancelled():
         raise EndedEarly(Reason.CANCELLED)
     try:
-        for step in SET_UP:
+        for step in steps:
             step(attempt)
     except OSError as error:
         attempt.say(describe_error(error))
@@ -109,7 +120,7 @@ def _set_up(attempt: Attempt) -> None:
 
 
 def _tear_down(attempt: Attempt) -> None:
-    for step in TEAR_DOWN:
+    for step in (*TEAR_DOWN, _take_turns):
         try:
             step(attempt)
         except EndedEarly as early:  # noqa: PERF203

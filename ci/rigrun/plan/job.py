@@ -12,7 +12,10 @@ from msgspec import Struct
 from rigrun.load.suite import DEFAULT_TIMEOUT, Coverage, JobSpec
 from rigrun.node.schedule import Demand
 
+BASELINE_LABEL = "[@baseline]"
+MOST_PAIRS = 20
 _IMPORT_TIMEOUT = 2 * 3600.0
+_TIMEOUTS_IN_COMPARISON = 10
 
 
 class Venv(Struct, frozen=True, kw_only=True):
@@ -34,6 +37,13 @@ class Shard(Struct, frozen=True):
     count: int
 
 
+class Baseline(Struct, frozen=True):
+    """The version of a job that `--against` compares it with."""
+
+    job: "Job"
+    metrics_in_run: int  # that are compared, in all its jobs
+
+
 class Job(Struct, frozen=True, kw_only=True, omit_defaults=True):
     id: str  # suite/name; `needs`, `parent` and `venv` hold ids
     suite: str
@@ -52,6 +62,8 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True):
     imports_image: bool = False
     skip: str | None = None
     measuring: Measuring | None = None
+    baseline: Baseline | None = None  # `needs` then holds the needs of that too
+    is_baseline: bool = False
     shard: Shard | None = None
     pytest_arguments: tuple[str, ...] = ()
     only_tests: tuple[str, ...] = ()  # node ids
@@ -72,7 +84,7 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def is_setup(self) -> bool:
         """rigrun adds it for other jobs' sake, so its pass proves nothing."""
-        return self.imports_image or self.builds is not None
+        return self.imports_image or self.is_baseline or self.builds is not None
 
     @property
     def timeout(self) -> float:
@@ -81,6 +93,15 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def demand(self) -> Demand:
         return Demand(self.cluster, self.needs, devices_held(self), self.spec.exclusive, self.spec.timeout, self.after)
+
+    @property
+    def total_timeout(self) -> float:
+        """Of an attempt, with its turns."""
+        return self.timeout * (_TIMEOUTS_IN_COMPARISON if self.baseline else 1)
+
+    def as_keyed(self, need: str) -> str:
+        """A baseline's build has the key of an ordinary one at that commit, so each can reuse the other."""
+        return need.removesuffix(BASELINE_LABEL) if self.is_baseline else need
 
     @property
     def folder(self) -> str:
@@ -105,8 +126,8 @@ def given_needs(job: Job, jobs: Mapping[str, Job]) -> list[Job]:
     """Those whose trees and files it gets. They must pass, on its cluster, and not be several instances of a matrix."""
     others = {job.image_import, *job.after}
     needs = [jobs[need] for need in job.needs if jobs[need].cluster == job.cluster and need not in others]
-    instances = Counter(need.declared_name for need in needs)
-    return [need for need in needs if instances[need.declared_name] == 1]
+    instances = Counter((need.declared_name, need.is_baseline) for need in needs)
+    return [need for need in needs if instances[need.declared_name, need.is_baseline] == 1]
 
 
 def gathered_needs(job: Job, jobs: Mapping[str, Job]) -> list[Job]:

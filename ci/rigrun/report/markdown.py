@@ -17,8 +17,9 @@ from .devices import (
     most_wasteful,
     name_hardware,
 )
+from .differences import COLUMNS, difference_rows
 from .model import UNKNOWN_HARDWARE, FailureGroup, Rate, Report
-from .wording import caveats, few, headline, jobs_by_image, not_gated, percent, plural, source_lines
+from .wording import baseline_lines, caveats, few, headline, jobs_by_image, not_gated, percent, plural, source_lines
 
 MAX_ROWS = 50
 MAX_GROUPS = 12
@@ -40,6 +41,7 @@ def render(report: Report) -> str:
     blocks += _rates("Suite", report.by_suite)
     if set(report.by_hardware) != {UNKNOWN_HARDWARE}:
         blocks += _rates("Hardware", report.by_hardware)
+    blocks += _table("Against the baseline", COLUMNS, difference_rows(report.jobs))
     blocks += _metrics(report)
     blocks += _not_gated(report)
     disturbed = [(f"{job.suite} / {job.name}", job.disturbed) for job in report.jobs if job.disturbed]
@@ -48,7 +50,9 @@ def render(report: Report) -> str:
     blocks += _table("Flaky", ["Test", "Earlier failure"], [(test.name, test.message) for test in report.flaky_tests])
     left = [(f"{job.suite} / {job.name}", job.left_behind) for job in report.jobs if job.left_behind]
     blocks += _table("Files left on the cluster", ["Job", "Files"], left)
-    if sources := source_lines(source for run in report.runs for source in run.provenance.sources):
+    if sources := source_lines(source for run in report.runs for source in run.provenance.sources) + baseline_lines(
+        report.runs
+    ):
         blocks += ["### Sources", _bullets(sources), _more(len(sources) - MAX_ROWS)]
     blocks += _table("Images", ["Image", "Jobs"], [(image, few(jobs)) for image, jobs in jobs_by_image(report).items()])
     return "\n\n".join(filter(None, blocks)) + "\n"

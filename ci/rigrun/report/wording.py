@@ -17,6 +17,7 @@ from .devices import (
     most_wasteful,
     name_hardware,
 )
+from .differences import differences_of
 from .model import Report
 
 _WASTEFUL_NAMED = 3
@@ -55,6 +56,10 @@ def caveats(report: Report) -> list[str]:
     if waiting := [f"{name} of {job.name} has {check.runs}" for job, name, check in not_gated(report)]:
         count = plural(len(waiting), "metric")
         notes.append(f"{count} not gated yet, which takes {GATED_FROM} earlier runs: {few(waiting)}.")
+    if unclear := [
+        f"{name} of {job.name}" for job, name, it in differences_of(report.jobs) if it.verdict == "inconclusive"
+    ]:
+        notes.append(f"The comparison of {plural(len(unclear), 'metric')} is inconclusive: {few(unclear)}.")
     gated = {(job.run, job.suite) for job in report.jobs if job.checks or job.test_count}
     notes += [
         f"History learns no baseline from this run of {suite}, as {why}."
@@ -88,7 +93,12 @@ def source_lines(sources: Iterable[SourceRecord]) -> list[str]:
     return list(dict.fromkeys(line for source in sources for line in _describe_source(source)))
 
 
-def _describe_source(source: SourceRecord) -> Iterator[str]:
+def baseline_lines(runs: Iterable[Run]) -> list[str]:
+    sources = (source for run in runs for source in run.provenance.baseline)
+    return list(dict.fromkeys(line for source in sources for line in _describe_source(source, "Baseline")))
+
+
+def _describe_source(source: SourceRecord, title: str = "Source") -> Iterator[str]:
     if source.held_in:
         state = f"{_state(source.held_in.commit, source.held_in.changed)} (the folder {source.url})"
     elif not source.commit:
@@ -99,7 +109,7 @@ def _describe_source(source: SourceRecord) -> Iterator[str]:
         state = f"{source.commit} ({source.head} merged with {source.base})"
     else:
         state = f"{source.commit} ({source.ref or 'its pin'})"
-    yield f"Source {source.name}: {state}" + f"; mounts are left out: {few(source.mounts)}" * bool(source.mounts)
+    yield f"{title} {source.name}: {state}" + f"; mounts are left out: {few(source.mounts)}" * bool(source.mounts)
     if source.untested:
         yield _describe_untested(source.name, source.untested)
 
@@ -132,4 +142,5 @@ def _options(run: Run) -> str:
     selection = run.selection
     only = [f"--only {pattern}" for pattern in selection.only]
     sources = [f"--source {name}={value}" for name, value in selection.sources.items()]
-    return " ".join([*only, *sources, *["--install-only"] * selection.install_only, *selection.arguments])
+    against = [f"--against {selection.against}"] if selection.against else []
+    return " ".join([*only, *sources, *against, *["--install-only"] * selection.install_only, *selection.arguments])

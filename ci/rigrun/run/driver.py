@@ -26,6 +26,7 @@ from rigrun.run.journal import Journal, Judged, Launched
 from rigrun.run.judging import examine, judge_attempt
 from rigrun.run.launches import Launches
 from rigrun.run.placement import Placement
+from rigrun.run.referee import Referee
 from rigrun.run.retention import Retention
 from rigrun.run.settling import block, settle, settle_unrunnable
 from rigrun.run.staging import Staging
@@ -50,6 +51,7 @@ class Driver:
         planned = self._state.planned
         self._retention = Retention(planned.jobs)
         self._placement = Placement(self._state, sites, progress.show)
+        self._referee = Referee(journal.folder, self._posting(progress.show))
         self._notices: set[str] = set()
         self._ready: dict[str, Future[Any]] = dict(staging.arrivals)  # by cluster: for more jobs
         self._removals: list[Future[None]] = []
@@ -70,7 +72,11 @@ class Driver:
             self._posting(_raise),
             self._posting(self._stall),
         )
-        with contextlib.ExitStack() as launchers, contextlib.closing(self._placement):
+        with (
+            contextlib.ExitStack() as launchers,
+            contextlib.closing(self._placement),
+            contextlib.closing(self._referee),
+        ):
             for name, site in self._sites.items():
                 self._placement.review(name)
                 launcher = Launcher(site.run, self._journal.folder, listener)
@@ -114,6 +120,7 @@ class Driver:
             self._schedule.adopt(job)
             self._adopted.add(attempt.tag)
             self._launchers[job.cluster].adopt(job, attempt, self._state.secrets[job.cluster])
+            self._referee.follow(job, attempt, self._sites[job.cluster].run)
             self._progress.started(job, attempt, adopted=True)
         else:
             self._sites[job.cluster].run.stop_attempt(attempt)
@@ -132,6 +139,7 @@ class Driver:
         launch = self._launches.next(job, is_batch=is_batch)
         self._journal.record(Launched(attempt=launch.attempt))
         self._launchers[job.cluster].start(launch, self._state.secrets[job.cluster])
+        self._referee.follow(job, launch.attempt, launch.site.run)
         self._progress.started(job, launch.attempt)
 
     def _release_trees(self, job: Job) -> None:
@@ -148,7 +156,9 @@ class Driver:
 
     def _end(self, ended: AttemptResult) -> None:
         examining = functools.partial(examine, self._journal, ended)
-        if has_own_reader(self._state.jobs[ended.attempt.job].spec):  # it may hang
+        job = self._state.jobs[ended.attempt.job]
+        self._referee.leave(ended.attempt)
+        if has_own_reader(job.spec) or job.baseline:  # it may hang, or have many turns to read
             self._when_done(in_background(examining), functools.partial(self._settle, ended))
         else:
             self._settle(ended, examining())

@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+from msgspec.structs import replace
+
 from rigrun.execute.site import Site
 from rigrun.plan.job import Job, gathered_needs, path_variable
 from rigrun.run.journal import Journal, State
@@ -14,7 +16,8 @@ def gathered_files(job: Job, journal: Journal, site: Site) -> dict[str, str]:
 
     def place(need: Job) -> str:
         variable = path_variable("FILES", need.declared_name)
-        return f"{variable}/{need.folder.partition('/')[2]}" if instances[need.declared_name] > 1 else variable
+        folder = replace(need, name=job.as_keyed(need.name)).folder
+        return f"{variable}/{folder.partition('/')[2]}" if instances[need.declared_name] > 1 else variable
 
     return {place(need): _files_of(need, journal, site) for need in needs}
 

@@ -200,8 +200,13 @@ class State:
             hardware=self.planned.hardware_of(job),
             cluster=job.cluster,
             rerun=self.planned.request.command_for(
-                job.suite, job.name, rehearsal=job.rehearsal, has_runner=bool(job.spec.runner)
-            ),
+                job.suite,
+                job.name,
+                rehearsal=job.rehearsal,
+                has_runner=bool(job.spec.runner),
+                is_compared=bool(job.baseline),
+            )
+            * (not job.is_baseline),
             run=self.run.id,
             device_seconds=last.device_seconds if last else 0.0,
             sampled_seconds=last.sampled_seconds if last else 0.0,

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from rigrun.comparison.judging import compared
 from rigrun.execute.attempt import AttemptResult
 from rigrun.history.gate import apply_gates
 from rigrun.judge.devices import disturbance
@@ -27,6 +28,7 @@ def examine(journal: Journal, ended: AttemptResult, patience: float = math.inf) 
     if others := secrets - set(state.secrets[job.cluster].values()):
         ended = replace(ended, fault=_scrub(journal.folder / ended.attempt.folder, others) or ended.fault)
     result = judge(job, ended, journal.folder, state.blank_result(job), patience)
+    result = compared(job, ended.attempt, journal.folder, result, patience)
     if secrets and has_own_reader(job.spec):  # it is not given them, but may have found one
         _scrub(journal.folder / ended.attempt.folder, secrets)
         lines = tuple(mask_text(line, secrets) for line in result.lines)

@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
 from rigrun.execute.attempt import Attempt, attempt_tag
+from rigrun.execute.keys import Inputs
 from rigrun.execute.launch import Launch
 from rigrun.execute.site import Site
 from rigrun.node.record import variant_of
-from rigrun.plan.job import Job
+from rigrun.plan.job import Job, given_needs
 from rigrun.run.gathering import count_failures, gathered_files
 from rigrun.run.journal import Journal
 from rigrun.run.placement import Placement
@@ -41,21 +44,30 @@ class Launches:
             key=self._staging.keys[job.id],
             folder=f"jobs/{job.folder}/{number}",
             is_batch=is_batch,
-            variant=variant_of({need.id: journal.record_of(need) for need in given}),
+            variant=variant_of({job.as_keyed(need.id): journal.record_of(need) for need in given}),
             surroundings=self._staging.surroundings[job.id],
             share=self._placement.share(job),
             has_record=True,
         )
+        inputs = self._staging.inputs[job.id]
+        if not (job.baseline and inputs.baseline):
+            return self._launch(job, attempt, inputs)
+        own = replace(job, needs=tuple(need for need in job.needs if not journal.state.jobs[need].is_baseline))
+        baseline = self._launch(job.baseline.job, attempt, inputs.baseline)
+        return replace(self._launch(own, attempt, inputs), baseline=baseline)
+
+    def _launch(self, job: Job, attempt: Attempt, inputs: Inputs) -> Launch:
+        journal, site = self._journal, self._sites[job.cluster]
         return Launch(
             job=job,
             attempt=attempt,
             site=site,
             folder=site.run.folder_of(attempt, journal.folder),
-            inputs=self._staging.inputs[job.id],
-            needs={need.id: journal.need(need, site) for need in given},
+            inputs=inputs,
+            needs={need.id: journal.need(need, site) for need in given_needs(job, journal.state.jobs)},
             gathered=gathered_files(job, journal, site),
             failures=count_failures(job, journal.state),
             keep=self._retention.is_needed(job) or job.spec.cache,
-            avoid=self._placement.avoid(job),
+            avoid=self._placement.avoid(journal.state.jobs[attempt.job]),
             withheld=self._staging.withheld,
         )

@@ -7,6 +7,7 @@ OPTIONS = {
     "out": "the run's folder (default: .rigrun/runs/<id>)",
     "resume": "continue the run in this folder: only what has not passed, or has changed, runs",
     "source": "NAME=PATH tests a working tree, NAME=@REF another commit (repeatable)",
+    "against": "run each job with gated metrics in turns with its version at REF, or NAME=REF for one source",
     "rehearse": "run the suite's small CPU rehearsal",
     "no-rehearse": "never rehearse: missing hardware is an error",
     "dry-run": "show the plan and run nothing",

@@ -18,6 +18,7 @@ from rigrun.load.code import Context, find_function
 from rigrun.load.loader import load_suite, with_jobs, with_thresholds
 from rigrun.load.suite import Suite
 from rigrun.node.probe import Facts
+from rigrun.plan.baseline import split_against, with_baselines
 from rigrun.plan.expand import expand
 from rigrun.plan.job import Job
 from rigrun.plan.place import NOWHERE, Placement
@@ -35,6 +36,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     hosts: dict[str, Host]
     facts: Callable[[Host], Facts]  # asks each host once
     sources: Sources
+    baseline_sources: Sources  # the same, unless the run has `--against`
 
     def jobs_on(self, cluster: str) -> list[Job]:
         return [job for job in self.jobs if job.cluster == cluster and not job.skip]
@@ -61,11 +63,16 @@ def make_plan(request: Request, earlier: tuple[SourceRecord, ...] = ()) -> Plan:
     by_name = {suite.name: suite for suite in suites}
     if not request.dry_run:
         placement.check(jobs, by_name, may_leave=request.rehearse is False or bool(os.environ.get("CI")))
+    baseline_sources = sources
+    if request.against:
+        name, ref = split_against(request.against)
+        jobs, name = with_baselines(jobs, by_name, name, list(request.sources))
+        baseline_sources = Sources(request.sources | {name: f"@{ref}"}, host.cluster.env, earlier)
     if request.install_only:
         jobs = [job for job in jobs if job.builds]
     used = dict.fromkeys(job.cluster for job in jobs if job.cluster != NOWHERE)
     hosts = {name: host if name == host.name else Host(name, placement.clusters[name]) for name in used}
-    return Plan(suites=by_name, jobs=jobs, hosts=hosts, facts=facts, sources=sources)
+    return Plan(suites=by_name, jobs=jobs, hosts=hosts, facts=facts, sources=sources, baseline_sources=baseline_sources)
 
 
 def _choose_suite(name: str, request: Request, host: Host, facts: Callable[[Host], Facts]) -> Suite:

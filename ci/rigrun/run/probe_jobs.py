@@ -51,6 +51,7 @@ def check_with_jobs(site: Site, suites: Sequence[Suite], jobs: Sequence[Job], wa
         hosts={site.host.name: site.host},
         facts=lambda _: site.facts,
         sources=Sources({}, {}),
+        baseline_sources=Sources({}, {}),
     )
     with tempfile.TemporaryDirectory(prefix="rigrun-doctor-") as folder, handling_signals():
         results, bad = _run(plan, site, Path(folder), wait)

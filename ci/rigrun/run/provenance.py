@@ -22,9 +22,12 @@ def with_sources(provenance: Provenance, plan: Plan) -> Provenance:
     sources = [_with_holder(with_ci_branch(record)) for record in plan.sources.records]
     ask = functools.cache(default_branch)
     reasons = {name: _why_not_mainline(suite, sources, ask) for name, suite in plan.suites.items()}
+    reasons |= {job.suite: "it was compared with a baseline of its own" for job in plan.jobs if job.baseline}
+    baseline = tuple(record for record in plan.baseline_sources.records if record not in plan.sources.records)
     with contextlib.suppress(UserError):  # the folder that the run was started in need not be one that git can read
         sources = _with_working_tree(sources)
-    return replace(provenance, sources=tuple(sources), off_mainline={name: why for name, why in reasons.items() if why})
+    off_mainline = {name: why for name, why in reasons.items() if why}
+    return replace(provenance, sources=tuple(sources), baseline=baseline, off_mainline=off_mainline)
 
 
 def _with_holder(source: SourceRecord) -> SourceRecord:

@@ -21,6 +21,7 @@ class Request(Struct, frozen=True, kw_only=True):
     out: str | None = None
     resume: str | None = None
     sources: dict[str, str] = {}
+    against: str | None = None
     rehearse: bool | None = None
     dry_run: bool = False
     json: bool = False
@@ -35,10 +36,14 @@ class Request(Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if self.out and self.resume:
             raise UserError("--resume continues in the run's own folder, so it takes no --out.")
+        if self.against == "":
+            raise UserError("--against needs a branch, tag or commit, such as main.")
         if self.json and not self.dry_run:
             raise UserError("--json goes with --dry-run. A run writes report.json into its folder.")
 
-    def command_for(self, suite: str, job: str, *, rehearsal: bool, has_runner: bool = False) -> str:
+    def command_for(
+        self, suite: str, job: str, *, rehearsal: bool, has_runner: bool = False, is_compared: bool = False
+    ) -> str:
         """What to type to run one job alone."""
         words = ["nox", "-s", suite, "--"] if self.program == "nox" else [self.program, "run", "--suite", suite]
         if self.cluster:
@@ -49,6 +54,8 @@ class Request(Struct, frozen=True, kw_only=True):
             words.append("--no-rehearse")
         for name, value in self.sources.items():
             words += ["--source", f"{name}={value}"]
+        if self.against and is_compared:
+            words += ["--against", self.against]
         words += ["--only", job]
         if self.arguments:
             words.append("--")
@@ -73,7 +80,13 @@ class _Parser(argparse.ArgumentParser):
 def parse_session_options(suite: str, words: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
     """rigrun's options, and the words that are left for the suite's own code, as are all after another `--`."""
     parser = _Parser(prog=f"nox -s {suite} --", allow_abbrev=False)
-    for option, metavar in (("cluster", "NAME"), ("jobs", "N"), ("out", "DIR"), ("resume", "DIR")):
+    for option, metavar in (
+        ("cluster", "NAME"),
+        ("jobs", "N"),
+        ("out", "DIR"),
+        ("resume", "DIR"),
+        ("against", "[NAME=]REF"),
+    ):
         parser.add_argument(f"--{option}", metavar=metavar, help=OPTIONS[option])
     for option, metavar in (("only", "PATTERN"), ("source", "NAME=PATH|NAME=@REF")):
         parser.add_argument(f"--{option}", metavar=metavar, action="append", default=[], help=OPTIONS[option])

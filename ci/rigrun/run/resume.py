@@ -24,6 +24,7 @@ def resumed_request(asked: Request, state: State) -> Request:
     first = state.planned.request
     rehearse = state.run.rehearsal if len({job.rehearsal for job in state.planned.jobs}) == 1 else first.rehearse
     fixed = {"suites": first.suites, "cluster": first.cluster, "only": first.only, "arguments": first.arguments}
+    fixed["against"] = first.against
     for option, value in (fixed | {"rehearse": rehearse}).items():
         if getattr(asked, option) not in (None, (), value):
             was = " ".join(value) if isinstance(value, tuple) else value
@@ -73,7 +74,7 @@ def _still_holds(job: Job, journal: Journal, keys: Mapping[str, str]) -> bool:
     result = state.passed.get(job.id) or state.regressed.get(job.id)
     if not result or state.latest[job.id].key != keys.get(job.id):
         return False
-    if job.id in state.regressed:
+    if job.id in state.regressed and not job.baseline:
         accepted = read_accepted()
         return any(stands(it, accepted.get((*subject_of(result), name))) for name, it in result.checks.items())
     has_junit = all((journal.folder / file).exists() for file in result.junit)

@@ -20,7 +20,7 @@ from rigrun.execute.site import Site
 from rigrun.history.baselines import load_baselines
 from rigrun.load.cluster import default_cluster
 from rigrun.report.outputs import OUTPUTS
-from rigrun.results import HostRecord, Problem, Provenance, Reason, Run, Selection
+from rigrun.results import HostRecord, Problem, Reason, Run, Selection
 from rigrun.run.checks import checks_for
 from rigrun.run.checks.secrets import check_secrets
 from rigrun.run.ci_event import is_for_pull_request
@@ -59,7 +59,7 @@ def _run(request: Request) -> bool:
         request = replace(request, cluster=request.cluster or default_cluster())
         this_run = Run(id=new_run_id(), suites=request.suites, rehearsal=False, started=time.time())
         folder = Path(request.out).resolve() if request.out else default_folder(this_run.id)
-    plan = make_plan(request, this_run.provenance.sources)
+    plan = make_plan(request, this_run.provenance.sources + this_run.provenance.baseline)
     if request.json:
         print(as_json(plan))
     elif request.dry_run or not plan.jobs:
@@ -164,7 +164,11 @@ def describe_run(this_run: Run, request: Request, plan: Plan, sites: dict[str, S
         for name, site in sites.items()
     )
     selection = Selection(
-        only=request.only, sources=request.sources, arguments=request.arguments, install_only=request.install_only
+        only=request.only,
+        sources=request.sources,
+        arguments=request.arguments,
+        install_only=request.install_only,
+        against=request.against,
     )
     return Planned(
         run=replace(
@@ -174,7 +178,7 @@ def describe_run(this_run: Run, request: Request, plan: Plan, sites: dict[str, S
             for_pull_request=this_run.for_pull_request or is_for_pull_request(),
             selection=selection,
             layouts={name: suite.spec.publish for name, suite in plan.suites.items() if suite.spec.publish},
-            provenance=Provenance(rigrun=__version__, hosts=hosts, sources=this_run.provenance.sources),
+            provenance=replace(this_run.provenance, rigrun=__version__, hosts=hosts, packages={}, off_mainline=None),
         ),
         request=request,
         runner=(os.uname().nodename, os.getpid()),

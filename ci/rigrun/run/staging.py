@@ -37,9 +37,10 @@ def stage(plan: Plan, sites: Mapping[str, Site], *, rebuild_venvs: bool) -> Stag
     staging = Staging({}, {}, {}, tuple(sorted({name for job in plan.jobs for name in job.spec.secrets})), {})
     for job in (job for job in plan.jobs if not job.skip):
         site = sites[job.cluster]
-        inputs = _trees(job, plan, site)
-        if site.toolkit and plan.suites[job.suite].spec.accelerator and not job.spec.image:  # an image has its own
-            inputs = replace(inputs, toolkit=site.toolkit)
+        inputs = _inputs(job, plan, site)
+        if job.baseline:
+            theirs = _inputs(job.baseline.job, plan, site)
+            inputs = replace(inputs, baseline=theirs, salt=job_key(job.baseline.job, theirs, site, staging.keys))
         if job.builds:
             inputs = replace(inputs, python=find_python(site.host, job.builds.version, job.builds.vendor))
             salt = _salt(job_key(job, inputs, site, staging.keys), site.run.id if rebuild_venvs else None)
@@ -52,6 +53,12 @@ def stage(plan: Plan, sites: Mapping[str, Site], *, rebuild_venvs: bool) -> Stag
     return staging
 
 
+def _inputs(job: Job, plan: Plan, site: Site) -> Inputs:
+    inputs = _trees(job, plan, site)
+    has_toolkit = site.toolkit and plan.suites[job.suite].spec.accelerator and not job.spec.image  # that has its own
+    return replace(inputs, toolkit=site.toolkit) if has_toolkit else inputs
+
+
 def _trees(job: Job, plan: Plan, site: Site) -> Inputs:
     spec, suite = job.spec, plan.suites[job.suite]
     gathering = job.measuring.settings.setup if job.measuring and spec.coverage else None
@@ -62,9 +69,10 @@ def _trees(job: Job, plan: Plan, site: Site) -> Inputs:
     def there(tree: Tree) -> Tree:
         return tree if site.host.cluster.runs_in_place else Tree(tree.key, Path(site.facts.root, "trees", tree.key))
 
+    sources = plan.baseline_sources if job.is_baseline else plan.sources
     return Inputs(
-        source=there(plan.sources.tree(suite, spec.source)) if spec.source else None,
-        uses={name: there(plan.sources.tree(suite, name)) for name in spec.uses},
+        source=there(sources.tree(suite, spec.source)) if spec.source else None,
+        uses={name: there(sources.tree(suite, name)) for name in spec.uses},
         files=there(plan.sources.files(suite)) if has_files else None,
     )
 

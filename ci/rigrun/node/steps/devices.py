@@ -27,7 +27,19 @@ def note_node(attempt: Attempt) -> None:
 
 def take(attempt: Attempt) -> None:
     """And watches them from now on."""
+    before = set(attempt.env.items())
     sampler = _take_allocated(attempt) if attempt.job.devices.are_allocated else _take_free(attempt)
+    attempt.lend_devices = functools.partial(_lend, attempt, sampler, dict(attempt.env.items() - before))
+    _watch(attempt, sampler)
+
+
+def _lend(attempt: Attempt, sampler: Sampler | None, variables: dict[str, str], turn: Attempt) -> None:
+    turn.devices, turn.evidence = attempt.devices, turn.evidence._replace(numbers=attempt.evidence.numbers)
+    turn.env.update(variables)
+    _watch(turn, sampler)
+
+
+def _watch(attempt: Attempt, sampler: Sampler | None) -> None:
     monitor = Monitor(attempt, sampler) if sampler and attempt.devices else None
     if monitor:
         attempt.describe_devices = monitor.describe

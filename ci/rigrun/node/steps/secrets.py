@@ -18,6 +18,7 @@ from rigrun.node.reasons import Reason
 from rigrun.node.scrubbing import scrub
 from rigrun.node.status import read_status
 from rigrun.node.steps import cache, tree
+from rigrun.node.turn_files import turn_work
 from rigrun.node.wording import some
 
 _MASKED_AS_WRITTEN = ("job.sh", "status", "log", "service.log")
@@ -85,6 +86,7 @@ def scrub_unfinished(folder: str, work: str, tag: str, values: Mapping[str, str]
         return
     with contextlib.suppress(OSError):
         remove(cache.unfinished_build(work, tag) or work)
+        remove(turn_work(work))
     unknown = [name for name, value in values.items() if not value]
     with contextlib.suppress(OSError):
         if not unknown:
@@ -92,6 +94,6 @@ def scrub_unfinished(folder: str, work: str, tag: str, values: Mapping[str, str]
             return
         note = f"rigrun: its files were removed, as {unknown[0]} was not set to mask them\n"
         write_text(f"{folder}/log", note, os.O_APPEND)
-    for name in ("files", "logs") if unknown else ():
+    for name in ("files", "logs", "turns") if unknown else ():
         with contextlib.suppress(OSError):
             remove(f"{folder}/{name}")

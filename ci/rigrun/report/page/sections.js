@@ -4,6 +4,7 @@
 const SECTIONS = {
   "Bad hardware": badHardware,
   "Failures": failures,
+  "Against the baseline": differences,
   "Suites and hardware": grid,
   "Trade-offs": tradeOffs,
   "Timeline": jobTimeline,
@@ -107,6 +108,22 @@ function tradeOffs({ report, jobs }) {
     holder, pager(holder, [...charts.keys()].sort(), draw, 4)];
 }
 
+const VERDICT_COLOURS = { "regression": "failed", "inconclusive": "flaky", "better": "passed", "no-regression": "passed" };
+
+function differences({ jobs }) {
+  const [name, order] = [jobNamer(jobs), Object.keys(VERDICT_COLOURS)];
+  const rows = jobs.flatMap((job) => Object.entries(job.differences ?? {}).map(([metric, it]) => ({ ...it, job: name(job), metric })));
+  const signed = (fraction) => `${fraction < 0 ? "" : "+"}${(fraction * 100).toFixed(1)}%`;
+  return rows.length > 0 && table([
+    { title: "Verdict", class: "narrow", cell: (row) => el("span", { class: `badge ${VERDICT_COLOURS[row.verdict]}` }, row.verdict), key: (row) => order.indexOf(row.verdict) },
+    { title: "Job", cell: (row) => row.job, key: (row) => row.job },
+    { title: "Metric", cell: (row) => [row.metric, " ", faint(`${row.better} is better`)], key: (row) => row.metric },
+    { title: "Change", class: "number", cell: (row) => signed(row.change), key: (row) => row.change },
+    { title: "Interval", class: "number", cell: (row) => `${signed(row.low)} to ${signed(row.high)}`, key: (row) => row.high - row.low },
+    { title: "Pairs", class: "number", cell: (row) => row.pairs.length, key: (row) => row.pairs.length },
+  ], rows.sort((a, b) => order.indexOf(a.verdict) - order.indexOf(b.verdict)));
+}
+
 function jobTimeline({ jobs }) {
   const ran = jobs.filter((job) => job.started !== null);
   const name = jobNamer(ran);
@@ -194,6 +211,7 @@ function provenance({ report }) {
     fact("Run", el("span", {}, el("code", {}, run.id), " ", faint(run.suites.join(", "), run.rehearsal && " · rehearsal", run.provenance.rigrun && ` · rigrun ${run.provenance.rigrun}`))),
     fact("Started", moment(run.started) + (run.ended ? `, took ${duration(run.ended - run.started)}` : "")),
     fact("Sources", run.provenance.sources.map((s) => el("span", {}, source(s)))),
+    fact("Baseline", (run.provenance.baseline ?? []).map((s) => el("span", {}, source(s)))),
     fact("Images", [...new Set(report.jobs.filter((job) => job.run === run.id).map((job) => job.image_digest || job.image_id))].filter(Boolean).map((image) => el("code", {}, image))),
     fact("Hosts", run.provenance.hosts.map((h) => el("span", {}, host(h)))),
     fact("Packages", Object.entries(run.provenance.packages).map(venv)))));

@@ -1,0 +1,54 @@
+"""Decides, pair by pair, whether a job's metrics are worse than its baseline's. docs/against.md gives the rule."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from rigrun.comparison.statistics import RISK_OF_ALARM, RISK_OF_CLEARING, estimate
+from rigrun.results import Difference, Verdict
+
+FEWEST_PAIRS = 4
+_TOLERATED = 0.02  # a loss that is estimated at more may be a regression
+_RULED_OUT = 0.05  # and a job is cleared once its loss cannot be this large
+
+Better = Literal["higher", "lower"]
+Metrics = Mapping[str, float]
+
+
+class Decision:
+    """`metrics_in_run` counts those of all jobs, so that a large run raises no more false alarms than a small one."""
+
+    def __init__(self, directions: Mapping[str, Better], metrics_in_run: int) -> None:
+        self.differences: dict[str, Difference] = {}  # empty until there are enough pairs
+        self._directions = directions
+        self._risk = RISK_OF_ALARM / metrics_in_run
+        self._pairs: list[tuple[Metrics, Metrics]] = []
+
+    @property
+    def is_clear(self) -> bool:
+        verdicts = {difference.verdict for difference in self.differences.values()}
+        return "regression" in verdicts or bool(verdicts and "inconclusive" not in verdicts)
+
+    def add(self, baseline: Metrics, candidate: Metrics) -> None:
+        """A metric keeps its first clear verdict, while the job runs on for the others."""
+        self._pairs.append((baseline, candidate))
+        for name, better in self._directions.items() if len(self._pairs) >= FEWEST_PAIRS else ():
+            if name not in self.differences or self.differences[name].verdict == "inconclusive":
+                pairs = [(old[name], new[name]) for old, new in self._pairs]
+                self.differences[name] = _difference(pairs, better, self._risk)
+
+
+def _difference(pairs: Sequence[tuple[float, float]], better: Better, risk: float) -> Difference:
+    level = (sum(abs(old) for old, _ in pairs) or sum(abs(new) for _, new in pairs) or 1) / len(pairs)
+    sign = 1 if better == "lower" else -1
+    loss = estimate([sign * (new - old) / level for old, new in pairs])
+    # An alarm needs more evidence than a pass, so the interval reaches farther towards a gain.
+    least, most = loss.mean - loss.margin(risk), loss.mean + loss.margin(RISK_OF_CLEARING)
+    verdict: Verdict
+    if round(loss.mean, 9) > _TOLERATED:
+        verdict = "regression" if least > 0 else "inconclusive"
+    elif most >= _RULED_OUT:
+        verdict = "inconclusive"
+    else:
+        verdict = "better" if loss.mean < 0 and loss.is_clear(risk) else "no-regression"
+    low, high = sorted((sign * least, sign * most))
+    return Difference(better=better, verdict=verdict, change=sign * loss.mean, low=low, high=high, pairs=tuple(pairs))

@@ -1,0 +1,116 @@
+import signal
+
+from tests.support.clusters import SLURM_OVER_SSH
+from tests.support.devices import install_devices, noted, release, set_my_devices, until, use_devices
+from tests.support.repos import commit, git
+from tests.support.rig import is_running, wait_for
+
+BUILD = {"source": "app", "cache": True, "run": 'cp speed built; cat speed >>"$SCRATCH/builds"'}
+
+
+def bench(name, before="", value="$(<built)", **keys):
+    """It notes its version, devices and allocation, and must find a fresh tree each time."""
+    run = f"""test ! -e used; touch used
+{before}
+echo "$(<built) $CUDA_VISIBLE_DEVICES ${{SLURM_JOB_ID-}}" >>"$SCRATCH/{name}"
+echo "{{\\"speed\\": {value}}}" >"$JOB_DIR/metrics.json"
+"""
+    return {"from": "build", "run": run, "reader": "json", "metrics": {"speed": {"better": "higher"}}, **keys}
+
+
+def write_suite(rig, jobs, old="100", **top):
+    commit(rig.path / "app", {"speed": f"{old}\n"} if old else {})
+    new = commit(rig.path / "app", {"speed": "90\n"})
+    rig.suite({"build": BUILD, **jobs}, sources={"app": {"url": str(rig.path / "app"), "commit": new}}, **top)
+
+
+def baseline_of(rig):
+    git(rig.path / "app", "branch", "old", "HEAD~")
+    return "old"
+
+
+def test_verdicts_and_reports(rig):
+    count = '$(wc -l <"$SCRATCH/{}")'
+    jobs = {
+        "slower": bench("slower"),
+        "same": bench("same", value="7"),
+        "noisy": bench("noisy", value=f"$((100 + {count.format('noisy')} % 3 * 50))"),
+        "old-fails": bench("old-fails", "grep -q 90 built"),
+        "old-is-mute": bench("old-is-mute", "grep -q 90 built || exit 0"),
+        "fails-later": bench("fails-later", f"touch $SCRATCH/fails-later; (({count.format('fails-later')} != 3))"),
+        "after": {"from": "same", "run": "test -e used"},
+    }
+    write_suite(rig, jobs)
+    run = rig.run("--against", baseline_of(rig))
+    bad = {"slower": "regression", "old-fails": "baseline", "old-is-mute": "baseline", "fails-later": "exit"}
+    assert run.verdicts == dict.fromkeys(["build", "build[@baseline]", *jobs], "passed") | bad, run.output
+    assert [line.split()[0] for line in noted(rig, "slower")] == ["90", *["100", "90", "90", "100"] * 2]
+    assert run.jobs["slower"]["differences"]["speed"] == {
+        "better": "higher",
+        "verdict": "regression",
+        "change": -0.1,
+        "low": -0.1,
+        "high": -0.1,
+        "pairs": [[100, 90]] * 4,
+    }
+    noisy = run.jobs["noisy"]["differences"]["speed"]
+    assert (noisy["verdict"], len(noisy["pairs"])) == ("inconclusive", 20)
+    assert run.jobs["old-fails"]["log"].endswith("turns/01-baseline/log")
+    assert "--against old" in run.jobs["slower"]["rerun"]
+    assert "speed is -10.0% from the baseline (-10.0% to -10.0%, 4 pairs): regression" in run.stdout
+    assert "inconclusive: speed of noisy" in run.stdout
+    assert "| 20 | inconclusive |" in (run.folder / "report.md").read_text()
+    assert [source["ref"] for source in run.report["provenance"]["baseline"]] == ["old"]
+
+    ordinary = rig.run("--source", "app=@old", "--only", "build")
+    assert ordinary.jobs["build"]["cached"]
+    assert sorted(noted(rig, "builds")) == ["100", "90"]
+
+
+def test_a_baseline_that_does_not_build_is_no_pass(rig):
+    write_suite(rig, {"bench": bench("bench")}, old=None)
+    run = rig.run("--against", baseline_of(rig))
+    assert run.verdicts == {"build": "passed", "build[@baseline]": "exit", "bench": "blocked"}
+    assert run.status == 1
+
+
+def test_all_turns_have_one_device_and_heat_costs_a_pair(rig):
+    install_devices(rig, "cuda", 2)
+    nth = '[[ $(cat "$SCRATCH/{}" | wc -l) != {} ]] ||'
+    hot = f"{nth.format('hot', 2)} {{ {set_my_devices(throttled=True)}; sleep 2; {set_my_devices(throttled=False)}; }}"
+    jobs = {"hot": bench("hot", f"touch $SCRATCH/hot; {use_devices()}; {hot}", devices=1)}
+    write_suite(rig, jobs, accelerator="cuda")
+    run = rig.run("--against", baseline_of(rig))
+    assert run.verdicts["hot"] == "regression", run.output
+    turns = noted(rig, "hot")
+    assert (len(turns), len(run.jobs["hot"]["differences"]["speed"]["pairs"])) == (11, 4)
+    assert len({line.split()[1] for line in turns}) == 1
+
+
+def test_a_killed_runner_loses_no_pair_and_a_signal_ends_a_turn(rig):
+    wait = f'grep -q 90 built || {{ echo $$ >>"$SCRATCH/pids"; {until("go")}; }}'
+    write_suite(rig, {"bench": bench("bench", wait)})
+    started = rig.start("--against", baseline_of(rig))
+    [pid] = noted(rig, "pids")
+    started.process.send_signal(signal.SIGINT)
+    assert started.wait().verdicts["bench"] == "cancelled"
+    assert not is_running(pid)
+
+    killed = rig.start("--resume", started.folder)
+    noted(rig, "pids", 2)
+    killed.process.kill()
+    killed.wait()
+    release(rig)
+    wait_for(lambda: len(noted(rig, "bench")) >= 4)
+    for _ in range(2):  # no luck clears a regression
+        run = rig.run("--resume", started.folder)
+        assert (run.verdicts["bench"], run.jobs["bench"]["attempts"]) == ("regression", 2), run.output
+
+
+def test_one_allocation_holds_all_turns_on_slurm_over_ssh(lab_rig):
+    rig = lab_rig
+    write_suite(rig, {"bench": bench("bench", devices=1, may_idle=True)})
+    run = rig.run("--cluster", SLURM_OVER_SSH, "--against", baseline_of(rig))
+    assert run.verdicts["bench"] == "regression", run.output
+    turns = [line.split() for line in noted(rig, "bench")]
+    assert (len(turns), len({(device, allocation) for _, device, allocation in turns})) == (9, 1)
