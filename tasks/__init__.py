@@ -20,12 +20,13 @@ from .report import report
 from .run import run
 from .sweep import sweep
 from .sync import sync
-from .watch import cancel, logs, status
+from .watch import attach, cancel, logs, status
 from .workflows import workflows
 
 namespace = Collection(
     init,
     run,
+    attach,
     status,
     logs,
     cancel,

@@ -36,6 +36,15 @@ def logs(_: Context, run: str | None = None, job: str | None = None, follow: boo
     print_logs(find_run(run), job, follow=follow)
 
 
+@command(help={"run": _RUN})
+def attach(_: Context, run: str | None = None) -> bool:
+    """Wait for a detached run, write its report, and record its history."""
+    from rigrun.run.attach import attach
+    from rigrun.run.folders import find_run
+
+    return attach(find_run(run))
+
+
 @command(help={"run": "the run's folder or id", "cluster": "where to look, when the run's folder is gone"})
 def cancel(_: Context, run: str | None = None, cluster: str | None = None) -> None:
     """End a run and all that it started, whether its runner is alive or was killed."""

@@ -55,7 +55,9 @@ def _unfinished_runs(contents: Contents) -> Iterator[tuple[str, str]]:
             try:
                 if is_live(folder):
                     yield entry.name, "it is live"
-                elif (folder / JOURNAL).stat().st_size and read_state(folder).open:
+                elif (state := (folder / JOURNAL).stat().st_size and read_state(folder)) and state.detached:
+                    yield entry.name, "it is detached; attach to it or cancel it"
+                elif state and state.open:
                     yield entry.name, "it may have jobs running; resume or cancel it"
             except (OSError, UserError):
                 yield entry.name, "its journal cannot be read from here"

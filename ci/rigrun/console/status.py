@@ -2,11 +2,14 @@
 
 import shlex
 from collections import Counter
+from pathlib import Path
 
 from msgspec import Struct
 
-from rigrun.console.text import REHEARSAL, say, span
+from rigrun.console.text import REHEARSAL, say, short, span
 from rigrun.console.usage import LiveUsage
+
+DETACHED, AWAITING_ATTACH = "detached", "awaiting attach"
 
 
 class JobStatus(Struct, frozen=True):
@@ -36,6 +39,13 @@ def show_status(run: RunStatus) -> None:
     say(f"Run {run.id} is {run.state}: {counts}.")
     if run.rehearsal:
         say(REHEARSAL)
+    if run.state in (DETACHED, AWAITING_ATTACH):
+        say(f"For its verdict: invoke attach --run {shlex.quote(run.folder)}")
     if run.state == "killed":
         folder = shlex.quote(run.folder)
         say(f"Continue it: invoke run --resume {folder}\nOr end its jobs: invoke cancel --run {folder}")
+
+
+def show_detached(run_id: str, folder: Path) -> None:
+    say(f"Run {run_id} goes on detached, and has no verdict yet.")
+    say(f"For that: invoke attach --run {shlex.quote(str(short(folder)))}   (status, logs and cancel work meanwhile)")

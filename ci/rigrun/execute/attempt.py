@@ -7,7 +7,7 @@ from msgspec import Struct, field
 from rigrun.node import record
 from rigrun.node.files import read_text, replace_text
 from rigrun.node.status import USAGE, Status
-from rigrun.plan.job import digest
+from rigrun.plan.job import Job, digest
 from rigrun.results import Problem
 
 
@@ -33,6 +33,10 @@ class Attempt(Struct, frozen=True, kw_only=True):
             and status.is_final
             and not (could_not_record or record.is_whole(str(folder)))
         )
+
+
+def attempt_folder(job: Job, number: int | str) -> str:
+    return f"jobs/{job.folder}/{number}"
 
 
 def run_tag(run_id: str) -> str:

@@ -21,7 +21,6 @@ from rigrun.plan.job import Job
 from rigrun.results import Problem, Reason
 
 _COPYING = ("-lpt", "--sparse", "--chmod=Du+rwx,Fu+rw,Fug-s", "--ignore-missing-args", "--timeout=120")
-_NFS_SECONDS = 90.0
 _LITTLE_ROOM = 16 << 20
 _choosing = threading.Lock()
 _promised: list[int] = []  # bytes of this machine's disk, to transfers that are under way
@@ -79,9 +78,8 @@ def _describe(choice: Choice, place: str) -> Fetched:
 
 
 def wait_until_whole(run: RunOnHost, attempt: Attempt) -> Problem | None:
-    if run.host.remote(collect.wait_until_whole, _NFS_SECONDS + 30)(f"{run.folder}/{attempt.folder}", _NFS_SECONDS):
-        return None
-    return Problem(Reason.NO_RESULTS, f"the shared disk did not show all of its files within {_NFS_SECONDS:.0f} s")
+    fault = run.host.remote(collect.wait_until_whole, collect.NFS_SECONDS + 30)(f"{run.folder}/{attempt.folder}")
+    return Problem(*fault) if fault else None
 
 
 def unpack(files: Sequence[File], folder: Path) -> None:

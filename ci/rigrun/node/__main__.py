@@ -13,6 +13,10 @@ def main() -> None:
         from rigrun.node.supervisor import supervise_script
 
         sys.exit(supervise_script(*arguments))
+    elif command == "drive":
+        from rigrun.node.detached.driver import drive
+
+        drive()
     elif command == "confine":
         from rigrun.node.children import confine
 

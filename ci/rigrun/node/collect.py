@@ -10,10 +10,12 @@ import time
 from typing import NamedTuple, Sequence
 
 from rigrun.node.files import walk
+from rigrun.node.reasons import Fault, Reason
 from rigrun.node.record import is_whole
 
 MOST_BYTES = 10 << 30  # that come back from one attempt
 MOST_FILES = 100_000
+NFS_SECONDS = 90
 _SMALL_BYTES = 1 << 18
 _SMALL_FILES = 200
 _LARGEST_RESULT = 16 << 20  # that readers take
@@ -66,18 +68,18 @@ def read_part(path: str, offset: int, most: int) -> bytes:
         return file.read(most)
 
 
-def wait_until_whole(folder: str, patience: float) -> bool:
+def wait_until_whole(folder: str) -> Fault | None:
     """NFS shows another node's writes up to a minute late. Opening a file makes it ask the server."""
-    deadline = time.monotonic() + patience
+    deadline = time.monotonic() + NFS_SECONDS
     while not is_whole(folder):
         if time.monotonic() > deadline:
-            return False
+            return Fault(Reason.NO_RESULTS, f"the shared disk did not show all of its files within {NFS_SECONDS} s")
         for path, about in walk(folder, skip_unreadable=True):
             with contextlib.suppress(OSError):
                 if stat.S_ISREG(about.st_mode):
                     read_part(f"{folder}/{path}", about.st_size, 1)
         time.sleep(0.2)
-    return True
+    return None
 
 
 def choose(folder: str, junit: Sequence[str], free_bytes: int, *, has_reader: bool) -> Choice:

@@ -21,12 +21,12 @@ _LEASE_SLACK = 86400
 _SUPERVISOR_SECONDS = 5.25  # to end its job and run its clean-up
 
 
-def open_run(run: Run, uses: list[str]) -> None:
+def open_run(run: Run, uses: list[str], seconds: int = _LEASE_SLACK) -> None:
     """Withdraws any earlier order to stop, and tells `invoke clean` what the run needs."""
     os.makedirs(run.folder, 0o700, exist_ok=True)
     remove(f"{run.folder}/stop")
     write_text(f"{run.folder}/uses", "".join(f"{path}\n" for path in uses), os.O_APPEND)
-    write_text(f"{run.folder}/lease", f"{int(time.time()) + _LEASE_SLACK}\n")
+    write_text(f"{run.folder}/lease", f"{int(time.time()) + seconds}\n")
     for path in (run.folder, *uses):
         touch(path)
 

@@ -157,7 +157,7 @@ class Watcher:
                 self._reported[tag], self._changed, status = progress, time.monotonic(), parse_status(text)
                 if status.is_final:
                     self._finished.setdefault(tag, self._changed)
-                if tag in self._log_sizes or status.note:
+                if tag in self._log_sizes or status.note or tracker.watch.scheduler in BATCH_SCHEDULERS:
                     connection.send(progress)
 
     def _poll(self) -> None:

@@ -6,6 +6,7 @@ import signal
 from pathlib import Path
 
 from rigrun import command_log
+from rigrun.console.progress import Progress
 from rigrun.console.summary import show_summary
 from rigrun.console.text import say
 from rigrun.errors import UserError
@@ -13,28 +14,40 @@ from rigrun.execute.lifecycle import RunOnHost
 from rigrun.hosts.host import named_hosts
 from rigrun.node.users import own_root
 from rigrun.results import JOURNAL, Problem, Reason
-from rigrun.run.closing import LONGEST_STOP, abort_run, close, places_of
+from rigrun.run.closing import LONGEST_STOP, abort_run, close, try_to_stop
+from rigrun.run.detached.replay import replay
 from rigrun.run.folders import is_run_id
-from rigrun.run.journal import Journal, is_live, read_state
+from rigrun.run.journal import Journal, is_live, places_of, read_state
 
 _RUNNER_STOPS_WITHIN = 30.0
 _RESULTS_COME_WITHIN = 3600.0
 
 
 def cancel_folder(folder: Path) -> None:
-    hostname, pid = read_state(folder).planned.runner
-    if is_live(folder):
+    if (runner := read_state(folder).runner) and is_live(folder):
+        hostname, pid = runner
         if hostname != os.uname().nodename:
             raise UserError(f"the run is live on {hostname}; cancel it there.")
         _ask_to_stop(pid, folder)
     with contextlib.closing(Journal(folder, patience=_RUNNER_STOPS_WITHIN)) as journal, command_log.kept_in(folder):
         why = Problem(Reason.CANCELLED, "the run was cancelled")
-        leftovers = abort_run(journal, places_of(journal.state), why, _RESULTS_COME_WITHIN)
+        places = places_of(journal.state)
+        if journal.state.detached:
+            _catch_up(journal, places)
+        leftovers = abort_run(journal, places, why, _RESULTS_COME_WITHIN)
         if not journal.state.run.ended:
             show_summary(close(journal), folder, journal.state.planned.request.resume_command(folder))
         if leftovers:
             raise UserError("\n".join(leftovers))
         say(f"Nothing of run {journal.state.run.id} is running.")
+
+
+def _catch_up(journal: Journal, places: dict[str, RunOnHost]) -> None:
+    """Jobs that ended while the run was detached keep their verdicts. If a cluster is out of reach, it stays so."""
+    try_to_stop(list(places.values()), LONGEST_STOP)  # what is left is named when this is tried again
+    progress = Progress(journal.state.run, journal.state.planned.jobs)
+    progress.resumed(journal.state.results)
+    replay(journal, places, progress)
 
 
 def _ask_to_stop(pid: int, folder: Path) -> None:

@@ -16,7 +16,6 @@ from rigrun.execute.fetch import collect_stopped
 from rigrun.execute.lifecycle import RunOnHost
 from rigrun.history.gate import suspected_regression, unless_ungated
 from rigrun.history.record import record
-from rigrun.hosts.host import Host
 from rigrun.load.code import find_function
 from rigrun.report import Report, write_run_report
 from rigrun.results import JobResult, Problem, Reason, Run
@@ -25,13 +24,6 @@ from rigrun.run.judging import examine, judge_attempt
 
 LONGEST_STOP = 60.0  # seconds that a scheduler gets to empty its queue, unless a signal leaves less time
 _READER_SECONDS = 5  # a run that is being stopped does not wait for a reader that hangs
-
-
-def places_of(state: State) -> dict[str, RunOnHost]:
-    return {
-        name: RunOnHost(Host(name, destination.cluster), destination.root, state.run.id)
-        for name, destination in state.planned.destinations.items()
-    }
 
 
 def abort_run(journal: Journal, places: Mapping[str, RunOnHost], why: Problem, timeout: float = 5) -> list[str]:
@@ -79,11 +71,11 @@ def try_to_stop(places: Sequence[RunOnHost], patience: float = 5) -> list[str]:
     return list(filter(None, in_parallel(stop, places)))
 
 
-def close(journal: Journal) -> Report:
+def close(journal: Journal, ended: float | None = None) -> Report:
     state = journal.state
     journal.make_room()
     results = [unless_ungated(state.results[job.id], job.id, state.planned.history) for job in state.planned.jobs]
-    ended, bad = time.time(), state.hardware.bad()
+    ended, bad = ended or time.time(), state.hardware.bad()
     results = [
         replace(result, flaky=False) if result.flaky and state.hardware.failed_only_on(job.id, bad) else result
         for job, result in zip(state.planned.jobs, results, strict=True)

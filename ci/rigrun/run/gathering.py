@@ -1,6 +1,7 @@
 """What a job is told of the jobs that it follows without sharing their trees: a matrix, or those in `after`."""
 
 from collections import Counter
+from collections.abc import Callable, Mapping
 
 from msgspec.structs import replace
 
@@ -9,9 +10,9 @@ from rigrun.plan.job import Job, gathered_needs, path_variable
 from rigrun.run.journal import Journal, State
 
 
-def gathered_files(job: Job, journal: Journal, site: Site) -> dict[str, str]:
+def gathered_files(job: Job, jobs: Mapping[str, Job], files: Callable[[Job], str]) -> dict[str, str]:
     """By `VARIABLE` or `VARIABLE/instance`, the folder to copy there."""
-    needs = gathered_needs(job, journal.state.jobs)
+    needs = gathered_needs(job, jobs)
     instances = Counter(need.declared_name for need in needs)
 
     def place(need: Job) -> str:
@@ -19,10 +20,10 @@ def gathered_files(job: Job, journal: Journal, site: Site) -> dict[str, str]:
         folder = replace(need, name=job.as_keyed(need.name)).folder
         return f"{variable}/{folder.partition('/')[2]}" if instances[need.declared_name] > 1 else variable
 
-    return {place(need): _files_of(need, journal, site) for need in needs}
+    return {place(need): files(need) for need in needs}
 
 
-def _files_of(need: Job, journal: Journal, site: Site) -> str:
+def files_of(need: Job, journal: Journal, site: Site) -> str:
     """Empty for a job that never began."""
     result = journal.state.results[need.id]
     if result.status == "passed":
@@ -30,10 +31,13 @@ def _files_of(need: Job, journal: Journal, site: Site) -> str:
     return f"{site.run.folder_of(journal.state.latest[need.id], journal.folder)}/files" if result.started else ""
 
 
-def count_failures(job: Job, state: State) -> dict[str, str]:
-    """By variable, how many instances of each job in `after` went wrong."""
-    counts: Counter[str] = Counter()
+def counted_needs(job: Job, jobs: Mapping[str, Job]) -> dict[str, list[str]]:
+    """The instances of each job in `after`, by the variable that says how many of them went wrong."""
+    counted: dict[str, list[str]] = {}
     for need in job.after:
-        has_failed = state.results[need].status in ("failed", "errored")
-        counts[path_variable("FAILED", state.jobs[need].declared_name)] += has_failed
-    return {variable: str(count) for variable, count in counts.items()}
+        counted.setdefault(path_variable("FAILED", jobs[need].declared_name), []).append(need)
+    return counted
+
+
+def went_wrong(job: str, state: State) -> bool:
+    return state.results[job].status in ("failed", "errored")

@@ -16,8 +16,10 @@ from msgspec.structs import replace
 from rigrun.errors import UserError
 from rigrun.execute.attempt import Attempt
 from rigrun.execute.launch import Need
+from rigrun.execute.lifecycle import RunOnHost
 from rigrun.execute.site import Site
 from rigrun.history.baselines import Baselines
+from rigrun.hosts.host import Host
 from rigrun.load.cluster import Cluster
 from rigrun.node.files import needing_locks
 from rigrun.node.record import Record, read_record
@@ -89,11 +91,21 @@ class RegressionSuspected(Event, frozen=True, kw_only=True, tag="doubted"):
     result: JobResult
 
 
+class Detached(Event, frozen=True, kw_only=True):
+    """From now on the clusters start attempts, which are journaled only when someone attaches or cancels."""
+
+    name: str  # of their logs
+
+
+class Attached(Event, frozen=True, kw_only=True):
+    runner: tuple[str, int]
+
+
 class Closed(Event, frozen=True, kw_only=True):
     time: float
 
 
-AnyEvent = Planned | Outdated | Staged | Launched | Judged | RegressionSuspected | Closed
+AnyEvent = Planned | Outdated | Staged | Launched | Judged | RegressionSuspected | Detached | Attached | Closed
 
 
 class State:
@@ -101,6 +113,7 @@ class State:
 
     planned: Planned
     run: Run
+    runner: tuple[str, int] | None  # None once it has detached
 
     def __init__(self) -> None:
         self.jobs: dict[str, Job] = {}
@@ -118,6 +131,7 @@ class State:
         self.failed_before: set[str] = set()  # with nothing changed since
         self._uncollected: set[str] = set()
         self.launches = 0
+        self.detached = ""  # until it is closed
 
     def apply(self, event: AnyEvent) -> None:
         if isinstance(event, Judged | RegressionSuspected):
@@ -132,7 +146,7 @@ class State:
             case Judged():
                 self._judge(event)
             case Planned():
-                self.planned, self.run, self.results = event, event.run, {}
+                self.planned, self.run, self.runner, self.results = event, event.run, event.runner, {}
                 self.jobs |= {job.id: job for job in event.jobs}
                 self.secrets = secrets_by_cluster(event.jobs)
                 self.open |= {job: self.latest[job] for job in self._uncollected}
@@ -144,8 +158,12 @@ class State:
             case Staged():
                 self.run = replace(self.run, provenance=event.provenance)
                 self.results |= {job: self.passed.get(job) or self.regressed[job] for job in event.kept}
+            case Detached():
+                self.detached, self.runner = event.name, None
+            case Attached():
+                self.runner = event.runner
             case Closed():
-                self.run = replace(self.run, ended=event.time)
+                self.run, self.detached = replace(self.run, ended=event.time), ""
 
     def _launch(self, attempt: Attempt) -> None:
         job, before = attempt.job, self.latest.get(attempt.job, attempt)
@@ -212,6 +230,13 @@ class State:
             sampled_seconds=last.sampled_seconds if last else 0.0,
             used_seconds=last.used_seconds if last else 0.0,
         )
+
+
+def places_of(state: State) -> dict[str, RunOnHost]:
+    return {
+        name: RunOnHost(Host(name, destination.cluster), destination.root, state.run.id)
+        for name, destination in state.planned.destinations.items()
+    }
 
 
 def read_state(folder: Path) -> State:

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from rigrun.execute.attempt import Attempt, attempt_tag
+from rigrun.execute.attempt import Attempt, attempt_folder, attempt_tag
 from rigrun.execute.keys import Inputs
-from rigrun.execute.launch import Launch
+from rigrun.execute.launch import Launch, Need
 from rigrun.execute.site import Site
 from rigrun.node.record import variant_of
 from rigrun.plan.job import Job, given_needs
-from rigrun.run.gathering import count_failures, gathered_files
+from rigrun.run.gathering import counted_needs, files_of, gathered_files, went_wrong
 from rigrun.run.journal import Journal
 from rigrun.run.placement import Placement
 from rigrun.run.retention import Retention
@@ -35,16 +35,16 @@ class Launches:
         return None if job.imports_image or (job.spec.cache and not job.spec.image) else True
 
     def next(self, job: Job, *, is_batch: bool) -> Launch:
-        journal, site, given = self._journal, self._sites[job.cluster], self._retention.given[job.id]
-        number = journal.state.next_number(job)
+        journal = self._journal
+        tag, folder = self._place(job)
         attempt = Attempt(
             job=job.id,
-            number=number,
-            tag=attempt_tag(site.run.id, journal.state.launches),
+            number=journal.state.next_number(job),
+            tag=tag,
             key=self._staging.keys[job.id],
-            folder=f"jobs/{job.folder}/{number}",
+            folder=folder,
             is_batch=is_batch,
-            variant=variant_of({job.as_keyed(need.id): journal.record_of(need) for need in given}),
+            variant=self._variant(job),
             surroundings=self._staging.surroundings[job.id],
             share=self._placement.share(job),
             has_record=True,
@@ -64,10 +64,30 @@ class Launches:
             site=site,
             folder=site.run.folder_of(attempt, journal.folder),
             inputs=inputs,
-            needs={need.id: journal.need(need, site) for need in given_needs(job, journal.state.jobs)},
-            gathered=gathered_files(job, journal, site),
-            failures=count_failures(job, journal.state),
+            needs={need.id: self._need(need) for need in given_needs(job, journal.state.jobs)},
+            gathered=gathered_files(job, journal.state.jobs, self._files),
+            failures={name: self._failures(it) for name, it in counted_needs(job, journal.state.jobs).items()},
             keep=self._retention.is_needed(job) or job.spec.cache,
             avoid=self._placement.avoid(journal.state.jobs[attempt.job]),
             withheld=self._staging.withheld,
         )
+
+    # The rest is known only once an attempt's needs have ended. A detached run leaves blanks there.
+
+    def _place(self, job: Job) -> tuple[str, str]:
+        """Its tag and its folder."""
+        state = self._journal.state
+        return attempt_tag(state.run.id, state.launches), attempt_folder(job, state.next_number(job))
+
+    def _variant(self, job: Job) -> str:
+        given = self._retention.given[job.id]
+        return variant_of({job.as_keyed(need.id): self._journal.record_of(need) for need in given})
+
+    def _need(self, need: Job) -> Need:
+        return self._journal.need(need, self._sites[need.cluster])
+
+    def _files(self, need: Job) -> str:
+        return files_of(need, self._journal, self._sites[need.cluster])
+
+    def _failures(self, needs: list[str]) -> str:
+        return str(sum(went_wrong(need, self._journal.state) for need in needs))

@@ -38,6 +38,8 @@ class Request(Struct, frozen=True, kw_only=True):
             raise UserError("--resume continues in the run's own folder, so it takes no --out.")
         if self.against == "":
             raise UserError("--against needs a branch, tag or commit, such as main.")
+        if self.against and self.detach:
+            raise UserError("--against decides on this machine when to stop measuring, so it takes no --detach.")
         if self.json and not self.dry_run:
             raise UserError("--json goes with --dry-run. A run writes report.json into its folder.")
 

@@ -21,6 +21,8 @@ from rigrun.run.staging import Staging
 
 def resumed_request(asked: Request, state: State) -> Request:
     """The run's own request. Only how it runs, and which sources it tests, may change."""
+    if state.detached:
+        raise UserError(f"run {state.run.id} is detached. See it to its end with `invoke attach`, or cancel it.")
     first = state.planned.request
     rehearse = state.run.rehearsal if len({job.rehearsal for job in state.planned.jobs}) == 1 else first.rehearse
     fixed = {"suites": first.suites, "cluster": first.cluster, "only": first.only, "arguments": first.arguments}

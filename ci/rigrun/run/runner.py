@@ -4,6 +4,7 @@ import contextlib
 import gc
 import os
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,9 +13,11 @@ from rigrun import __version__, command_log
 from rigrun.background import in_parallel
 from rigrun.console.opening import open_progress
 from rigrun.console.progress import Progress
+from rigrun.console.status import show_detached
 from rigrun.console.summary import show_plan, show_sources, show_summary
 from rigrun.console.text import say
 from rigrun.errors import UserError
+from rigrun.execute.lifecycle import RunOnHost
 from rigrun.execute.signals import Interrupted, handling_signals, ignore_signals
 from rigrun.execute.site import Site
 from rigrun.history.baselines import load_baselines
@@ -25,6 +28,7 @@ from rigrun.run.checks import checks_for
 from rigrun.run.checks.secrets import check_secrets
 from rigrun.run.ci_event import is_for_pull_request
 from rigrun.run.closing import LONGEST_STOP, abort_run, close, try_to_stop
+from rigrun.run.detached.handover import check_detachable, hand_over
 from rigrun.run.driver import Driver
 from rigrun.run.folders import check_unused, default_folder, new_run_id
 from rigrun.run.journal import Destination, Journal, Outdated, Planned, Staged, read_state
@@ -33,7 +37,7 @@ from rigrun.run.provenance import with_sources
 from rigrun.run.request import Request
 from rigrun.run.resume import check_unmoved, given_otherwise, resumed_request, still_passed
 from rigrun.run.sites import make_site
-from rigrun.run.staging import stage
+from rigrun.run.staging import Staging, stage
 
 
 def run(request: Request) -> bool:
@@ -70,6 +74,8 @@ def _run(request: Request) -> bool:
         check_unmoved(plan.jobs, earlier)
     else:
         check_unused(folder)
+    if request.detach:
+        check_detachable(plan.jobs, earlier if request.resume else None)
     sites = _checked_sites(plan, this_run.id)
     planned = _with_baselines(describe_run(this_run, request, plan, sites))
     folder.mkdir(parents=True, exist_ok=True)
@@ -79,7 +85,8 @@ def _run(request: Request) -> bool:
         for output in reversed(OUTPUTS):
             (folder / output).unlink(missing_ok=True)  # a resumption that is killed must leave no verdict
         journal.record(planned)
-        return _run_and_report(journal, plan, sites)
+        places = {name: site.run for name, site in sites.items()}
+        return run_and_report(journal, places, lambda: _work(journal, plan, sites))
 
 
 def _checked_sites(plan: Plan, run_id: str) -> dict[str, Site]:
@@ -94,26 +101,31 @@ def _checked_sites(plan: Plan, run_id: str) -> dict[str, Site]:
     return dict(zip(plan.hosts, in_parallel(check_site, plan.hosts), strict=True))
 
 
-def _run_and_report(journal: Journal, plan: Plan, sites: dict[str, Site]) -> bool:
-    """However the work ends, its jobs are stopped and the report is written."""
-    places = {name: site.run for name, site in sites.items()}
+def run_and_report(
+    journal: Journal, places: dict[str, RunOnHost], work: Callable[[], None], ended: float | None = None
+) -> bool:
+    """However the work ends, its jobs are stopped and the report is written, unless it was left to the clusters."""
     try:
-        with open_progress(journal.state.run, journal.folder, plan.jobs, journal.state.planned.history) as progress:
-            _work(journal, plan, sites, progress)
-            ignore_signals()
+        work()
+        ignore_signals()
+        if not journal.state.runner:
+            show_detached(journal.state.run.id, journal.folder)
+            return True
         # If a submission timed out, a duplicate job may exist. So may one that a job submitted.
         leftovers = try_to_stop(list(places.values()), LONGEST_STOP)
     except BaseException as error:
         ignore_signals()
         with contextlib.suppress(OSError):  # the jobs must end even if the run's folder was removed
             journal.reload()
+        if not journal.state.runner:
+            raise
         leftovers = abort_run(journal, places, _why_stopped(error))
         if not isinstance(error, Interrupted):
             for why in leftovers:
                 say(why)
             close(journal)
             raise
-    report = close(journal)
+    report = close(journal, ended)
     show_summary(report, journal.folder, journal.state.planned.request.resume_command(journal.folder))
     if leftovers:
         say("\n".join(leftovers))
@@ -124,7 +136,17 @@ def _run_and_report(journal: Journal, plan: Plan, sites: dict[str, Site]) -> boo
     return report.ok
 
 
-def _work(journal: Journal, plan: Plan, sites: dict[str, Site], progress: Progress) -> None:
+def _work(journal: Journal, plan: Plan, sites: dict[str, Site]) -> None:
+    planned = journal.state.planned
+    with open_progress(journal.state.run, journal.folder, plan.jobs, planned.history) as progress:
+        staging = _stage(journal, plan, sites, progress)
+        if planned.request.detach:
+            hand_over(journal, staging, sites, progress)
+        else:
+            Driver(journal, staging, sites, progress).run()
+
+
+def _stage(journal: Journal, plan: Plan, sites: dict[str, Site], progress: Progress) -> Staging:
     state = journal.state
     is_after_cancel = state.launches and not state.open  # a cluster may have been out of reach then
     if is_after_cancel and (leftovers := try_to_stop([site.run for site in sites.values()])):
@@ -136,7 +158,7 @@ def _work(journal: Journal, plan: Plan, sites: dict[str, Site], progress: Progre
         journal.record(Outdated(jobs=outdated))
     journal.record(Staged(provenance=provenance, kept=still_passed(plan.jobs, journal, staging.keys, sites)))
     progress.resumed(state.results)
-    Driver(journal, staging, sites, progress).run()
+    return staging
 
 
 def _why_stopped(error: BaseException) -> Problem:

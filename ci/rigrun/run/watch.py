@@ -4,18 +4,21 @@ import os
 import sys
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
-from rigrun.console.status import JobStatus, RunStatus
+from rigrun.console.status import AWAITING_ATTACH, DETACHED, JobStatus, RunStatus
 from rigrun.console.text import discard_output
 from rigrun.console.usage import live_usage
 from rigrun.errors import UserError
 from rigrun.execute.attempt import Attempt, why_queued
-from rigrun.node.status import Status, read_status
+from rigrun.node.events import Ended
+from rigrun.node.status import USAGE, Status, read_status
 from rigrun.plan.job import Job
 from rigrun.plan.select import matching
-from rigrun.results import JOURNAL
-from rigrun.run.journal import State, is_live, read_state
+from rigrun.results import JOURNAL, Reason
+from rigrun.run.detached.follow import Follower, following
+from rigrun.run.journal import State, is_live, places_of, read_state
 
 _FOLLOW_EVERY = 0.1
 
@@ -25,8 +28,26 @@ def describe_run(folder: Path) -> RunStatus:
     if not live and not state.run.ended:
         state = read_state(folder)  # it may have finished just now
     condition = "finished" if state.run.ended else "running" if live else "killed"
-    jobs = [_describe_job(folder, state, job, is_live=live) for job in state.planned.jobs]
+    with _following(folder, state) as follower:
+        ended: dict[str, JobStatus] = {}
+        if follower:
+            for attempt in follower.add_to(state, state.planned.jobs, ("status", USAGE)):
+                if finished := follower.finished.get(attempt.tag):
+                    ended[attempt.job] = _describe_end(state.jobs[attempt.job], finished.ended)
+            condition = "running" if live else AWAITING_ATTACH if follower.is_over else DETACHED
+            live = live or not follower.is_over
+        jobs = [ended.get(job.id) or _describe_job(folder, state, job, is_live=live) for job in state.planned.jobs]
     return RunStatus(state.run.id, str(folder), condition, state.run.rehearsal, jobs)
+
+
+def _following(folder: Path, state: State) -> AbstractContextManager[Follower | None]:
+    return following(folder, state, places_of(state)) if state.detached else nullcontext()
+
+
+def _describe_end(job: Job, ended: Ended) -> JobStatus:
+    status, fault = ended.status, ended.fault
+    how = fault.reason if fault else f"exit {status.code}" if status.state == Reason.EXIT else status.state
+    return JobStatus(job.suite, job.name, "ended", status.seconds, f"{how}; not judged yet")
 
 
 def _describe_job(folder: Path, state: State, job: Job, *, is_live: bool) -> JobStatus:
@@ -71,35 +92,45 @@ def print_logs(folder: Path, pattern: str | None, *, follow: bool) -> None:
     """Each matching job's latest log. Following ends when those jobs have, or the run has."""
     state = read_state(folder)
     jobs = matching(state.planned.jobs, pattern or "*", "--job")
-    if not follow and not any(job.id in state.latest for job in jobs):
-        raise UserError(f"no job that fits '{pattern or '*'}' has started, so there is no log.")
-    try:
-        for block in _blocks(folder, jobs, _states(folder, jobs) if follow else [state]):
-            sys.stdout.buffer.write(block)
-            sys.stdout.buffer.flush()
-    except BrokenPipeError:
-        discard_output()
+    with _following(folder, state) as follower:
+        if follower and not follow:
+            follower.add_to(state, jobs, ["log"])
+        if not follow and not any(job.id in state.latest for job in jobs):
+            raise UserError(f"no job that fits '{pattern or '*'}' has started, so there is no log.")
+        try:
+            for block in _blocks(folder, jobs, _states(folder, jobs, follower) if follow else [state]):
+                sys.stdout.buffer.write(block)
+                sys.stdout.buffer.flush()
+        except BrokenPipeError:
+            discard_output()
 
 
 def _blocks(folder: Path, jobs: list[Job], states: Iterable[State]) -> Iterator[bytes]:
-    printed: dict[Path, int] = {}
+    printed: dict[str, int] = {}
     followed: dict[str, Attempt] = {}
     current = None
     for state in states:
         for latest in (state.latest[job.id] for job in jobs if job.id in state.latest):
             # The end of an attempt comes before the start of its retry.
             for attempt in dict.fromkeys([followed.get(latest.job, latest), latest]):
-                for block in _read_new(folder / attempt.folder / "log", printed):
-                    if attempt != current and (current or len(jobs) > 1):
+                for block in _read_new(folder / attempt.folder / "log", attempt.tag, printed):
+                    if attempt.tag != current and (current or len(jobs) > 1):
                         again = f" (attempt {attempt.number})" if attempt.number > 1 else ""
                         yield f"\n==> {attempt.job}{again} <==\n".encode()
-                    current = attempt
+                    current = attempt.tag
                     yield block
             followed[latest.job] = latest
 
 
-def _states(folder: Path, jobs: list[Job]) -> Iterator[State]:
+def _states(folder: Path, jobs: list[Job], follower: Follower | None) -> Iterator[State]:
     size = 0
+    while follower and (state := read_state(folder)).detached:
+        shown = follower.add_to(state, jobs, ["log"])
+        yield state
+        last = {at.job for at in shown if at.tag in follower.finished and not follower.finished[at.tag].again}
+        if follower.is_over or all(job.id in last or job.id in state.results for job in jobs):
+            return
+        time.sleep(1)
     while True:
         live = is_live(folder)
         if size != (size := (folder / JOURNAL).stat().st_size):
@@ -112,10 +143,10 @@ def _states(folder: Path, jobs: list[Job]) -> Iterator[State]:
         time.sleep(_FOLLOW_EVERY)
 
 
-def _read_new(log: Path, printed: dict[Path, int]) -> Iterator[bytes]:
-    if log.exists() and log.stat().st_size > printed.get(log, 0):
+def _read_new(log: Path, tag: str, printed: dict[str, int]) -> Iterator[bytes]:
+    if log.exists() and log.stat().st_size > printed.get(tag, 0):
         with log.open("rb") as file:
-            file.seek(printed.get(log, 0))
+            file.seek(printed.get(tag, 0))
             while block := file.read(1 << 20):
-                printed[log] = file.tell()
+                printed[tag] = file.tell()
                 yield block

@@ -5,10 +5,8 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
-import threading
-import time
 
-from rigrun.node import given, seals
+from rigrun.node import given, heartbeat, seals
 from rigrun.node.attempt import Attempt, EndedEarly
 from rigrun.node.errors import NodeError
 from rigrun.node.files import read_text, remove, touch, write_text
@@ -20,8 +18,6 @@ from rigrun.node.status import CACHED, HOSTNAME
 from rigrun.node.steps import tree
 
 _LAYOUT = "2"
-_HEARTBEAT = 30
-_ABANDONED_AFTER = 180
 
 
 def find_entry(cache: Cache, site_setup: str, image_id: str = "") -> str:
@@ -105,23 +101,15 @@ def _take_turn(attempt: Attempt, claims: str, lock: int) -> bool:
         turn += 1
     last, ours = f"{claims}/{turn}", f"{claims}/{turn + 1}"
     is_elsewhere = turn and os.readlink(last) != owner and not os.path.exists(f"{last}.over")
-    if is_elsewhere and time.time() - os.lstat(last).st_mtime <= _ABANDONED_AFTER:
+    if is_elsewhere and not heartbeat.is_abandoned(last):
         return False
     try:
         os.symlink(owner, ours)
     except FileExistsError:
         return False
     attempt.claim = ours
-    threading.Thread(target=_heartbeat, args=[ours], daemon=True).start()
+    heartbeat.keep_fresh(ours)
     return True
-
-
-def _heartbeat(claim: str) -> None:
-    """Tells other nodes that the build goes on, also while the supervisor removes or masks a large tree."""
-    while True:
-        time.sleep(_HEARTBEAT)
-        with contextlib.suppress(OSError):
-            os.utime(claim, follow_symlinks=False)
 
 
 def complete(attempt: Attempt) -> None:

@@ -1,0 +1,66 @@
+"""What the runner hands over: each job as it would be launched, with blanks for what only an earlier job can tell."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Mapping, NamedTuple, Sequence
+
+from rigrun.node.job import Run
+from rigrun.node.messages import decode, encode
+from rigrun.node.record import Record
+from rigrun.node.schedule import Capacity, Demand
+from rigrun.node.tracking import Watch
+
+_MARK = "\0"  # no command, variable or path can hold it
+
+
+class Task(NamedTuple):
+    id: str
+    demand: Demand
+    given: Sequence[str]  # the needs whose trees and files it gets
+    counted: Mapping[str, Sequence[str]]  # by blank: the needs whose failures it counts
+    number: int  # of its first attempt
+    direct: Watch | None
+    batch: Watch | None  # with both, it is queued unless its work is found done
+    retries: Mapping[str, Sequence[int]]  # by reason: before it had devices or a node, and after
+
+
+class Left(NamedTuple):
+    """What a job leaves to those that follow it. The defaults are for one that never began."""
+
+    files: str = ""
+    record: Record = Record()
+    went_wrong: bool = True
+
+
+class Plan(NamedTuple):
+    run: Run
+    log: str
+    tag: str  # of the driver itself
+    first_tag: int
+    tasks: Sequence[Task]
+    earlier: Mapping[str, Left]  # by jobs that were settled before the handover
+    capacities: Mapping[str, Capacity]
+    limit: int | None
+    seconds: Mapping[str, float]
+    secrets: Mapping[str, str]
+
+
+def blank(*name: str) -> str:
+    return f"{_MARK}{' '.join(name)}{_MARK}"
+
+
+def fill(template: Watch, values: Mapping[str, str]) -> Watch:
+    """`values` are by blank."""
+    escaped = {_in_json(name): _in_json(value) for name, value in values.items()}
+    text = re.sub("|".join(map(re.escape, escaped)), lambda found: escaped[found[0]], encode(template).decode())
+    filled: Watch = decode(text.encode())
+    return filled
+
+
+def _in_json(text: str) -> str:
+    return json.dumps(text)[1:-1]
+
+
+NUMBER, TAG, VARIANT = blank("number"), blank("tag"), blank("variant")

@@ -1,0 +1,63 @@
+"""Describes jobs for a cluster's driver before their needs have run."""
+
+from msgspec.structs import replace
+
+from rigrun.execute.attempt import Attempt, attempt_folder
+from rigrun.execute.describe import describe
+from rigrun.execute.launch import Need
+from rigrun.node.detached.plan import NUMBER, TAG, VARIANT, Left, Task, blank
+from rigrun.node.record import Record
+from rigrun.plan.job import Job
+from rigrun.results import Reason
+from rigrun.run.gathering import counted_needs, went_wrong
+from rigrun.run.launches import Launches
+from rigrun.run.settling import allowance
+
+
+class Tasks(Launches):
+    def task(self, job: Job) -> tuple[Task, Attempt]:
+        """With what all its attempts share."""
+        ways = {}
+        for is_batch in (way for way in (False, True) if self.is_batch(job) in (None, way)):
+            launch = self.next(job, is_batch=is_batch)
+            watch = launch.site.run.watch_for(job, launch.attempt, self._journal.folder)
+            ways[is_batch] = watch._replace(job=describe(launch))
+        task = Task(
+            id=job.id,
+            demand=job.demand,
+            given=[need.id for need in self._retention.given[job.id]],
+            counted={self._failures(it): it for it in counted_needs(job, self._journal.state.jobs).values()},
+            number=launch.attempt.number,
+            direct=ways.get(False),
+            batch=ways.get(True),
+            retries=self._retries(job),
+        )
+        return task, launch.attempt
+
+    def left_by(self, job: Job) -> Left:
+        """Of one that has its result already."""
+        state = self._journal.state
+        record = self._journal.record_of(job) if job.id in state.latest else Record()
+        return Left(super()._files(job), record, went_wrong(job.id, state))
+
+    def _retries(self, job: Job) -> dict[str, list[int]]:
+        state, node = self._journal.state, "any" if self._sites[job.cluster].host.cluster.batch else ""
+        unplaced = state.blank_result(job)
+        both = unplaced, replace(unplaced, node=node, devices=("any",) * job.spec.whole_devices)
+        table = {it.value: [allowance(state, job, replace(result, reason=it)) for result in both] for it in Reason}
+        return {reason: allowed for reason, allowed in table.items() if any(allowed)}
+
+    def _place(self, job: Job) -> tuple[str, str]:
+        return TAG, attempt_folder(job, NUMBER)
+
+    def _variant(self, job: Job) -> str:
+        return VARIANT
+
+    def _need(self, need: Job) -> Need:
+        return Need(need, blank("work", need.id), self._files(need))
+
+    def _files(self, need: Job) -> str:
+        return blank("files", need.id)
+
+    def _failures(self, needs: list[str]) -> str:
+        return blank("failures", needs[0])
