@@ -20,12 +20,13 @@ from .command import command
 )
 def report(_: Context, junit: list[str], expect: list[str], out: str = ".rigrun/report", min_rate: str = "") -> bool:
     """Merge JUnit files and runs into one success-rate report."""
+    from rigrun.load.quarantine import read_quarantine
     from rigrun.report.console import print_report
     from rigrun.report.merge import merge_reports
 
     if not junit:
         raise UserError("Name what to merge with --junit FILE_DIR_OR_GLOB.")
-    merged = merge_reports(junit, Path(out), _rate(min_rate) if min_rate else None, expect)
+    merged = merge_reports(junit, Path(out), _rate(min_rate) if min_rate else None, expect, read_quarantine())
     print_report(merged, Path(out))
     return merged.ok
 

@@ -56,7 +56,7 @@ def _refuse(tag: str, objections: list[str]) -> None:
 
 
 def _against_report(report: Report) -> Iterator[str]:
-    if not report.ok or report.totals.wrong:
+    if not report.ok or report.totals.wrong > report.quarantined:
         yield f"it did not pass. {' '.join(report.why_not_ok) or 'A minimum rate excused failed tests.'}"
     if report.rehearsal:
         yield "it is a rehearsal, and no run on hardware"

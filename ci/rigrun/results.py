@@ -1,6 +1,7 @@
 """What a run found out. The journal, the report and history all store these values."""
 
 import re
+from datetime import UTC, date, datetime
 from typing import Literal
 
 from msgspec import Struct
@@ -82,6 +83,27 @@ class BadHardware(Struct, frozen=True, kw_only=True):
     exclude: str  # the entry for its cluster's `exclude`
 
 
+class KnownBad(Struct, frozen=True, kw_only=True):
+    """An entry of the quarantine."""
+
+    test: str = ""  # patterns; with both, it is that test in that job
+    job: str = ""
+    reason: str
+    until: str  # its last day, in UTC
+
+    def __post_init__(self) -> None:
+        if not (self.test + self.job).strip("*?./:[] "):
+            raise ValueError("an entry names a 'test' or a 'job', by more than wildcards.")
+        if not self.reason.strip():
+            raise ValueError("an entry needs a 'reason', in words.")
+        if not (re.fullmatch(r"\d{4}-\d\d-\d\d", self.until) and date.fromisoformat(self.until)):
+            raise ValueError(f"'until' takes a day such as 2027-03-01, not '{self.until}'.")
+
+    @property
+    def has_expired(self) -> bool:
+        return self.until < datetime.now(UTC).date().isoformat()
+
+
 class JobResult(Struct, frozen=True, kw_only=True):
     suite: str
     name: str
@@ -116,6 +138,8 @@ class JobResult(Struct, frozen=True, kw_only=True):
     mark: Mark | None = None
     failed_tests: dict[str, Mark | None] = {}
     flaky_tests: tuple[str, ...] = ()
+    quarantined: tuple[KnownBad, ...] = ()  # the entries that cover all that went wrong in it
+    unfinished: str = ""  # why its failed tests may not be all that is wrong
     tests: int = 0  # that ran
     test_count: Check | None = None  # that number beside its history
     image_id: str = ""
@@ -213,4 +237,5 @@ class Run(Struct, frozen=True, kw_only=True):
     provenance: Provenance = Provenance()
     layouts: dict[str, Layout] = {}  # by suite, for those that state one
     bad_hardware: tuple[BadHardware, ...] = ()
+    quarantine: tuple[KnownBad, ...] = ()
     unrecorded: str = ""  # why history could not take it

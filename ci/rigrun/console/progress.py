@@ -43,6 +43,7 @@ class Progress:
         self.done += 1
         note = "cached" if result.cached else "flaky" if result.flaky else result.message
         cause = f"{result.reason}: " if result.reason else ""
+        cause = "quarantined  " * bool(result.quarantined and result.reason) + cause
         line = f"{result.status:8} {self.label(job)}  [{self.done}/{self.total}] {span(result.seconds)}  {cause}{note}"
         self.show(line.rstrip(), result.status)
 

@@ -17,6 +17,7 @@ from rigrun.report.wording import (
     headline,
     jobs_by_image,
     plural,
+    quarantine_lines,
     source_lines,
 )
 from rigrun.results import JobResult, Provenance, Reason
@@ -44,7 +45,7 @@ def show_plan(jobs: Sequence[Job]) -> None:
 
 
 def show_summary(report: Report, folder: Path, resume: str) -> None:
-    wrong = [job for job in report.jobs if job.status in ("failed", "errored")]
+    wrong = [job for job in report.jobs if job.status in ("failed", "errored") and not job.quarantined]
     tried = [job for job in wrong if job.log or job.reason not in (Reason.BLOCKED, Reason.CANCELLED)]
     for job in tried[:_FAILURES_SHOWN]:
         say(_describe(job, folder))
@@ -52,6 +53,8 @@ def show_summary(report: Report, folder: Path, resume: str) -> None:
         say(f"\n{len(tried) - _FAILURES_SHOWN} more jobs went wrong; the report has them all.")
     if len(wrong) > len(tried):
         say(f"\n{plural(len(wrong) - len(tried), 'job')} never started.")
+    if quarantine := quarantine_lines(report):
+        say("\n".join(["", *quarantine]))
     if facts := _facts(report):
         say("\n".join(["", *facts]))
     if report.bad_hardware:

@@ -182,6 +182,10 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
             raise ValueError("what a job makes of others' failures is never cached, so it takes 'cache' or 'after'.")
         if both := {*self.needs, self.parent}.intersection(self.after):
             raise ValueError(f"'{min(map(str, both))}' is in 'after', so it cannot also be needed to pass.")
+        self._check_placement()
+        self._check_reading()
+
+    def _check_placement(self) -> None:
         if self.login and (self.devices or self.slurm):
             raise ValueError("a job on the login node has no allocation, so it takes neither 'devices' nor 'slurm'.")
         if self.exclusive and 0 < self.devices < 1:
@@ -192,6 +196,8 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
             raise ValueError("'workdir' is the absolute path of the job's tree inside its 'image'.")
         if self.run_options and not (self.image or self.matrix):
             raise ValueError("'run_options' are for the container of its 'image'.")
+
+    def _check_reading(self) -> None:
         if self.metrics and not self.reader:
             raise ValueError("'metrics' needs a 'reader' to find them, such as 'reader: json'.")
         if not all(isinstance(entry.get("name"), str) for entry in self.readers):

@@ -21,6 +21,7 @@ from rigrun.judge.junit.read import Suite, Totals, read_suites, set_marks, settl
 from rigrun.judge.junit.write import Case, add_properties, suite_element, xml_text
 
 from .model import UNKNOWN_HARDWARE, FileProblem, Place
+from .quarantine import Cover
 from .tally import Tally
 
 MAX_WORKERS = 4
@@ -36,6 +37,7 @@ class Source(Struct, frozen=True):
     rehearsal: bool = False
     expected: Totals | None = None  # what the report.json beside it counted
     metrics: dict[str, str] = {}  # of its job
+    cover: Cover = Cover()
 
 
 class Spool:
@@ -51,13 +53,13 @@ class Spool:
         starts = self._xml.tell(), self._rows.tell()
         try:
             for suite in read_suites(source.path):
-                if INCOMPLETE in suite.marks:
-                    tally.incomplete = [FileProblem(source.shown, suite.marks[INCOMPLETE])]
                 if source.place and source.place.job:  # GitLab would take one test in two jobs for the same test
                     name = f"{source.place.suite} / {source.place.job} / {suite.element.get('name')}"
                     suite.element.set("name", xml_text(name))
                     add_properties(suite.element, source.metrics)
-                self._add(tally, suite, source.place, source.rehearsal)
+                place = self._add(tally, suite, source.place, source.rehearsal, source.cover)
+                if INCOMPLETE in suite.marks and place not in source.cover.jobs:
+                    tally.incomplete = [FileProblem(source.shown, suite.marks[INCOMPLETE])]
             if source.expected not in (None, tally.totals):
                 raise UnreadableError("does not agree with the report.json beside it")
         except UnreadableError as error:
@@ -73,10 +75,10 @@ class Spool:
         case = Case(problem.file, "", "errored", f"{problem.file} {problem.reason}", kind=OWN + "unreadable")
         self.add_cases([case], place or Place("unreadable input"), rehearsal)
 
-    def add_cases(self, cases: Iterable[Case], place: Place, rehearsal: bool) -> None:
-        self._add(self.tally, settle(suite_element(place.suite, cases)), place, rehearsal)
+    def add_cases(self, cases: Iterable[Case], place: Place, rehearsal: bool, cover: Cover | None = None) -> None:
+        self._add(self.tally, settle(suite_element(place.suite, cases)), place, rehearsal, cover or Cover())
 
-    def _add(self, tally: Tally, suite: Suite, place: Place | None, rehearsal: bool) -> None:
+    def _add(self, tally: Tally, suite: Suite, place: Place | None, rehearsal: bool, cover: Cover) -> Place:
         if place:
             marks = {SUITE: place.suite, HARDWARE: place.hardware, JOB: place.job, REHEARSAL: "true" * rehearsal}
             set_marks(suite, {name: value for name, value in marks.items() if value})
@@ -84,9 +86,10 @@ class Spool:
             name = suite.marks.get(SUITE) or suite.element.get("name", "")
             place = Place(name, suite.marks.get(HARDWARE, UNKNOWN_HARDWARE), suite.marks.get(JOB, ""))
         tally.rehearsal |= REHEARSAL in suite.marks
-        noted = tally.add(suite, place)
+        noted = tally.add(suite, place, cover)
         self._xml.writelines([etree.tostring(suite.element, encoding="utf-8"), b"\n"])
         self._rows.write(msgspec.json.encode([place, suite.classnames, suite.names, suite.seconds, noted]) + b"\n")
+        return place
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from rigrun.results import JobResult
 
 from .collect import Source, Spool
 from .model import Place, hardware_label
+from .quarantine import Cover, place_of
 from .tally import Tally
 
 
@@ -37,11 +38,9 @@ def storable(job: JobResult, rehearsal: bool) -> JobResult:
     return replace(job, metrics=metrics, curves=curves)
 
 
-def junit_sources(folder: Path, jobs: Iterable[JobResult]) -> list[Source]:
+def junit_sources(folder: Path, jobs: Iterable[JobResult], cover: Cover) -> list[Source]:
     return [
-        Source(
-            folder / file, file, Place(job.suite, hardware_label(job), job.name), job.rehearsal, metrics=_metrics(job)
-        )
+        Source(folder / file, file, place_of(job), job.rehearsal, metrics=_metrics(job), cover=cover)
         for job in jobs
         for file in job.junit
     ]
@@ -64,7 +63,7 @@ def with_tests(jobs: Iterable[JobResult], tally: Tally) -> list[JobResult]:
     ]
 
 
-def add_job_cases(spool: Spool, jobs: Iterable[JobResult], file_totals: Iterable[Totals]) -> None:
+def add_job_cases(spool: Spool, jobs: Iterable[JobResult], file_totals: Iterable[Totals], cover: Cover) -> None:
     """A job is a case of its own when it has no other, or when it went wrong and its cases do not show that."""
     totals_of_next_file = iter(file_totals)
     cases: dict[tuple[str, str, bool], list[Case]] = {}
@@ -75,7 +74,7 @@ def add_job_cases(spool: Spool, jobs: Iterable[JobResult], file_totals: Iterable
         if not totals or not totals.cases or (went_wrong(job) and not totals.wrong):
             cases.setdefault((job.suite, hardware_label(job), job.rehearsal), []).append(_case(job))
     for (suite, hardware, rehearsal), group in cases.items():
-        spool.add_cases(group, Place(suite, hardware), rehearsal)
+        spool.add_cases(group, Place(suite, hardware), rehearsal, cover)
 
 
 def _case(job: JobResult) -> Case:

@@ -19,7 +19,18 @@ from .devices import (
 )
 from .differences import COLUMNS, difference_rows
 from .model import UNKNOWN_HARDWARE, FailureGroup, Rate, Report
-from .wording import baseline_lines, caveats, few, headline, jobs_by_image, not_gated, percent, plural, source_lines
+from .wording import (
+    baseline_lines,
+    caveats,
+    few,
+    headline,
+    jobs_by_image,
+    not_gated,
+    percent,
+    plural,
+    quarantine_rows,
+    source_lines,
+)
 
 MAX_ROWS = 50
 MAX_GROUPS = 12
@@ -37,6 +48,7 @@ def render(report: Report) -> str:
         blocks.append(_marks(report))
         blocks += map(_group, report.failures[:MAX_GROUPS])
         blocks.append(_more(len(report.failures) - MAX_GROUPS))
+    blocks += _table("Quarantine", ["Entry", "Result", "Reason", "Until"], quarantine_rows(report))
     blocks += _table("Unreadable", ["File", "Reason"], [(item.file, item.reason) for item in report.unreadable])
     blocks += _rates("Suite", report.by_suite)
     if set(report.by_hardware) != {UNKNOWN_HARDWARE}:

@@ -9,24 +9,34 @@ from msgspec.structs import replace
 from rigrun.errors import UserError, suggest
 from rigrun.judge.junit.outcomes import OWN
 from rigrun.judge.junit.write import Case, xml_text
-from rigrun.results import JobResult
+from rigrun.results import JobResult, KnownBad
 
 from .collect import Source, collect, scratch_in, spooling
 from .inputs import find_inputs
 from .jobs import is_built_venv
 from .model import FileProblem, Place, Report, read_report
 from .outputs import write_outputs
+from .quarantine import Cover
 from .verdict import judge
 
 
 def merge_reports(
-    patterns: Sequence[str], out: Path, min_rate: float | None = None, expect: Sequence[str] = ()
+    patterns: Sequence[str],
+    out: Path,
+    min_rate: float | None = None,
+    expect: Sequence[str] = (),
+    quarantine: Sequence[KnownBad] = (),
 ) -> Report:
+    """A run also keeps the quarantine that it had, for as long as that is in force."""
     inputs = find_inputs(patterns, out)
     reports, unfinished = _read_reports(inputs.folders)
-    sources = [Source(file, _shown(file)) for file in inputs.files]
-    sources += [Source(f / "junit.xml", _shown(f / "junit.xml"), expected=part.totals) for f, part in reports.items()]
-    jobs = [_relocated(job, folder, out) for folder, part in reports.items() for job in part.jobs]
+    cover, jobs, entries = Cover.of(quarantine), [], [*quarantine]
+    sources = [Source(file, _shown(file), cover=cover) for file in inputs.files]
+    for folder, part in reports.items():
+        entries += (kept := _kept_quarantine(part))
+        cover = Cover.of(dict.fromkeys([*quarantine, *kept]), part.jobs)
+        sources.append(Source(folder / "junit.xml", _shown(folder / "junit.xml"), expected=part.totals, cover=cover))
+        jobs += [_relocated(cover.marked(job), folder, out) for job in part.jobs]
     runs = [run for part in reports.values() for run in part.runs]
     objections = [f"{_shown(folder)}: {why}" for folder, part in reports.items() for why in _objections(part)]
     with scratch_in(out) as scratch:
@@ -42,7 +52,7 @@ def merge_reports(
                 spool.add_cases([Case(suite, "", "errored", message, kind=OWN + "missing")], Place(suite), False)
                 objections.append(f"The expected suite {suite} is missing.")
         tally.absorb(spool.tally)
-        report = judge(tally, jobs, runs, min_rate, objections)
+        report = judge(tally, jobs, runs, tally.quarantine.outcomes(entries, jobs, None), min_rate, objections)
         write_outputs(report, tally.seconds, scratch, out)
     return report
 
@@ -64,6 +74,13 @@ def _read_reports(folders: list[Path]) -> tuple[dict[Path, Report], list[FilePro
             if not report.runs or report not in reports.values():
                 reports[folder] = report
     return reports, problems
+
+
+def _kept_quarantine(part: Report) -> list[KnownBad]:
+    """In a merge of merges, one run's entries must not reach another's failures."""
+    return [
+        entry for run in part.runs[:1] for entry in run.quarantine if all(entry in it.quarantine for it in part.runs)
+    ]
 
 
 def _objections(part: Report) -> list[str]:

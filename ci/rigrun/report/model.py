@@ -1,6 +1,7 @@
 """report.json."""
 
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -54,6 +55,20 @@ class FailureGroup(Struct):
     tests: list[Test]  # the first few
 
 
+class Quarantined(Struct, frozen=True):
+    """An entry of the quarantine, and how what it names has fared."""
+
+    test: str
+    job: str
+    reason: str
+    until: str
+    state: Literal["failing", "passing", "expired", "not run"]
+    failed: int
+    passed: int
+    tests: list[Test]  # the first few failures that it covers
+    passing_runs: int = 0  # in a row, with this one
+
+
 class Report(Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     ok: bool
@@ -68,6 +83,8 @@ class Report(Struct, frozen=True, kw_only=True):
     by_hardware: dict[str, Rate] = {}
     grid: list[Cell] = []
     failures: list[FailureGroup] = []
+    quarantined: int = 0  # of the cases that went wrong; they are not among `failures`
+    quarantine: list[Quarantined] = []
     flaky_tests: list[Test] = []
     slowest: list[Test] = []
     bad_hardware: list[BadHardware] = []

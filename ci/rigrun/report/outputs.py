@@ -14,7 +14,7 @@ from . import github, markdown
 from .devices import device_hours, exclude_lines, how_to_exclude
 from .jobs import run_stats
 from .model import Report
-from .wording import caveats, headline
+from .wording import caveats, headline, quarantine_rows
 
 OUTPUTS = ("junit.xml", "report.html", "report.md", "run_stats.json", "report.json")
 JUNIT_START = f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name="{MERGED}"'.encode()
@@ -45,7 +45,7 @@ def _write_page(file: IO[bytes], report: Report, data: bytes, index: list[Path])
     """Fills each `<!--slot-->` of the shell: with data, or with the file of that name."""
     excludes = [(name, how_to_exclude(name), line) for name, line in exclude_lines(report.bad_hardware).items()]
     phrases = {"caveats": caveats(report), "excludes": excludes, "deviceHours": device_hours(report.jobs)}
-    embedded = {**phrases, "report": msgspec.Raw(data)}
+    embedded = {**phrases, "quarantine": quarantine_rows(report), "report": msgspec.Raw(data)}
     for number, part in enumerate(re.split(rb"<!--(\S+)-->", (_PAGE / "shell.html").read_bytes())):
         if number % 2 == 0:
             file.write(part)

@@ -8,6 +8,7 @@ from rigrun.judge.junit.outcomes import OWN, Outcome
 from rigrun.judge.junit.read import Suite, Totals
 
 from .model import FailureGroup, FileProblem, Place, Test
+from .quarantine import Cover, QuarantineTally
 
 MAX_GROUPS = 1000  # further causes share one group
 OTHER_CAUSES = "other"
@@ -31,6 +32,7 @@ class Tally:
         self.inexcusable: list[Test] = []  # the first few that went wrong, yet are not a test that ran and failed
         self.unreadable: list[FileProblem] = []
         self.incomplete: list[FileProblem] = []
+        self.quarantine = QuarantineTally()
         self.seconds = 0.0
         self.rehearsal = False
 
@@ -38,18 +40,22 @@ class Tally:
     def totals(self) -> Totals:
         return sum(self.cells.values(), Totals())
 
-    def add(self, suite: Suite, place: Place) -> list[tuple[int, str, str, str]]:
+    def add(self, suite: Suite, place: Place, cover: Cover) -> list[tuple[int, str, str, str]]:
         """Returns the index, status, message and group of each case that is not a plain pass."""
         if suite.names:
             self._count((place.suite, place.hardware), suite.totals)
             self.seconds += sum(suite.seconds)
             self._keep_slowest(suite, place)
-        noted = []
+        noted, covered = [], self.quarantine.add(suite, place, cover)
         for index, outcome in suite.outcomes.items():
             headline, group = outcome.headline, ""
             if outcome.status != "skipped":
                 test = Test(suite.title(index), place, suite.seconds[index], headline)
-                if outcome.went_wrong:
+                if outcome.went_wrong and len(self.failed) < FAILED_TESTS:
+                    self.failed.append(test)
+                if index in covered:
+                    headline = f"quarantined: {headline}"
+                elif outcome.went_wrong:
                     group = self._add_failure(test, suite.names[index], outcome)
                 elif len(self.flaky) < FLAKY_TESTS:
                     self.flaky.append(test)
@@ -67,6 +73,7 @@ class Tally:
         self.slowest = sorted(self.slowest + other.slowest, key=lambda test: -test.seconds)[:SLOWEST_TESTS]
         self.unreadable += other.unreadable
         self.incomplete += other.incomplete
+        self.quarantine.absorb(other.quarantine)
         self.seconds += other.seconds
         self.rehearsal |= other.rehearsal
 
@@ -81,8 +88,6 @@ class Tally:
             self.slowest = sorted(self.slowest + slow, key=lambda test: -test.seconds)[:SLOWEST_TESTS]
 
     def _add_failure(self, test: Test, own_name: str, outcome: Outcome) -> str:
-        if len(self.failed) < FAILED_TESTS:
-            self.failed.append(test)
         if not outcome.excusable and len(self.inexcusable) < TESTS_PER_GROUP:
             self.inexcusable.append(test)
         kind = outcome.kind.removeprefix(OWN)

@@ -2,23 +2,32 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from rigrun.judge.junit.read import Totals
 from rigrun.results import JobResult, Reason, Run
 
 from .devices import bad_hardware_of
 from .jobs import is_built_venv, went_wrong
-from .model import Cell, FailureGroup, Rate, Report, success_rate
+from .model import Cell, FailureGroup, Quarantined, Rate, Report, success_rate
+from .quarantine import is_covered
 from .tally import Tally
 from .wording import few, percent, plural
 
 
 def judge(
-    tally: Tally, jobs: list[JobResult], runs: list[Run], min_rate: float | None = None, objections: Sequence[str] = ()
+    tally: Tally,
+    jobs: list[JobResult],
+    runs: list[Run],
+    quarantine: list[Quarantined],
+    min_rate: float | None = None,
+    objections: Sequence[str] = (),
 ) -> Report:
     totals = tally.totals
     needs_no_tests = not totals.wrong and _is_install_only(jobs, runs)
+    counted = replace(totals, failed=totals.wrong - tally.quarantine.cases, errored=0)
     why_not_ok = [
-        *(() if needs_no_tests else _too_few_passed(totals, min_rate)),
+        *(() if needs_no_tests else _too_few_passed(counted, min_rate, totals.wrong)),
         *_inexcusable(tally, jobs),
         *objections,
     ]
@@ -38,6 +47,8 @@ def judge(
         by_hardware=_rates((hardware, counts) for (_, hardware), counts in cells),
         grid=[Cell(success_rate(counts), counts, *cell) for cell, counts in cells],
         failures=sorted(tally.groups.values(), key=_importance),
+        quarantined=tally.quarantine.cases,
+        quarantine=quarantine,
         flaky_tests=tally.flaky,
         slowest=tally.slowest,
         bad_hardware=bad_hardware_of(runs),
@@ -52,11 +63,12 @@ def _is_install_only(jobs: Sequence[JobResult], runs: Sequence[Run]) -> bool:
     return any(map(is_built_venv, jobs)) and all(run.selection.install_only for run in runs)
 
 
-def _too_few_passed(totals: Totals, min_rate: float | None) -> Iterator[str]:
+def _too_few_passed(totals: Totals, min_rate: float | None, wrong: int) -> Iterator[str]:
+    """`totals` leave out the quarantined cases, and `wrong` does not."""
     rate = success_rate(totals)
-    if rate is None:
+    if rate is None and not wrong:
         yield "Every test was skipped." if totals.skipped else "There are no tests."
-    elif not totals.passed:
+    elif not rate:
         yield "Nothing passed."
     elif min_rate is None and totals.wrong:
         yield f"{totals.wrong:,} of {plural(totals.passed + totals.wrong, 'case')} did not pass."
@@ -68,10 +80,12 @@ def _inexcusable(tally: Tally, jobs: Sequence[JobResult]) -> Iterator[str]:
     """What no minimum rate excuses."""
     by_reason: dict[str, list[str]] = {}
     for job in jobs:
-        if went_wrong(job) and job.reason != Reason.TESTS:
+        if went_wrong(job) and job.reason != Reason.TESTS and not is_covered(job):
             by_reason.setdefault(f"{job.status} ({job.reason or 'no reason given'})", []).append(job.name)
     for reason, names in by_reason.items():
         yield f"{plural(len(names), 'job')} {reason}: {few(names)}."
+    for job in tally.quarantine.cut_short(jobs):
+        yield f"The quarantine does not cover {job.name}: {job.unfinished}."
     if tally.unreadable:
         yield f"{plural(len(tally.unreadable), 'input')} could not be read: {few([p.file for p in tally.unreadable])}."
     if tally.incomplete:

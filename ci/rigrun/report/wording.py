@@ -18,7 +18,7 @@ from .devices import (
     name_hardware,
 )
 from .differences import differences_of
-from .model import Report
+from .model import Quarantined, Report
 
 _WASTEFUL_NAMED = 3
 
@@ -40,6 +40,7 @@ def percent(rate: float | None) -> str:
 
 def headline(report: Report) -> str:
     counts = ", ".join(f"{count:,} {status}" for status, count in asdict(report.totals).items() if count)
+    counts += f" ({report.quarantined:,} quarantined)" * bool(report.quarantined)
     verdict = ("OK" if report.ok else "NOT OK") + " (rehearsal)" * report.rehearsal
     return f"{verdict}: success rate {percent(report.success_rate)}, {counts or 'no tests'}"
 
@@ -51,8 +52,8 @@ def caveats(report: Report) -> list[str]:
         part = "This is a rehearsal" if all(run.rehearsal for run in report.runs) else "This includes a rehearsal"
         notes.append(f"{part}: small jobs on a CPU, which say nothing about the hardware.")
     notes += [f"{', '.join(run.suites)} ran with {options}" for run in report.runs if (options := _options(run))]
-    if report.ok and report.totals.wrong:
-        notes.append(f"The minimum rate excuses {plural(report.totals.wrong, 'failed test')}.")
+    if report.ok and (excused := report.totals.wrong - report.quarantined):
+        notes.append(f"The minimum rate excuses {plural(excused, 'failed test')}.")
     if waiting := [f"{name} of {job.name} has {check.runs}" for job, name, check in not_gated(report)]:
         count = plural(len(waiting), "metric")
         notes.append(f"{count} not gated yet, which takes {GATED_FROM} earlier runs: {few(waiting)}.")
@@ -68,6 +69,29 @@ def caveats(report: Report) -> list[str]:
         if (run.id, suite) in gated and not run.for_pull_request
     ]
     return notes + [f"Run {run.id} is not recorded, as {run.unrecorded}" for run in report.runs if run.unrecorded]
+
+
+def quarantine_rows(report: Report) -> list[tuple[str, str, str, str]]:
+    """What each entry names, how that fared, its reason and its last day. Entries for other suites are left out."""
+    return [
+        (" in ".join(filter(None, [it.test, it.job and f"job {it.job}"])), _fared(it), it.reason, it.until)
+        for it in report.quarantine
+        if it.state != "not run"
+    ]
+
+
+def _fared(entry: Quarantined) -> str:
+    if entry.state == "expired":
+        return "expired, so it excuses nothing"
+    if entry.state == "passing":
+        return f"has been passing for {plural(entry.passing_runs, 'run')}, so its entry may go"
+    failed = f"{entry.failed:,} failed, {entry.passed:,} passed"
+    return f"{failed}: {few([test.name for test in entry.tests])}" if entry.tests else "is flaky, or could not be run"
+
+
+def quarantine_lines(report: Report) -> list[str]:
+    lines = [f"  {name} ({reason}; until {until}): {fared}" for name, fared, reason, until in quarantine_rows(report)]
+    return lines and ["Quarantine:", *lines]
 
 
 def bad_hardware_lines(report: Report) -> list[str]:

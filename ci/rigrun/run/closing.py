@@ -1,6 +1,7 @@
 """Ends a run, from its journal alone: the same way after its last job, a signal, or `invoke cancel`."""
 
 import contextlib
+import functools
 import itertools
 import time
 from collections.abc import Mapping, Sequence
@@ -16,6 +17,7 @@ from rigrun.execute.fetch import collect_stopped
 from rigrun.execute.lifecycle import RunOnHost
 from rigrun.history.gate import suspected_regression, unless_ungated
 from rigrun.history.record import record
+from rigrun.history.streaks import passing_streak
 from rigrun.load.code import find_function
 from rigrun.report import Report, write_run_report
 from rigrun.results import JobResult, Problem, Reason, Run
@@ -87,7 +89,8 @@ def close(journal: Journal, ended: float | None = None) -> Report:
 
         results += gate_run(journal.folder, state)
     results += _write_closing_files(journal.folder, state, run, results)
-    report = write_run_report(journal.folder, run, results, record if state.planned.request.history else None)
+    recorder, streak = record if state.planned.request.history else None, functools.partial(passing_streak, run.id)
+    report = write_run_report(journal.folder, run, results, recorder, streak)
     journal.record(Closed(time=ended))
     return report
 

@@ -9,6 +9,8 @@ from rigrun.comparison.judging import compared
 from rigrun.execute.attempt import AttemptResult
 from rigrun.history.gate import apply_gates
 from rigrun.judge.devices import disturbance
+from rigrun.judge.ending import why_unfinished
+from rigrun.judge.quarantine import apply_quarantine
 from rigrun.judge.readers import has_own_reader
 from rigrun.judge.verdict import judge
 from rigrun.node.masking import Masker, mask_text
@@ -29,6 +31,9 @@ def examine(journal: Journal, ended: AttemptResult, patience: float = math.inf) 
         ended = replace(ended, fault=_scrub(journal.folder / ended.attempt.folder, others) or ended.fault)
     result = judge(job, ended, journal.folder, state.blank_result(job), patience)
     result = compared(job, ended.attempt, journal.folder, result, patience)
+    if result.reason is Reason.TESTS and ended.status.code:
+        result = replace(result, unfinished=why_unfinished(job.spec.run, journal.folder / ended.attempt.folder))
+    result = apply_quarantine(result, state.run.quarantine, journal.folder)
     if secrets and has_own_reader(job.spec):  # it is not given them, but may have found one
         _scrub(journal.folder / ended.attempt.folder, secrets)
         lines = tuple(mask_text(line, secrets) for line in result.lines)

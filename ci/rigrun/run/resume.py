@@ -11,6 +11,7 @@ from rigrun.execute.site import Site
 from rigrun.history.accepted import read_accepted, stands
 from rigrun.history.gate import is_ungated
 from rigrun.history.store import subject_of
+from rigrun.judge.quarantine import in_force
 from rigrun.node import given, seals
 from rigrun.node.steps import gathered
 from rigrun.plan.job import Job, gathered_needs, given_needs
@@ -75,6 +76,8 @@ def _still_holds(job: Job, journal: Journal, keys: Mapping[str, str]) -> bool:
     state = journal.state
     result = state.passed.get(job.id) or state.regressed.get(job.id)
     if not result or state.latest[job.id].key != keys.get(job.id):
+        return False
+    if job.id in state.passed and not set(result.quarantined) <= set(in_force(state.run.quarantine)):
         return False
     if job.id in state.regressed and not job.baseline:
         accepted = read_accepted()

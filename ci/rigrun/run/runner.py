@@ -22,6 +22,7 @@ from rigrun.execute.signals import Interrupted, handling_signals, ignore_signals
 from rigrun.execute.site import Site
 from rigrun.history.baselines import load_baselines
 from rigrun.load.cluster import default_cluster
+from rigrun.load.quarantine import read_quarantine
 from rigrun.report.outputs import OUTPUTS
 from rigrun.results import HostRecord, Problem, Reason, Run, Selection
 from rigrun.run.checks import checks_for
@@ -63,6 +64,7 @@ def _run(request: Request) -> bool:
         request = replace(request, cluster=request.cluster or default_cluster())
         this_run = Run(id=new_run_id(), suites=request.suites, rehearsal=False, started=time.time())
         folder = Path(request.out).resolve() if request.out else default_folder(this_run.id)
+    this_run = replace(this_run, quarantine=read_quarantine() if request.history else ())  # a bisection needs the truth
     plan = make_plan(request, this_run.provenance.sources + this_run.provenance.baseline)
     if request.json:
         print(as_json(plan))

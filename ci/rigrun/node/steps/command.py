@@ -11,6 +11,7 @@ from rigrun.node.collect import read_part
 from rigrun.node.environment import select
 from rigrun.node.errors import NodeError
 from rigrun.node.files import read_text
+from rigrun.node.job import Job
 from rigrun.node.log import Log
 from rigrun.node.processes import TAG_VARIABLE
 from rigrun.node.reasons import Reason
@@ -18,6 +19,7 @@ from rigrun.node.shell import after_setup, bash, module_system, read_script, rec
 from rigrun.node.steps import container, venv
 from rigrun.node.strict import strict
 
+LAST_COMMAND = "last-command"  # in the folder of an attempt that has results, and failed
 # A site's set-up cannot change these.
 _FIXED = ("JOB_DIR", "RIGRUN_DEVICES", TAG_VARIABLE, "TREE_*", "FILES_*", *DEVICE_VARIABLES)
 
@@ -29,12 +31,17 @@ def run_job(attempt: Attempt) -> Outcome:
     elif job.service:
         # All three commands must share the one shell that ran the site's set-up, or that is in the image.
         run_service, ready, ready_within = job.service
-        arguments = shlex.join([strict(run_service), strict(ready), str(ready_within), strict(job.command)])
+        arguments = shlex.join([strict(run_service), strict(ready), str(ready_within), _own_command(job)])
         text = f"set -- {arguments}\n{read_script('steps/service.sh')}"
         return _run_beside_service(attempt, text)
     else:
-        text = strict(job.command)
+        text = _own_command(job)
     return run(attempt, text, job.timeout, job.silence)
+
+
+def _own_command(job: Job) -> str:
+    note = f'(($? == 0)) || echo "$BASH_COMMAND" >|{shlex.quote(f"{job.folder}/{LAST_COMMAND}")}'
+    return f"trap {shlex.quote(note)} EXIT; " * job.has_results + strict(job.command)
 
 
 def _run_beside_service(attempt: Attempt, text: str) -> Outcome:

@@ -65,9 +65,10 @@ def _copy_parent(attempt: Attempt, parent: str) -> None:
 
 
 def seal(attempt: Attempt) -> None:
-    """Of a job whose tree and files others are given."""
+    """Of a job whose tree and files others are given. One whose tests failed may yet pass, if those are quarantined."""
     job = attempt.job
-    if not (attempt.outcome.has_passed and job.keeps_tree):
+    may_pass = attempt.outcome.has_passed or (job.has_results and attempt.outcome.state == Reason.EXIT)
+    if not (may_pass and job.keeps_tree):
         return
     remove(f"{job.work}/counters")
     if job.cache:

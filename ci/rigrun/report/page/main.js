@@ -1,6 +1,6 @@
 // The verdict, the filter, and drawing the sections through it.
 
-const { report, caveats, excludes, deviceHours } = JSON.parse(document.getElementById("data").textContent);
+const { report, caveats, excludes, deviceHours, quarantine } = JSON.parse(document.getElementById("data").textContent);
 const NO_FILTER = { text: "", status: "", suite: "", hardware: "", group: "" };
 let chosen = { ...NO_FILTER, listAll: report.totals.passed + report.totals.skipped + report.totals.failed + report.totals.errored <= EAGER_CASES };
 

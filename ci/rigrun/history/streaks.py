@@ -1,0 +1,32 @@
+"""For how long something in quarantine has been passing."""
+
+import contextlib
+from itertools import takewhile
+
+from rigrun.errors import UserError
+from rigrun.history.baselines import RECENT
+from rigrun.history.store import Entry, Subject, open_store
+from rigrun.judge.quarantine import names_test
+from rigrun.report.model import Place
+from rigrun.results import KnownBad, Reason
+
+
+def passing_streak(run: str, known: KnownBad, places: set[Place]) -> int:
+    """The mainline's runs in a row, before this one, in which it failed in none of these jobs."""
+
+    def is_clear(entry: Entry) -> bool:
+        if not known.test:
+            return entry.status == "passed" and not entry.flaky
+        titles = (*entry.failed_tests, *entry.flaky_tests)
+        has_run = entry.status == "passed" or entry.reason == Reason.TESTS
+        return has_run and not any(names_test(known, title, name) for title in titles for name in _endings(title))
+
+    with contextlib.suppress(UserError), open_store() as store:  # recording the run tells what is wrong
+        pasts = (store.entries(Subject(it.suite, it.job, it.hardware), RECENT, but=run) for it in places)
+        return min(len(list(takewhile(is_clear, reversed(past)))) for past in pasts)
+    return 0
+
+
+def _endings(title: str) -> list[str]:
+    """History does not know where a test's class ends."""
+    return [title, *(title[at + 1 :] for at, character in enumerate(title) if character == ".")]

@@ -1,0 +1,87 @@
+"""Which failures the quarantine covers. It is read one way for a job's verdict and for the report."""
+
+import fnmatch
+import functools
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from rigrun.plan.select import name_matcher
+from rigrun.results import JobResult, KnownBad, Reason
+
+if TYPE_CHECKING:
+    from rigrun.judge.junit.read import Suite
+
+# These harm other jobs, or the machine.
+_NEVER_COVERED = (Reason.KEPT_SECRET, Reason.WROTE_TO_INPUT, Reason.CLEANUP)
+_job_matcher = functools.cache(name_matcher)
+
+
+def in_force(entries: Iterable[KnownBad]) -> tuple[KnownBad, ...]:
+    return tuple(entry for entry in entries if not entry.has_expired)
+
+
+def naming_job(entries: Iterable[KnownBad], job: JobResult) -> tuple[KnownBad, ...]:
+    """As a whole."""
+    return tuple(entry for entry in entries if not entry.test and _job_matcher(entry.job)(job.suite, job.name))
+
+
+def covering_job(entries: Iterable[KnownBad], job: JobResult) -> tuple[KnownBad, ...]:
+    """A cluster's fault or a cancellation is not what the job is known for."""
+    awaits_failed_need = job.reason is Reason.BLOCKED and job.message.startswith("it needs ")
+    is_coverable = awaits_failed_need or (job.status == "failed" and job.reason not in _NEVER_COVERED)
+    return naming_job(entries, job) if is_coverable else ()
+
+
+@functools.cache
+def _test_pattern(text: str) -> re.Pattern[str]:
+    """JUnit spells pytest's `tests/test_a.py::TestB::test_c` with dots."""
+    spellings = [text]
+    if node_id := re.fullmatch(r"([^[]+)\.py(::[^[]+)?(\[.*)?", text):
+        path, names, parameters = node_id.groups("")
+        spellings.append(path.replace("/", ".") + (names.replace("::", ".") or ".*") + parameters)
+    return re.compile("|".join(fnmatch.translate(it.replace("[", "[[]")) for it in spellings))
+
+
+def names_test(entry: KnownBad, title: str, name: str) -> bool:
+    """`title` is the name with its class."""
+    fits = _test_pattern(entry.test).match
+    return bool(fits(title) or fits(name))
+
+
+def named_cases(
+    entries: Iterable[KnownBad], cases: "Suite", suite: str, job: str, indices: Iterable[int]
+) -> Iterator[tuple[int, list[KnownBad]]]:
+    """Each of these cases that an entry names, with all that do."""
+    here = [it for it in entries if it.test and (not it.job or (job and _job_matcher(it.job)(suite, job)))]
+    for index in indices if here else ():
+        title, name = cases.title(index), cases.names[index]
+        if naming := [entry for entry in here if names_test(entry, title, name)]:
+            yield index, naming
+
+
+def apply_quarantine(result: JobResult, entries: Iterable[KnownBad], run_folder: Path) -> JobResult:
+    """A job whose only failures are quarantined tests passes, so that what needs it runs."""
+    entries = in_force(entries)
+    if not entries or result.reason is not Reason.TESTS:
+        return replace(result, quarantined=covering_job(entries, result))
+    from rigrun.judge.junit.read import read_suites
+
+    covering: dict[KnownBad, None] = {}
+    covered = wrong = passed = 0
+    for cases in (cases for file in result.junit for cases in read_suites(run_folder / file)):
+        failed = [index for index, outcome in cases.outcomes.items() if outcome.went_wrong and outcome.excusable]
+        wrong, passed = wrong + cases.totals.wrong, passed + cases.totals.passed
+        for _, naming in named_cases(entries, cases, result.suite, result.name, failed):
+            covering[naming[0]] = None
+            covered += 1
+    if not covered or covered < wrong:
+        return replace(result, quarantined=covering_job(entries, result))
+    if result.unfinished:
+        message = f"{result.message}, and are quarantined, but {result.unfinished}"
+        return replace(result, message=message, quarantined=covering_job(entries, result))
+    result = replace(result, message=f"{result.message}, and are quarantined", quarantined=tuple(covering))
+    return replace(result, status="passed", reason=None, lines=()) if passed else result
