@@ -9,8 +9,7 @@ from .command import command
 
 @command()
 def init(_: Context) -> None:
-    """Write a noxfile, a tasks file, a clusters file and a small suite into this folder. Nothing is overwritten."""
+    """Write a suite for this repository's tests, a noxfile, a tasks file and a clusters file. No file is changed."""
     from rigrun.starter import start_project
 
     print("\n".join(start_project(Path.cwd())))
-    print("Next: nox -s example")

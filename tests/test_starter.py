@@ -8,7 +8,12 @@ import pytest
 import yaml
 
 from rigrun.load import schema
+from rigrun.load.catalog import suite_files
+from rigrun.load.loader import load_suite
+from rigrun.load.suite import Python
+from rigrun.starter import start_project
 from tests.support.needs import PROJECT
+from tests.support.repos import commit, git
 
 
 @pytest.fixture
@@ -36,6 +41,56 @@ def test_a_users_files_are_kept(empty):
     assert "it needs `from rigrun.sessions import register`" in empty.spawn("rigrun", "init").wait().stdout
     assert noxfile.read_text() == "# mine\n"
     assert not (empty.path / "tasks.py").exists()
+
+
+PLAIN = '[project]\nname = "app"\nversion = "1"\n'
+
+
+@pytest.mark.parametrize(
+    ("files", "place", "python"),
+    [
+        ({"pyproject.toml": PLAIN}, "ci/suites", {"packages": ("pytest",)}),
+        (
+            {
+                "pyproject.toml": PLAIN
+                + "optional-dependencies = {dev = ['app[ci-test]', 'x'], ci-test = ['pytest'], a = []}"
+            }
+            | {"src/app.py": ""},
+            "suites",
+            {"extras": ("dev",)},
+        ),
+        (
+            {"pyproject.toml": "[dependency-groups]\ndev = ['pytest']\ntest = ['pytest']"},
+            "suites",
+            {"groups": ("test",)},
+        ),
+        (
+            {"requirements.txt": "numpy", "requirements-dev.txt": "pytest>=8"},
+            "suites",
+            {"packages": ("-r requirements.txt", "-r requirements-dev.txt")},
+        ),
+    ],
+)
+def test_a_repository_gets_a_suite_that_brings_pytest(tmp_path, monkeypatch, files, place, python):
+    monkeypatch.setenv("RIGRUN_CACHE", str(tmp_path / "cache"))
+    commit(top := tmp_path / "top", files)
+    assert start_project(top)[-1] == "Next: nox -s unit"
+    monkeypatch.chdir(top)
+    assert suite_files() == {"unit": top / place / "unit/suite.yaml"}
+    spec = load_suite("unit", suite_files()["unit"]).spec
+    assert (spec.python, spec.jobs["test"].source, spec.accelerator) == (Python(project=".", **python), "project", None)
+    assert faults("suite", yaml.safe_load(suite_files()["unit"].read_text())) == []
+
+
+def test_a_project_for_accelerators_asks_for_one_and_its_files_stay(tmp_path, monkeypatch):
+    monkeypatch.setenv("RIGRUN_CACHE", str(tmp_path / "cache"))
+    files = {"lib/pyproject.toml": PLAIN + "dependencies = ['triton']", "lib/noxfile.py": "def unit(session): ..."}
+    commit(top := tmp_path / "top", files | {"lib/tasks/data.py": "", "lib/src/app.py": "", "lib/tests/test_a.py": ""})
+    assert start_project(top / "lib")[-1] == "Next: rigrun run --suite rigrun-unit"
+    assert git(top, "status", "--short").split() == ["??", "lib/ci/", "??", "lib/suites/"]
+    folder = top / "lib/suites/rigrun-unit"
+    real, rehearsal = (load_suite("s", it / "suite.yaml").spec.jobs["test"] for it in (folder, folder / "rehearsal"))
+    assert (real.devices, rehearsal.devices, real.run) == (1, 0, "cd lib && python -m pytest -o testpaths=tests")
 
 
 def test_the_shipped_schemas_are_those_of_the_formats():

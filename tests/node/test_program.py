@@ -164,7 +164,7 @@ def test_the_node_program_leaves_with_a_killed_runner_and_the_job_goes_on(lab_ri
         # Beside their modules: what frameworks print, PyTorch's package names, and the lab.
         (
             r"cuda|rocm|nvidia|\bmlu\b|\bnpu\b|\bxpu\b",
-            ("node/accelerators/", "judge/signs.py", "pin/relock.py", "lab/"),
+            ("node/accelerators/", "judge/signs.py", "pin/relock.py", "stage/packaging/frameworks.py", "lab/"),
         ),
     ],
 )

@@ -57,6 +57,7 @@ def describe(launch: Launch) -> node.Job:
         venv=venv.work if venv else None,
         hidden_venvs=_callers_venvs(venv.job) if venv else (),
         builds=_venv_build(launch),
+        project=job.project,
         ports=spec.ports,
         devices=devices,
         container=describe_container(job, site),

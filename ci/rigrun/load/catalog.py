@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rigrun.errors import UserError, suggest
 from rigrun.load.document import read_document
-from rigrun.load.project import SUITES, project_folder
+from rigrun.load.project import SUITES, project_folder, suites_in
 
 SUITE_FILES = ("suite.yaml", "suite.yml")
 
@@ -16,7 +16,7 @@ def suites_folder() -> Path:
         if not Path(chosen).is_dir():
             raise UserError(f"RIGRUN_SUITES names {chosen}, which is not a folder.")
         return Path(chosen).resolve()
-    own = project_folder() / SUITES
+    own = suites_in(project_folder()) or project_folder() / SUITES
     return own.resolve() if own.is_dir() else _bundled_folder()
 
 

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from rigrun.errors import UserError, suggest
 from rigrun.load.convert import Where, convert
 from rigrun.load.document import Mapping, Null, Place, read_document
+from rigrun.load.own_source import with_own_source
 from rigrun.load.requirements import read_requirements, read_wanted
 from rigrun.load.suite import NO_VENV, Coverage, JobSpec, Source, Suite, SuiteSpec
 from rigrun.load.values import Name, percent
@@ -30,7 +31,7 @@ def read_spec(file: Path) -> tuple[SuiteSpec, Mapping]:
         key: _locate_readers(job, where.inside(document, "jobs", key, "reader", "name").place)
         for key, job in spec.jobs.items()
     }
-    spec = replace(spec, sources=sources, jobs=jobs)
+    spec = with_own_source(replace(spec, sources=sources, jobs=jobs), file)
     _check(spec, document, where)
     return spec, document
 
@@ -64,7 +65,7 @@ def with_jobs(suite: Suite, jobs: Any) -> Suite:
     made = {name: _locate_readers(job, where.place) for name, job in made.items()}
     if repeated := made.keys() & suite.spec.jobs.keys():
         raise where.refuse(f"it makes the job '{min(repeated)}', which {suite.file} has already.")
-    spec = replace(suite.spec, jobs=suite.spec.jobs | made)
+    spec = with_own_source(replace(suite.spec, jobs=suite.spec.jobs | made), suite.file)
     _check(spec, None, where)
     return replace(suite, spec=spec)
 

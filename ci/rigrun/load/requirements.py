@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from rigrun.command_log import without_credentials
 from rigrun.errors import UserError
+from rigrun.node.venv_notes import CONSTRAINT
 from rigrun.node.venv_packages import normalised
 
-_CONSTRAINT = "# constraint: "  # as node/build_venv.py reads it
 _NAMED = re.compile(r"(?P<name>[\w.-]+) *(?:\[[\w., -]*\])? *(?P<versions>[<>=!~][^;]*?)? *(?P<rest>;.*| --hash.*)?")
 _EXACT = re.compile(r"===? *[\w.!+-]+")
 _URL = re.compile(r"(?:[\w.-]+ *(?:\[[\w., -]*\])? *@ *)?(?P<url>\w[\w+]*://\S+?)(?:;? .*)?")
@@ -41,6 +41,11 @@ def read_requirements(file: Path) -> str:
         if named and _EXACT.fullmatch(named["versions"] or "") and ";" not in (named["rest"] or "")
     }
     return "\n".join(_pin(line, pinned) for line in lines)
+
+
+def read_lines(file: Path) -> list[str]:
+    """Pins or not, with those of the files that it includes."""
+    return [CONSTRAINT * line.is_constraint + line.text for line in _with_includes(file, (), is_constraint=False)]
 
 
 def read_wanted(lock: Path) -> list[str]:
@@ -83,7 +88,7 @@ def _with_includes(file: Path, including: tuple[Path, ...], *, is_constraint: bo
 def _pin(line: _Line, pinned: dict[str, str]) -> str:
     """`pinned` has the exact versions that constraints give."""
     text, place = line.text, f"{line.file}:{line.number}"
-    prefix = _CONSTRAINT * line.is_constraint
+    prefix = CONSTRAINT * line.is_constraint
     if _INDEX_OPTION.fullmatch(text):
         return text
     if option := _PATH_OPTION.fullmatch(text):

@@ -36,6 +36,7 @@ from rigrun.results import Layout
 
 DEFAULT_TIMEOUT = 6 * 3600.0
 NO_VENV = "none"
+PROJECT = "project"  # the source that `.` stands for
 ReaderEntry = str | dict[str, Any]  # a name or a path, alone or under `name` among its options
 
 
@@ -54,6 +55,7 @@ class Source(Struct, frozen=True, kw_only=True):
     commit: Commit | None = None
     branch: str | None = None
     pinned_by: PinnedBy | None = None
+    working_tree: bool = False
     submodules: bool = False
     tags: bool = False
     recursive: bool = True
@@ -66,19 +68,30 @@ class Source(Struct, frozen=True, kw_only=True):
             raise ValueError("give one of 'url' (a repository), 'path' (a plain folder) and 'like' (another source).")
         if not self.url and (self.commit or self.branch or self.pinned_by):
             raise ValueError("'commit', 'branch' and 'pinned_by' go with a 'url'.")
-        if (self.commit and self.branch) or (self.url and not (self.commit or self.branch or self.pinned_by)):
+        is_pinned = self.commit or self.branch or self.pinned_by
+        if self.working_tree and (is_pinned or not self.url or re.match(r"[^/]+:", self.url)):
+            raise ValueError("'working_tree' goes with a 'url' that is a local path, in place of a 'commit'.")
+        if (self.commit and self.branch) or (self.url and not (is_pinned or self.working_tree)):
             raise ValueError("give either a 'commit' (40 hex digits) or a 'branch' to follow.")
 
 
 class Python(Struct, frozen=True, kw_only=True):
     version: PythonVersion | None = None
     requirements: Path | None = None
+    project: InnerPath | None = None  # its folder in the source `project`
+    extras: tuple[str, ...] = ()
+    groups: tuple[str, ...] = ()
+    packages: tuple[str, ...] = ()
     vendor: tuple[str, ...] = ()
     source: str | None = None
     uses: tuple[str, ...] = ()
     setup: Command | None = None
     env: Environment = {}
     timeout: Duration | None = None
+
+    def __post_init__(self) -> None:
+        if not self.project and (self.extras or self.groups or self.packages):
+            raise ValueError("'extras', 'groups' and 'packages' go with a 'project', such as 'project: .'.")
 
 
 class Service(Struct, frozen=True, kw_only=True):

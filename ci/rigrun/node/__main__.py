@@ -30,6 +30,10 @@ def main() -> None:
 
         sys.argv[1:] = arguments
         runpy.run_module("rigrun.node.build_venv", run_name="__main__")
+    elif command == "install-project":
+        from rigrun.node import install_project
+
+        install_project.main(*arguments)
     else:
         sys.exit(f"unknown command {command}")
 

@@ -71,6 +71,7 @@ class Attempt:
         self.env = {**job.env, **{name: secrets.get(name, "") for name in job.secrets}}  # steps add to it
         self.devices: list[str] = []
         self.writable: list[str] = []  # more folders that a container must have
+        self.has_project = False  # in its layer
         self.claim = ""  # its turn at a cache entry
         self.outcome = Outcome(Reason.SETUP)
         self.evidence = Record()

@@ -6,6 +6,7 @@ It runs on the cluster's interpreter, so it uses only the standard library of Py
 from __future__ import annotations
 
 import compileall
+import functools
 import json
 import os
 import re
@@ -16,14 +17,17 @@ import sys
 import sysconfig
 from importlib import metadata
 from pathlib import Path
+from typing import Callable
 
 from rigrun.node.files import remove
 from rigrun.node.uv_settings import for_uv, pip_settings
+from rigrun.node.venv_notes import BACKEND, CONSTRAINT, EXCLUDED, OVERRIDE, UNLOCKED, WANTED, noted
 from rigrun.node.venv_packages import (
     IMAGE_PATH,
     check_against_image,
     let_pip_uninstall,
     modules_of,
+    normalised,
     packages_on,
     parse,
     put_editables_first,
@@ -32,14 +36,12 @@ from rigrun.node.venv_packages import (
     site_packages,
     spare_packages,
 )
+from rigrun.node.venv_resolve import describe_image
 
 # Valid both as sh and as Python: runs the script with the interpreter beside it, wherever that folder is copied.
 RELOCATABLE = "#!/bin/sh\n'''exec' \"${0%/*}/python\" \"$0\" \"$@\"\n' '''\n"
 
 SH_HEADER = rb"#!/bin/sh\n'''exec' .*python.*\n' '''\n"  # installers write this when the path is long or has spaces
-
-WANTED = "# wanted: "  # starts the lines of requirements.txt that the lock was made from
-CONSTRAINT = "# constraint: "  # and those that came from a -c file
 
 
 def call(*command: str | Path, env: dict[str, str] | None = None) -> None:
@@ -58,7 +60,7 @@ def install(entry: Path, own_python: str, uv: str, uv_version: str, *vendor: str
     pip_python, pip = next((pair for pair in pips if pair[1]), ("", ""))
     if not pip:
         sys.exit(f"rigrun: {sys.executable} has no pip")
-    for folder in (venv, template, entry / "tools"):
+    for folder in (venv, template, entry / "tools", entry / "backend"):
         remove(str(folder))
     if not uv:
         call(pip_python, "-m", "pip", "install", "--quiet", "--target", entry / "tools", f"uv=={uv_version}")
@@ -75,7 +77,7 @@ def install(entry: Path, own_python: str, uv: str, uv_version: str, *vendor: str
             (folder / "pip.conf").write_text(f"[global]\nconstraint = {(entry / 'vendor.txt').as_uri()}\n")
     sys.path.append(str(Path(pip).parent))
     if (entry / "requirements.txt").read_text().strip():
-        install_requirements(entry, uv, pip_settings(pip_python), has_vendor=bool(vendor))
+        install_requirements(entry, uv, pip_settings(pip_python), set(map(normalised, vendor)))
     remove(str(entry / "tools"))
 
     if not (site_packages(venv) / "pip").exists():
@@ -89,37 +91,65 @@ def install(entry: Path, own_python: str, uv: str, uv_version: str, *vendor: str
     let_pip_uninstall(template)
 
 
-def install_requirements(entry: Path, uv: str, settings: dict[str, str], *, has_vendor: bool) -> None:
+def install_requirements(entry: Path, uv: str, settings: dict[str, str], vendor: set[str]) -> None:
     lines = (entry / "requirements.txt").read_text().splitlines()
     (entry / "tools").mkdir(exist_ok=True)
     options, env = for_uv(settings, "\n".join(lines), entry / "tools")
     # Through a hard link, a write into the venv would reach uv's cache, and every later venv.
-    options += ["--python", str(entry / "venv"), "--link-mode", "copy"]
+    options += ["--python", str(entry / "venv"), "--link-mode", "copy", "--directory", str(entry)]
     env.setdefault("UV_COMPILE_BYTECODE", "1")
-    if constraints := [line[len(CONSTRAINT) :] for line in lines if line.startswith(CONSTRAINT)]:
-        (entry / "constraints.txt").write_text("\n".join(constraints))
-        options += ["--constraints", "constraints.txt"]
-    # uv splits these options at spaces, so it gets names relative to the entry.
-    command = [uv, "pip", "install", "--directory", str(entry), "--requirements", "requirements.txt", *options]
-    if not has_vendor:
-        call(*command, env=env)
-        return
+
+    def uv_pip(*words: str, **lists: list[str]) -> None:
+        """Each list is given as a file. uv splits those options at spaces, so it gets names relative to the entry."""
+        for name, listed in lists.items():
+            (entry / f"tools/{name}.txt").write_text("\n".join(listed))
+        files = [f"--{name}=tools/{name}.txt" for name, listed in lists.items() if listed]
+        call(uv, "pip", *words, *options, *files, env=env)
+
+    rules = {"constraints": noted(CONSTRAINT, lines), "overrides": noted(OVERRIDE, lines)}
+    image = packages_on(IMAGE_PATH) if vendor else {}
+    if vendor:
+        install_over_image(entry, lines, image, vendor, functools.partial(uv_pip, **rules))
+        wanted = parse(noted(WANTED, lines))
+        pins = parse(line.partition(" --hash")[0] for line in lines)
+        if spare := sorted(spare_packages(packages_on([site_packages(entry / "venv")]), image, wanted, pins)):
+            print("rigrun: the image's own packages satisfy the requirements without", *spare, flush=True)
+            call(uv, "pip", "uninstall", "--quiet", "--python", entry / "venv", *spare, env=env)
+    else:
+        uv_pip("install", "--requirements=requirements.txt", excludes=noted(EXCLUDED, lines), **rules)
+    # Beside the venv, so that what builds the project neither disturbs its pins nor stands in for a missing one.
+    has = {**image, **packages_on([site_packages(entry / "venv")])}
+    if tools := [
+        it for it in parse(noted(BACKEND, lines)) if not (it.name in vendor or satisfies(has.get(it.name), it))
+    ]:
+        indexes = [line for line in lines if line.startswith("-")]
+        uv_pip("install", "--quiet", "--target=backend", requirements=[*indexes, *map(str, tools)], excludes=[*vendor])
+
+
+def install_over_image(
+    entry: Path,
+    lines: list[str],
+    image: dict[str, metadata.Distribution],
+    vendor: set[str],
+    uv_pip: Callable[..., None],
+) -> None:
     pins = parse(line.partition(" --hash")[0] for line in lines)
-    wanted = parse(line[len(WANTED) :] for line in lines if line.startswith(WANTED))
-    image = packages_on(IMAGE_PATH)
-    vendor = {pin.name for pin in parse((entry / "vendor.txt").read_text().splitlines())}
+    wanted, excluded = parse(noted(WANTED, lines)), noted(EXCLUDED, lines)
     for need in [*wanted, *pins]:
         if need.name in vendor and not satisfies(image[need.name], need):
             version = image[need.name].version
             if need in (wanted or pins):
                 sys.exit(f"rigrun: the requirements ask for {need}, but the image has {version}")
             print(f"rigrun: the image's {need.name} {version} stays, in place of the lock's {need}", flush=True)
+    if UNLOCKED in lines:
+        uv_pip("compile", "requirements.txt", *describe_image(image, vendor, entry / "tools"), excludes=excluded)
+        lines = [
+            *(line for line in lines if line.startswith("-")),
+            *(entry / "tools/pins.txt").read_text().splitlines(),
+        ]
+        pins = parse(lines)
     present = [pin.name for pin in pins if not pin.extras and satisfies(image.get(pin.name), pin)]
-    (entry / "excluded.txt").write_text((entry / "vendor.txt").read_text() + "\n".join(present))
-    call(*command, "--excludes", "excluded.txt", env=env)
-    if spare := sorted(spare_packages(packages_on([site_packages(entry / "venv")]), image, wanted, pins)):
-        print("rigrun: the image's own packages satisfy the requirements without", *spare, flush=True)
-        call(uv, "pip", "uninstall", "--quiet", "--python", entry / "venv", *spare, env=env)
+    uv_pip("install", requirements=lines, excludes=[*vendor, *present, *excluded])
 
 
 def write_script(path: Path, runner: str, target: str) -> None:

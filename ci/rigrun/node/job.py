@@ -60,6 +60,18 @@ class VenvBuild(NamedTuple):
     uv_version: str
 
 
+class Project(NamedTuple):
+    """What a job installs from its own copy of the source `project`."""
+
+    folders: Sequence[str]  # to install as editable
+    paths: Sequence[str]  # to import from, where there is nothing to install
+    wanted: Sequence[str]  # what the venv must have
+    extras: Sequence[str]
+    unchecked: Sequence[str]  # packages whose requirements are overridden
+    key: str  # of all in the source that the install can depend on; empty if that is unknown
+    is_in_tree: bool = True  # or else in $SOURCE_PROJECT
+
+
 class Coverage(NamedTuple):
     parent_work: str | None
     is_gathered: bool
@@ -137,6 +149,7 @@ class Job(NamedTuple):
     venv: str | None = None  # the cache entry
     hidden_venvs: Sequence[str] = ()
     builds: VenvBuild | None = None
+    project: Project | None = None
     ports: Sequence[str] = ()
     devices: Devices = Devices()
     container: Container | None = None

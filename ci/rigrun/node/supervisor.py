@@ -26,6 +26,7 @@ from rigrun.node.steps import (
     image,
     inputs,
     ports,
+    project,
     results,
     secrets,
     submissions,
@@ -47,6 +48,7 @@ SET_UP = (
     submissions.track,
     coverage.redirect_counters,
     devices.take,
+    project.restore,
 )
 TEAR_DOWN = (
     devices.leave,
@@ -98,7 +100,7 @@ def _run(attempt: Attempt, set_up: Sequence[Callable[[Attempt], None]]) -> None:
     else:
         attempt.record(RUNNING)
         attempt.running_since = time.monotonic()
-        attempt.outcome = command.run_job(attempt)
+        attempt.outcome = project.install(attempt) or command.run_job(attempt)
         _tear_down(attempt)
     cache.release(attempt)
     stop_files.record_survivors(attempt.job.run, attempt.survivors)

@@ -6,6 +6,7 @@ from pathlib import Path
 from rigrun.console.text import say, short
 from rigrun.errors import UserError
 from rigrun.pin.move import apply_moves, plan_moves
+from rigrun.pin.project import project_locks
 from rigrun.pin.relock import locks_of, relock
 from rigrun.pin.show import pins_of
 from rigrun.pin.stated import choose, read
@@ -45,9 +46,11 @@ def _commits() -> dict[tuple[str, str], str | None]:
 
 def relock_all(files: dict[str, Path], upgrade: list[str]) -> bool:
     """False if a lock could not be made. That one is left as it was."""
-    locks = locks_of(read(name, file) for name, file in files.items())
+    suites = [read(name, file) for name, file in files.items()]
+    locks = [*locks_of(suites), *(lock for suite in suites for lock in project_locks(suite))]
     if not locks:
-        raise UserError(f"there is nothing to relock: no venv of {', '.join(files)} has 'requirements'.")
+        lacking = "'requirements', or a 'project' without a lock of its own"
+        raise UserError(f"there is nothing to relock: no venv of {', '.join(files)} has {lacking}.")
     ok = True
     for lock in locks:
         try:

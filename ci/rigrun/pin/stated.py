@@ -16,6 +16,7 @@ REHEARSAL = "/rehearsal"
 
 class Stated(NamedTuple):
     name: str  # `suite`, or `suite/rehearsal`
+    file: Path
     spec: SuiteSpec
     document: Mapping
 
@@ -25,6 +26,12 @@ class Stated(NamedTuple):
         return place
 
     @property
+    def projects(self) -> dict[str | None, Python]:
+        """By name, the venvs whose dependencies are the project's."""
+        venvs = {None: self.spec.python} | self.spec.venvs
+        return {name: venv for name, venv in venvs.items() if venv and venv.project and not venv.requirements}
+
+    @property
     def locks(self) -> list[tuple[Path, Python]]:
         venvs = (self.spec.python, *self.spec.venvs.values())
         return [(venv.requirements, venv) for venv in venvs if venv and venv.requirements]
@@ -32,6 +39,8 @@ class Stated(NamedTuple):
 
 def following(source: Source) -> str:
     """What decides the commit of a repository that has no `commit`."""
+    if source.working_tree:
+        return "follows the working tree"
     if source.pinned_by and not source.branch:
         return f"follows {source.pinned_by.file} of {source.pinned_by.source}"
     return f"follows {source.branch}"
@@ -54,7 +63,7 @@ def _files() -> Iterator[tuple[str, Path]]:
 
 
 def read(name: str, file: Path) -> Stated:
-    return Stated(name, *read_spec(file))
+    return Stated(name, file, *read_spec(file))
 
 
 def read_text(file: Path) -> tuple[str, str]:

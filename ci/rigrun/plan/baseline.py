@@ -72,5 +72,6 @@ def _twin(job: Job, rebuilt: set[str]) -> Job:
         shard=job.shard and replace(job.shard, of=job.shard.of + BASELINE_LABEL),
         parent=job.parent and renamed(job.parent),
         venv=job.venv and renamed(job.venv),
+        project=job.project and job.project._replace(key=""),  # that of the other commit
         is_baseline=True,
     )

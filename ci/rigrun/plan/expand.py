@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from rigrun.errors import UserError, suggest
 from rigrun.load.suite import NO_VENV, JobSpec, Python, Suite
+from rigrun.node.venv_notes import WANTED
 from rigrun.plan import matrix
 from rigrun.plan.imports import with_imports
 from rigrun.plan.job import Job, Measuring, Venv, path_variable
@@ -154,8 +155,7 @@ class _Expansion:
         )
         requirements = self.suite.requirements[python.requirements] if python.requirements else ""
         if python.requirements and python.vendor:
-            # build_venv.py reads these comments.
-            requirements += "".join(f"\n# wanted: {line}" for line in self.suite.wanted[python.requirements])
+            requirements += "".join(f"\n{WANTED}{line}" for line in self.suite.wanted[python.requirements])
         venv = Venv(version=python.version, requirements=requirements, vendor=python.vendor)
         return replace(self.job(name, spec, {}, cluster), builds=venv)
 

@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from rigrun.load.suite import DEFAULT_TIMEOUT, Coverage, JobSpec
+from rigrun.node.job import Project
 from rigrun.node.schedule import Demand
 
 BASELINE_LABEL = "[@baseline]"
@@ -58,6 +59,7 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True):
     parent: str | None = None
     venv: str | None = None
     builds: Venv | None = None  # set for the job that makes a venv
+    project: Project | None = None
     image_import: str | None = None  # the need that imports its image
     imports_image: bool = False
     skip: str | None = None

@@ -18,7 +18,7 @@ def is_for_pull_request() -> bool:
 def with_ci_branch(source: SourceRecord) -> SourceRecord:
     """CI asks for a branch's tip by its hash, as the branch may move on while the job waits."""
     commit, branch = _tip_under_test()
-    is_tip = source.origin == "ref" and source.commit == commit and branch
+    is_tip = source.origin in ("ref", "working-tree") and source.commit == commit and branch and not source.changes
     return replace(source, origin="branch", ref=branch) if is_tip else source
 
 

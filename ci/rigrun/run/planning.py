@@ -25,6 +25,7 @@ from rigrun.plan.place import NOWHERE, Placement
 from rigrun.plan.select import select
 from rigrun.results import SourceRecord
 from rigrun.run.options import OPTIONS
+from rigrun.run.projects import with_projects
 from rigrun.run.request import Request
 from rigrun.run.sites import secret_values
 from rigrun.stage.sources import Sources, check_overrides
@@ -63,6 +64,7 @@ def make_plan(request: Request, earlier: tuple[SourceRecord, ...] = ()) -> Plan:
     by_name = {suite.name: suite for suite in suites}
     if not request.dry_run:
         placement.check(jobs, by_name, may_leave=request.rehearse is False or bool(os.environ.get("CI")))
+        jobs = with_projects(jobs, by_name, sources)
     baseline_sources = sources
     if request.against:
         name, ref = split_against(request.against)
@@ -80,7 +82,7 @@ def _choose_suite(name: str, request: Request, host: Host, facts: Callable[[Host
     if not request.rehearse:
         suite = load_suite(name, suite_file(name))
         may_choose = request.rehearse is None and not request.cluster and not os.environ.get("CI")
-        if suite.spec.accelerator == "any" and request.arguments:
+        if suite.spec.accelerator == "any" and request.arguments and suite.code:
             return suite  # they choose among runners, of which this machine need not be one
         if not (rehearsal and may_choose and _lacks(suite.spec.accelerator, host, facts)):
             return suite

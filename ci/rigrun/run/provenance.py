@@ -8,12 +8,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from rigrun.errors import UserError
-from rigrun.load.suite import Suite
+from rigrun.load.project import repository_of
+from rigrun.load.suite import Source, Suite
 from rigrun.results import Provenance, SourceRecord
 from rigrun.run.ci_event import default_branch_by_commit, with_ci_branch
 from rigrun.run.planning import Plan
-from rigrun.stage.listing import repository_of
-from rigrun.stage.mainline import default_branch, tracking_repository, why_unmerged
+from rigrun.stage.mainline import default_branch, tracking_repository, why_commit_unmerged, why_unmerged
 from rigrun.stage.standing import checkout_of, is_of_repository
 
 
@@ -47,19 +47,27 @@ def _with_working_tree(sources: list[SourceRecord]) -> list[SourceRecord]:
 
 def _why_not_mainline(suite: Suite, sources: list[SourceRecord], ask: Callable[[str], str | None]) -> str:
     own = [source for source in sources if source.suite == suite.name]
-    for source in own:
-        if source.origin != "pin" and not _is_mainline(source, suite, ask):
-            return f"{source.name} is {source.ref or 'a working tree'}, which is neither its pin nor its default branch"
     folders = [Path(source.url) for source in own if not source.commit]
     try:
-        return why_unmerged([*_files_of(suite), *folders], default_branch_by_commit())
+        why = next(filter(None, (_why_aside(source, suite, ask) for source in own)), "")
+        return why or why_unmerged([*_files_of(suite), *folders], default_branch_by_commit())
     except UserError as error:
         return " ".join(str(error).split()).rstrip(".")
 
 
-def _is_mainline(source: SourceRecord, suite: Suite, ask: Callable[[str], str | None]) -> bool:
-    """The branch that a suite itself follows is its pin."""
+def _why_aside(source: SourceRecord, suite: Suite, ask: Callable[[str], str | None]) -> str:
     stated = suite.spec.sources[suite.spec.sources[source.name].like or source.name]
+    if stated.working_tree and source.url == stated.url and source.commit and source.origin != "pull-request":
+        if source.changes:
+            return f"{source.changes[0]} has changes that are not committed"
+        return why_commit_unmerged(Path(source.url), source.commit, default_branch_by_commit())
+    if source.origin == "pin" or _is_mainline(source, stated, ask):
+        return ""
+    return f"{source.name} is {source.ref or 'a working tree'}, which is neither its pin nor its default branch"
+
+
+def _is_mainline(source: SourceRecord, stated: Source, ask: Callable[[str], str | None]) -> bool:
+    """The branch that a suite itself follows is its pin."""
     if source.origin not in ("branch", "ref"):
         return False
     if source.commit == stated.commit or source.ref == stated.branch:

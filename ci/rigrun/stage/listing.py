@@ -5,26 +5,12 @@ import tempfile
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
+from rigrun.load.project import is_repository, repository_of
 from rigrun.node.files import mounts_below, read_text
 from rigrun.stage.git import git, records, try_git
 
 NEVER_COPIED = frozenset({"__pycache__", ".rigrun", ".git"})
-_INSTALLED = frozenset({"site-packages", "dist-packages"})
 _UNIGNORED = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-
-
-def repository_of(folder: Path) -> Path | None:
-    """The top of the working tree around it. An installed package is no part of the project whose venv holds it."""
-    for above in (folder, *folder.parents):
-        if above.name in _INSTALLED:
-            break
-        if _is_repository(above):
-            return above
-    return None
-
-
-def _is_repository(folder: Path | str) -> bool:
-    return os.path.isfile(f"{folder}/.git") or os.path.exists(f"{folder}/.git/HEAD")  # noqa: PTH110, PTH113
 
 
 def is_ignored(path: Path) -> bool:
@@ -53,7 +39,7 @@ def list_files(folder: Path, leave: Collection[Path], *, follow_links: bool) -> 
             path = real / name
             if follow_links and leads_out(path, top) and not any(it.is_relative_to(path.resolve()) for it in entered):
                 path = path.resolve()
-            if not path.is_dir() or path.is_symlink() or _is_repository(path):
+            if not path.is_dir() or path.is_symlink() or is_repository(path):
                 yield prefix + name, path
             else:
                 yield from enter(path, f"{prefix}{name}/", (*entered, path))
@@ -96,7 +82,7 @@ def _names_outside_git(folder: str, prefix: str, left: Collection[str]) -> Itera
     for entry in list(os.scandir(folder)):
         if entry.name in NEVER_COPIED or prefix + entry.name in left:
             continue
-        if entry.is_dir(follow_symlinks=False) and not _is_repository(entry.path):
+        if entry.is_dir(follow_symlinks=False) and not is_repository(entry.path):
             yield from _names_outside_git(entry.path, f"{prefix}{entry.name}/", left)
         else:
             yield prefix + entry.name

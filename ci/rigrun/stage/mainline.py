@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import unquote
 
+from rigrun.load.project import repository_of
 from rigrun.stage.git import git, records, try_git
-from rigrun.stage.listing import NEVER_COPIED, is_ignored, leads_out, printable, repository_of
+from rigrun.stage.listing import NEVER_COPIED, is_ignored, leads_out, printable
 from rigrun.stage.snapshot import tracked_links
 
 _USUAL_NAMES = ("main", "master", "trunk")
@@ -70,9 +71,14 @@ def _why_unmerged(top: Path, paths: list[Path], stated: dict[str | None, str]) -
         return f"{changed[0]} has changes that are not committed"
     if not (head := head_of(top)):
         return ""
+    if head not in stated and not git(top, "for-each-ref", "--count=1", "refs/heads", "refs/remotes"):
+        return ""  # a checkout of one commit, as CI makes of a pin
+    return why_commit_unmerged(top, head, stated, *paths)
+
+
+def why_commit_unmerged(top: Path, head: str, stated: dict[str | None, str], *paths: Path) -> str:
+    """Empty if the commit has these paths, or else all, as the mainline has or had them."""
     if not (ref := _mainline_ref(top, stated.get(head))):
-        if head not in stated and not git(top, "for-each-ref", "--count=1", "refs/heads", "refs/remotes"):
-            return ""  # a checkout of one commit, as CI makes of a pin
         return f"{top.name} has no default branch to compare with (`git remote set-head origin --auto` gives it one)"
     compare = ("--literal-pathspecs", "diff-tree", "-r", "--name-only", "-z")
     for merged in filter(None, (try_git(top, "merge-base", head, ref).text.strip(), ref)):

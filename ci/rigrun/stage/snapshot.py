@@ -11,12 +11,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rigrun.errors import UserError
+from rigrun.hosts.process import run_program
 from rigrun.load.cluster import cache_folder
 from rigrun.node import files
+from rigrun.plan.job import digest
 from rigrun.stage import lfs
 from rigrun.stage.git import git, records, try_git
 from rigrun.stage.listing import NEVER_COPIED, leads_out, list_files, outside
 from rigrun.stage.mirror import check_out
+from rigrun.stage.store import stored_tree
 from rigrun.stage.submodules import gitlinks
 
 
@@ -35,15 +38,19 @@ class Snapshot(NamedTuple):
         inner = [f"{path}/{change}" for path, snapshot in self.nested.items() for change in snapshot.changed_paths()]
         return sorted([*self.changes, *inner])
 
-    def copy_to(self, target: Path, tags: Mapping[str, str] | None = None) -> None:
+    def copy_to(self, target: Path, tags: Mapping[str, str] | None = None, *, may_link: bool = False) -> None:
+        """With `may_link`, nothing will be written into the copy's files, so an edit costs no new checkout."""
         if self.commit:
-            check_out(self.folder, self.commit, target, tags)
+            (_link_checkout if may_link else check_out)(self.folder, self.commit, target, tags)
             large = set(outside(self.mounts, lfs.pointers(target))) - self.changes.keys()
             lfs.mark_clean(target, large)
             for path in large:
                 if not (self.folder / path).is_file():
                     raise UserError(f"{self.folder} is a sparse checkout that lacks {path}, a Git LFS file.")
+                mode = (target / path).stat().st_mode
+                (target / path).unlink()
                 shutil.copyfile(self.folder / path, target / path)
+                (target / path).chmod(mode)
         for path in self.changes:
             remove(target / path)
         for path, content in self.changes.items():
@@ -56,7 +63,17 @@ class Snapshot(NamedTuple):
                 if _content(target / path) != content:
                     raise UserError(f"{self.folder / path} changed while it was being copied. Run again.")
         for path, snapshot in self.nested.items():
-            snapshot.copy_to(target / path)
+            snapshot.copy_to(target / path, may_link=may_link)
+
+
+def _link_checkout(repository: Path, commit: str, target: Path, tags: Mapping[str, str] | None) -> None:
+    checkout = stored_tree(digest(["checkout", commit, tags]), lambda it: check_out(repository, commit, it, tags))
+    if run_program(["cp", "-alT", checkout.path, target]).status:  # a file system without hard links
+        remove(target)
+        check_out(repository, commit, target, tags)
+    else:
+        (target / ".git/config").unlink()  # submodules are registered there
+        shutil.copy2(checkout.path / ".git/config", target / ".git")
 
 
 def snapshot(folder: Path, *, follow_links: bool = True) -> Snapshot:
@@ -66,7 +83,8 @@ def snapshot(folder: Path, *, follow_links: bool = True) -> Snapshot:
         return plain_snapshot(folder, follow_links=follow_links)
     lfs.refuse_pointers(folder)
     status = git(folder, "status", "--porcelain", "-z", "--no-renames", "-uall", "--ignore-submodules=dirty")
-    changed = [entry[3:] for entry in records(status)]
+    venvs = re.findall(r"(?:^|\0)\?\? ([^\0]+)/pyvenv\.cfg(?=\0)", status)  # that git was not told to ignore
+    changed = [entry[3:] for entry in records(status) if not entry.startswith(tuple(f"?? {it}/" for it in venvs))]
     return _with_changes(folder, commit, changed + _unwatched(folder), gitlinks(folder), follow_links)
 
 

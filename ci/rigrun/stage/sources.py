@@ -15,8 +15,10 @@ from rigrun.load.suite import PinnedBy, Source, Suite
 from rigrun.node.files import mounts_below
 from rigrun.plan.job import digest
 from rigrun.results import SourceRecord
+from rigrun.stage.git import try_git
 from rigrun.stage.listing import printable
 from rigrun.stage.mirror import Mirror, reachable_tags
+from rigrun.stage.packaging.key import packaging_key
 from rigrun.stage.prepare import prepare
 from rigrun.stage.snapshot import (
     Snapshot,
@@ -60,7 +62,7 @@ class _Located(NamedTuple):
     record: SourceRecord
     content: object  # what identifies it
     lay_out: Callable[[Path, dict[str, str] | None], None]  # in a folder, with these tags
-    url: str  # that its submodules count from
+    url: str | None  # that its submodules count from; None if they stay as they are on disk
     find_tags: Callable[[], dict[str, str]]
 
 
@@ -95,18 +97,25 @@ class Sources:
                 raise UserError(f"source '{name}' of {suite.name}: {error}") from None
         return self._trees[suite.name, name]
 
+    def packaging_key(self, suite: Suite, name: str) -> str:
+        """Names all in a source that its install can depend on, so that most edits leave it as it is."""
+        tree, source = self.tree(suite, name), suite.spec.sources[name]
+        record = next(it for it in self.records if (it.suite, it.name) == (suite.name, name))
+        is_told = record.commit and len(record.changes) < _CHANGES_RECORDED and not (source.prepare or source.replace)
+        return packaging_key(tree.path, record, has_tags=source.tags) if is_told else tree.key
+
     def _stage(self, suite: Suite, name: str, source: Source) -> Tree:
-        record, content, lay_out, url, find_tags = self._locate(suite, name)
-        if source.tags and not record.commit:
+        record, content, lay_out, url, find_tags = self._locate(suite, name, may_link=not source.prepare)
+        if source.tags and not (record.commit or source.working_tree):
             raise UserError(f"'tags' needs a git repository, and {record.url} is a plain folder.")
-        tags = find_tags() if source.tags else None
+        tags = find_tags() if source.tags and record.commit else None
         place = len(self.records)  # before the sources that go inside it
         inserts = {path: self.tree(suite, other) for path, other in source.replace.items()}
         env = {**suite.spec.env, **self._site_env} if source.prepare else {}
 
         def fill(folder: Path) -> None:
             lay_out(folder, tags)
-            if source.submodules and (folder / ".git").exists():
+            if source.submodules and url is not None and (folder / ".git").exists():
                 fill_submodules(folder, url, leave=inserts, recursive=source.recursive)
             for path, tree in inserts.items():
                 _insert(tree, folder, path)
@@ -115,7 +124,7 @@ class Sources:
                 prepare(source.prepare, folder, env)
 
         inserted = {path: tree.key for path, tree in inserts.items()}
-        recipe = [source.submodules, source.recursive, inserted, source.prepare, env]
+        recipe = [source.submodules and url is not None, source.recursive, inserted, source.prepare, env]
         key = digest([content, *recipe])  # as release 0.1 named it: a run of that keeps its trees, and so its passes
         if tags or key not in self._earlier_trees or not tree_path(key).exists():
             key = digest([_LAYOUT, content, tags, *recipe])
@@ -123,34 +132,35 @@ class Sources:
         self.records.insert(place, replace(record, name=name, tree=tree.key))
         return tree
 
-    def _locate(self, suite: Suite, name: str) -> _Located:
+    def _locate(self, suite: Suite, name: str, *, may_link: bool) -> _Located:
         source, override = suite.spec.sources[name], self._overrides.get(name, "")
         if source.like and not override:
-            return self._locate(suite, source.like)
+            return self._locate(suite, source.like, may_link=may_link)
         source = suite.spec.sources[source.like or name]
         record = SourceRecord(suite=suite.name, name=name, url=str(source.path or ""), commit=None, origin="pin")
-        if override and not override.startswith("@"):
-            state = snapshot(Path(override))
+        if not override.startswith("@") and (override or source.working_tree):
+            state = snapshot(Path(override)) if override else _folder(Path(source.url))
             changes = list(map(printable, state.changed_paths()))
             record = replace(
                 record,
-                url=override,
+                url=override or source.url,
                 commit=state.commit,
                 origin="working-tree",
                 changes=tuple(changes[:_CHANGES_RECORDED]),
                 base_tree=_folder_tree(source.path).key if source.path else None,
             )
-            return _on_disk(record, state, source.url)
+            return _on_disk(record, state, source.url if override else None, may_link=may_link)
         if source.path:
             if override:
                 raise UserError(f"it is a plain folder, so it has no '{override}'. Give a path instead.")
-            return _on_disk(record, _folder(source.path), "")
+            return _on_disk(record, _folder(source.path), "", may_link=may_link)
         if source.pinned_by and not (override or source.commit or source.branch):
             source = replace(source, commit=_stated_commit(self.tree(suite, source.pinned_by.source), source.pinned_by))
         mirror = Mirror(source.url)
         record = self._resolve(replace(record, url=mirror.shown), mirror, source, override[1:])
         commit = str(record.commit)
-        return _Located(record, commit, partial(mirror.check_out, commit), source.url, partial(mirror.tags, commit))
+        url = _origin_of(source.url) if source.working_tree else source.url
+        return _Located(record, commit, partial(mirror.check_out, commit), url, partial(mirror.tags, commit))
 
     def _resolve(self, record: SourceRecord, mirror: Mirror, source: Source, asked: str) -> SourceRecord:
         def commit_of(ref: str) -> str:
@@ -186,9 +196,14 @@ def _part_of(tree: Tree, paths: Iterable[str]) -> Tree:
     return stored_tree(digest(part.content()), part.copy_to)
 
 
-def _on_disk(record: SourceRecord, state: Snapshot, url: str) -> _Located:
+def _origin_of(clone: str) -> str:
+    return try_git(Path(clone), "remote", "get-url", "origin").text.strip() or clone
+
+
+def _on_disk(record: SourceRecord, state: Snapshot, url: str | None, *, may_link: bool) -> _Located:
     record = replace(record, mounts=tuple(sorted(map(printable, state.mounts))))
-    return _Located(record, state.content(), state.copy_to, url, partial(reachable_tags, state.folder, "HEAD"))
+    lay_out = partial(state.copy_to, may_link=may_link)
+    return _Located(record, state.content(), lay_out, url, partial(reachable_tags, state.folder, "HEAD"))
 
 
 def _resolutions(record: SourceRecord) -> dict[tuple[str, str], str | None]:

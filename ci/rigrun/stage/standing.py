@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 from rigrun.command_log import without_credentials
+from rigrun.load.project import repository_of
 from rigrun.results import Checkout, SourceRecord
 from rigrun.stage.git import try_git
-from rigrun.stage.listing import repository_of
 from rigrun.stage.mainline import edits, head_of
 
 

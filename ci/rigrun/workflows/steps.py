@@ -109,6 +109,8 @@ def session(member: Member, home: Home | None, only: tuple[str, ...]) -> Step:
     options += [word for job in only for word in ("--only", job)]
     before, words = "", [shlex.join([member.name, "--", *options]), '--out "$RUNNER_TEMP/run"']
     if ci.source:
+        if home and member.spec.sources[ci.source].working_tree:
+            raise member.refuse("it tests the repository that holds it, so its workflow takes no --suites-from.")
         condition = upstream_if(member, home)
         env |= {
             "SOURCE": ci.source,

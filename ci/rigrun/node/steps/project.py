@@ -1,0 +1,102 @@
+"""Installs the project into the job's layer, from the job's own copy of it.
+
+pip takes seconds over that. So what it wrote is kept beside the venv, for jobs whose packaging is the same.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import hashlib
+import json
+import os
+import re
+import shlex
+import stat
+
+from rigrun.node import seals
+from rigrun.node.attempt import Attempt, Outcome
+from rigrun.node.environment import select
+from rigrun.node.files import read_text, remove, replace_text, walk, write_text
+from rigrun.node.messages import encode
+from rigrun.node.schedulers import SCHEDULERS
+from rigrun.node.steps import command
+
+_PLACE = "\0place\0"
+_OF_ONE_ATTEMPT = ("RIGRUN_*", "TREE_*", "FILES_*", "XDG_*", "TMPDIR", "TERM")
+_LARGEST = 1 << 20
+# All that an install writes if it only points at the tree. With anything else, it has compiled or copied code.
+_ONLY_POINTS = re.compile(
+    r"layer/(bin/[^/]+|.*/site-packages/([^/]+\.(dist-info/.*|pth)|_+editable[^/]*\.py))"
+    r"|(?!layer/).*(\.egg-info/.*|(version|__about__)[^/]*)",
+    re.IGNORECASE,
+)
+
+
+def restore(attempt: Attempt) -> None:
+    job, project = attempt.job, attempt.job.project
+    if project and project.paths:
+        packages = glob.glob(f"{glob.escape(job.work)}/layer/lib/*/site-packages")[0]
+        write_text(f"{packages}/project.pth", "".join(f"{top_of(attempt)}/{path}\n" for path in project.paths))
+    if project and project.key and (kept := read_text(_kept_in(attempt))):
+        for path, (mode, text) in json.loads(kept).items():
+            file = f"{job.work}/{path}"
+            os.makedirs(os.path.dirname(file), exist_ok=True)
+            remove(file)  # it may be a link into the venv
+            write_text(file, text.replace(_PLACE, seals.place_of(job.work)), mode=stat.S_IMODE(mode))
+        attempt.has_project = True
+
+
+def install(attempt: Attempt) -> Outcome | None:
+    """How the job ends, if this fails."""
+    job, project = attempt.job, attempt.job.project
+    if not project or attempt.has_project:
+        return None
+    before = _files_in(job.work)
+    words = ["install-project", encode(project).decode(), top_of(attempt), f"{job.venv}/backend"]
+    text = shlex.join([f"{job.work}/layer/bin/python", "-I", job.program, *words])
+    if not (outcome := command.run(attempt, text, job.timeout)).has_passed:
+        return outcome
+    written = {path: about for path, about in _files_in(job.work).items() if before.get(path) != about}
+    if project.key and all(_may_keep(path, about) for path, about in written.items()):
+        _keep(attempt, written)
+    return None
+
+
+def top_of(attempt: Attempt) -> str:
+    job = attempt.job
+    return job.tree if job.project and job.project.is_in_tree else attempt.env["SOURCE_PROJECT"]
+
+
+def _kept_in(attempt: Attempt) -> str:
+    """A setup.py may choose what to build by a variable, or by whether it finds a device."""
+    job, env = attempt.job, {**attempt.inherited, **attempt.job.env}
+    steady = sorted(env.items() - select(env, (*_OF_ONE_ATTEMPT, *SCHEDULERS[job.run.scheduler].VARIABLES)).items())
+    facts = [job.project, top_of(attempt)[len(job.work) :], job.site_setup, steady, bool(attempt.devices)]
+    return f"{os.path.dirname(job.venv or '')}/installs/{hashlib.sha256(repr(facts).encode()).hexdigest()[:20]}"
+
+
+def _files_in(work: str) -> dict[str, tuple[int, int, int]]:
+    return {
+        path: (about.st_mode, about.st_size, about.st_mtime_ns)
+        for path, about in walk(work, skip_unreadable=True)
+        if not stat.S_ISDIR(about.st_mode) and {".git", "__pycache__"}.isdisjoint(path.split("/"))
+    }
+
+
+def _may_keep(path: str, about: tuple[int, int, int]) -> bool:
+    return stat.S_ISREG(about[0]) and about[1] < _LARGEST and bool(_ONLY_POINTS.fullmatch(path))
+
+
+def _keep(attempt: Attempt, written: dict[str, tuple[int, int, int]]) -> None:
+    work, kept = attempt.job.work, _kept_in(attempt)
+    files = {
+        path: (about[0], read_text(f"{work}/{path}").replace(seals.place_of(work), _PLACE))
+        for path, about in written.items()
+    }
+    # A secret must not outlast its job, and no file may lead another job to this one's tree.
+    unwanted = [os.path.basename(work), *filter(None, attempt.secrets.values())]
+    if not any(word in text for _, text in files.values() for word in unwanted):
+        with contextlib.suppress(OSError):  # the venv may be another user's
+            os.makedirs(os.path.dirname(kept), exist_ok=True)
+            replace_text(kept, json.dumps(files))

@@ -1,0 +1,16 @@
+"""Comments in a venv's requirements.txt that tell its builder what such a file has no syntax for."""
+
+from __future__ import annotations
+
+from typing import Iterable
+
+WANTED = "# wanted: "  # what the lock was made from
+CONSTRAINT = "# constraint: "
+OVERRIDE = "# override: "
+EXCLUDED = "# excluded: "
+BACKEND = "# backend: "  # what builds the project
+UNLOCKED = "# unlocked"  # the other lines are not pins
+
+
+def noted(note: str, lines: Iterable[str]) -> list[str]:
+    return [line[len(note) :] for line in lines if line.startswith(note)]
