@@ -7,6 +7,7 @@ from rigrun.errors import UserError
 from rigrun.judge.ending import why_unfinished
 from rigrun.judge.junit import Case, write_cases
 from rigrun.load.quarantine import read_quarantine
+from rigrun.load.suite import JobSpec
 from rigrun.node.job import Job
 from rigrun.node.shell import bash
 from rigrun.node.steps.command import _own_command
@@ -113,7 +114,7 @@ def test_a_runs_entries_reach_no_other_run_and_expire_in_a_merge(tmp_path, monke
 def test_a_command_that_stopped_early_is_noticed(tmp_path, command, is_finished):
     fields = dict.fromkeys(set(Job._fields) - set(Job._field_defaults)) | {"folder": tmp_path, "command": command}
     assert subprocess.run(bash(_own_command(Job(**fields, has_results=True))), check=False).returncode
-    assert (not why_unfinished(command, tmp_path)) == is_finished
+    assert (not why_unfinished(JobSpec(run=command), tmp_path)) == is_finished
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ def describe_devices(launch: Launch, *, are_allocated: bool) -> node.Devices:
     spec, site, cluster = launch.job.spec, launch.site, launch.site.host.cluster
     locked = len(site.devices) if spec.exclusive else spec.whole_devices if site.devices else 0
     # The first of several nodes may only direct the others.
-    is_on_one_node = (cluster.resources_for(spec).nodes or 1) == 1
+    is_supervised = bool(spec.nodes) or (cluster.resources_for(spec).nodes or 1) == 1
     return node.Devices(
         needed=spec.whole_devices,
         kind=site.kind,
@@ -19,7 +19,7 @@ def describe_devices(launch: Launch, *, are_allocated: bool) -> node.Devices:
         are_allocated=are_allocated,
         are_real=site.checked,
         are_watched=site.checked or not launch.job.rehearsal,
-        must_be_used=spec.has_results and is_on_one_node and not (spec.may_idle or launch.job.rehearsal),
+        must_be_used=spec.has_results and is_supervised and not (spec.may_idle or launch.job.rehearsal),
         share=launch.attempt.share,
         avoid=launch.avoid.devices,
         has_spares=bool(launch.avoid.spares),

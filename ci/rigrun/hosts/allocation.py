@@ -27,7 +27,7 @@ def _allocation(name: str, timeout: float, spec: JobSpec, cluster: Cluster) -> A
         timeout,
         is_timeout_stated=bool(spec.timeout),
         gres=batch.gres,
-        device_flag=batch.device_flag,
+        device_flag="gpus-per-node" if spec.nodes and batch.device_flag == "gpus" else batch.device_flag,
         devices=max(spec.whole_devices, batch.min_devices),
         exclusive=spec.exclusive,
         exclude=tuple(name for name in cluster.exclude if ":" not in name),

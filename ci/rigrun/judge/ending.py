@@ -3,15 +3,18 @@
 import re
 from pathlib import Path
 
+from rigrun.load.suite import JobSpec
 from rigrun.node.files import read_text
 from rigrun.node.steps.command import LAST_COMMAND
 
 _IGNORES_FAILURES = re.compile(r"\|\||\bset \+e")
 
 
-def why_unfinished(command: str, attempt_folder: Path) -> str:
+def why_unfinished(spec: JobSpec, attempt_folder: Path) -> str:
     """For a command that exited with an error."""
-    *earlier, final = _statements(command)
+    if (spec.nodes or 1) > 1:
+        return "its other nodes were stopped"
+    *earlier, final = _statements(spec.run)
     last = read_text(f"{attempt_folder}/{LAST_COMMAND}").strip()
     if not last:
         return "" if final.startswith("exec") else "its own trap on EXIT hides whether 'run' reached its end"
@@ -21,7 +24,7 @@ def why_unfinished(command: str, attempt_folder: Path) -> str:
     whole, own = (f";{';'.join(parts)};" for parts in ([*earlier, final], _statements(last)))
     if whole.find(own) != len(whole) - len(own):
         return f"'run' stopped before its end, at: {last[:200]}"
-    if _IGNORES_FAILURES.search(command):
+    if _IGNORES_FAILURES.search(spec.run):
         return f"'run' ignores some failures, so its status may be that of another command: {last[:200]}"
     return ""
 

@@ -70,7 +70,7 @@ class Cluster(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def resources_for(self, spec: JobSpec) -> Resources:
         usual, own = self.batch or Resources(), spec.slurm or Resources()
         merged = {key: value or getattr(usual, key) for key, value in asdict(own).items()}
-        return replace(Resources(**merged), flags=usual.flags + own.flags)
+        return replace(Resources(**merged), nodes=spec.nodes or merged["nodes"], flags=usual.flags + own.flags)
 
     def __post_init__(self) -> None:
         if not self.runs_in_place and not self.root:

@@ -159,6 +159,7 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     matrix: dict[Variable, tuple[Value | Environment, ...]] | tuple[Environment, ...] | None = None
     runner: Name | None = None
     devices: Devices = 0
+    nodes: Positive | None = None
     may_idle: bool = False
     exclusive: bool = False
     dedicated: bool = False
@@ -199,6 +200,10 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
         self._check_reading()
 
     def _check_placement(self) -> None:
+        if self.nodes and self.slurm and self.slurm.nodes:
+            raise ValueError("give either 'nodes', to run on each, or the 'nodes' of 'slurm', to call srun yourself.")
+        if (self.nodes or 1) > 1 and (self.login or self.cache or self.pytest):
+            raise ValueError("a job that runs on each of several 'nodes' takes none of 'login', 'cache' and 'pytest'.")
         if self.login and (self.devices or self.slurm):
             raise ValueError("a job on the login node has no allocation, so it takes neither 'devices' nor 'slurm'.")
         if self.exclusive and 0 < self.devices < 1:

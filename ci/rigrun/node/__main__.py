@@ -17,6 +17,14 @@ def main() -> None:
         from rigrun.node.detached.driver import drive
 
         drive()
+    elif command == "relay":
+        from rigrun.node.rank_relay import relay
+
+        sys.exit(relay(arguments[0], arguments[1:]))
+    elif command == "rank":
+        from rigrun.node.rank import supervise_rank
+
+        supervise_rank()
     elif command == "confine":
         from rigrun.node.children import confine
 

@@ -107,6 +107,9 @@ class Attempt:
     def say(self, text: str) -> None:
         self.log.write(os.fsencode(f"rigrun: {text}\n"), is_last=True)
 
+    def end_silence(self) -> None:
+        self._spoke = time.monotonic()
+
     def fail(self, reason: Reason, note: str = "") -> None:
         """For a step after the command. A failure of the job itself is the one that is reported."""
         if note:

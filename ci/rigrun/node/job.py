@@ -159,6 +159,8 @@ class Job(NamedTuple):
     logs: Sequence[str] = ()
     turns: Turns | None = None
     allocation: Allocation | None = None
+    nodes: int = 0  # that its command runs on, with a rendezvous
+    shared_files: str = ""  # for one of those: the whole job's $JOB_DIR
     is_on_login: bool = False  # of a cluster with a batch scheduler
 
     @property
@@ -167,7 +169,12 @@ class Job(NamedTuple):
 
     @property
     def files(self) -> str:
-        return f"{self.folder}/files"
+        return self.shared_files or f"{self.folder}/files"
+
+    @property
+    def has_ranks(self) -> bool:
+        """They run its commands, and watch its devices."""
+        return self.nodes > 1 and not self.shared_files
 
 
 def write_script(job: Job) -> str:

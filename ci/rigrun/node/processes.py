@@ -94,9 +94,10 @@ def leave_attempt(name: str) -> None:
     tag_children(None)
 
 
-def new_tag() -> str:
-    """For work outside any run. No run's tags begin with 9."""
-    return f"9{int.from_bytes(os.urandom(6), 'big'):016}"
+def new_tag(run_tag: str = "") -> str:
+    """For work that is no attempt. No run's tags begin with 9, nor does the rest of an attempt's."""
+    digits = 16 - len(run_tag)
+    return f"{run_tag}9{int.from_bytes(os.urandom(6), 'big') % 10**digits:0{digits}}"
 
 
 def tag_children(tag: str | None) -> None:

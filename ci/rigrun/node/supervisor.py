@@ -25,6 +25,7 @@ from rigrun.node.steps import (
     gathered,
     image,
     inputs,
+    nodes,
     ports,
     project,
     results,
@@ -45,6 +46,7 @@ SET_UP = (
     gathered.copy,
     venv.prepare,
     ports.take,
+    nodes.rendezvous,
     submissions.track,
     coverage.redirect_counters,
     devices.take,
@@ -69,6 +71,7 @@ TEAR_DOWN = (
     tree.link_by_name,
 )
 _DUPLICATE = 75
+Steps = Sequence[Callable[[Attempt], None]]
 
 
 def supervise(
@@ -91,8 +94,14 @@ def _take_turns(attempt: Attempt) -> None:
     turns.take(attempt, lambda turn: _run(turn, set_up))
 
 
-def _run(attempt: Attempt, set_up: Sequence[Callable[[Attempt], None]]) -> None:
+def _run(attempt: Attempt, set_up: Steps) -> None:
     attempt.record(WAITING)
+    run_steps(attempt, set_up, (*TEAR_DOWN, _take_turns))
+    _write_record(attempt)
+    attempt.record(*attempt.outcome)
+
+
+def run_steps(attempt: Attempt, set_up: Steps, tear_down: Steps) -> None:
     try:
         _set_up(attempt, set_up)
     except EndedEarly as early:
@@ -100,15 +109,14 @@ def _run(attempt: Attempt, set_up: Sequence[Callable[[Attempt], None]]) -> None:
     else:
         attempt.record(RUNNING)
         attempt.running_since = time.monotonic()
-        attempt.outcome = project.install(attempt) or command.run_job(attempt)
-        _tear_down(attempt)
+        run = nodes.run_on_each if attempt.job.has_ranks else command.run_job
+        attempt.outcome = project.install(attempt) or run(attempt)
+        _tear_down(attempt, tear_down)
     cache.release(attempt)
     stop_files.record_survivors(attempt.job.run, attempt.survivors)
-    _write_record(attempt)
-    attempt.record(*attempt.outcome)
 
 
-def _set_up(attempt: Attempt, steps: Sequence[Callable[[Attempt], None]]) -> None:
+def _set_up(attempt: Attempt, steps: Steps) -> None:
     if attempt.check_cancelled():
         raise EndedEarly(Reason.CANCELLED)
     try:
@@ -121,8 +129,8 @@ def _set_up(attempt: Attempt, steps: Sequence[Callable[[Attempt], None]]) -> Non
         raise EndedEarly(Reason.CANCELLED)
 
 
-def _tear_down(attempt: Attempt) -> None:
-    for step in (*TEAR_DOWN, _take_turns):
+def _tear_down(attempt: Attempt, steps: Steps) -> None:
+    for step in steps:
         try:
             step(attempt)
         except EndedEarly as early:  # noqa: PERF203

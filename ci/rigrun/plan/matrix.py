@@ -18,6 +18,7 @@ Row = dict[str, str]
 # The job's keys that an instance may set, and how each is read.
 _SETTINGS: dict[str, Callable[[str], Any]] = {
     "devices": values.devices,
+    "nodes": values.positive,
     "image": values.image,
     "venv": str,
     "runner": values.name,

@@ -32,7 +32,7 @@ def examine(journal: Journal, ended: AttemptResult, patience: float = math.inf) 
     result = judge(job, ended, journal.folder, state.blank_result(job), patience)
     result = compared(job, ended.attempt, journal.folder, result, patience)
     if result.reason is Reason.TESTS and ended.status.code:
-        result = replace(result, unfinished=why_unfinished(job.spec.run, journal.folder / ended.attempt.folder))
+        result = replace(result, unfinished=why_unfinished(job.spec, journal.folder / ended.attempt.folder))
     result = apply_quarantine(result, state.run.quarantine, journal.folder)
     if secrets and has_own_reader(job.spec):  # it is not given them, but may have found one
         _scrub(journal.folder / ended.attempt.folder, secrets)

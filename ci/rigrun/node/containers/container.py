@@ -16,6 +16,7 @@ class Container(NamedTuple):
     passed_on: Sequence[str]  # patterns of the host's variables
     images: str  # the folder that keeps imported images
     is_import_only: bool = False
+    stated_image: str = ""  # once `image` is settled
 
     @property
     def command(self) -> list[str]:

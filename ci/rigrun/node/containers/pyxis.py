@@ -19,8 +19,10 @@ def _start(container: Container, request: Request) -> Start:
     cpus = request.env.get("SLURM_CPUS_PER_TASK")
     # enroot gets only what the step does, and so would the job. The image's own PATH and HOME replace the host's.
     for_enroot = sorted(select(request.env, (*_SETTINGS, "XDG_*")))
+    is_in_step = "SLURM_STEP_ID" in request.env  # such as that of one node among several
     words = [
         *("srun", "--nodes=1", "--ntasks=1", *([f"--cpus-per-task={cpus}"] if cpus else [])),
+        *(["--overlap", f"--nodelist={request.env['SLURMD_NODENAME']}"] if is_in_step else []),
         f"--export={','.join(['PATH', 'HOME', *for_enroot])}",
         f"--container-image={container.image}",
         f"--container-mounts={','.join([*mounts, *container.mounts])}",

@@ -87,6 +87,12 @@ class BatchScheduler(Scheduler, Protocol):
     def clean_steps(self, job: Job, env: Mapping[str, str], vendor: Accelerator) -> dict[str, str]:
         """Variables with which the tasks that a job starts get this vendor's variables alone, as the job does."""
 
+    def on_each_node(self, nodes: int) -> list[str]:
+        """Inside a job, runs the words that follow once on each node. All get its input, and die if one fails."""
+
+    def rank_of(self, env: Mapping[str, str]) -> int:
+        """From the variables of one of those. The job's own node is 0."""
+
     def environment(self, job: Job) -> dict[str, str]:
         """What a job inherits from this process, without the marks of an allocation that we may be inside."""
 

@@ -9,7 +9,7 @@ _CLEANUP_SECONDS = 300
 
 
 def run_command(attempt: Attempt) -> None:
-    text = attempt.job.cleanup
+    text = None if attempt.job.has_ranks else attempt.job.cleanup
     if text and not command.run(attempt, strict(text), _CLEANUP_SECONDS, is_cleanup=True).has_passed:
         attempt.fail(Reason.CLEANUP)
 

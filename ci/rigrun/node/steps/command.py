@@ -67,7 +67,7 @@ def run(
     if not job.site_setup:
         return attempt.execute(Command(bash(text), env), job.tree, timeout, silence, is_cleanup=is_cleanup)
     env = {**attempt.inherited, **module_system(), **own}
-    record = f"{job.work}/exit-status"
+    record = f"{job.work}/exit-status-{job.tag}"
     fixed = select(env, (*_FIXED, *job.copies, *job.ports, *["VIRTUAL_ENV"] * bool(job.venv)))
     command = Command(bash(after_setup(job.site_setup, text, job.tree, record, fixed)), env)
     outcome = attempt.execute(command, job.tree, timeout, silence, is_cleanup=is_cleanup)

@@ -139,7 +139,8 @@ def _command(attempt: Attempt, container: Container, text: str, env: dict[str, s
 
 
 def _feed(attempt: Attempt, start: Start, text: str, variables: dict[str, str]) -> bytes:
-    owned = [attempt.job.folder, attempt.job.work] if start.hands_back else []
+    job = attempt.job
+    owned = [job.folder, job.work, *filter(None, [job.shared_files])] if start.hands_back else []
     # A scheduler's step is given every vendor's variable anew, and a driver may apply one after the other.
     foreign = [*start.unset, *(_DEVICE_VARIABLES if attempt.devices else ())]
     arguments = [text, *(f"{name}={value}" for name, value in variables.items())]

@@ -40,7 +40,7 @@ def _lend(attempt: Attempt, sampler: Sampler | None, variables: dict[str, str], 
 
 
 def _watch(attempt: Attempt, sampler: Sampler | None) -> None:
-    monitor = Monitor(attempt, sampler) if sampler and attempt.devices else None
+    monitor = Monitor(attempt, sampler) if sampler and attempt.devices and not attempt.job.has_ranks else None
     if monitor:
         attempt.describe_devices = monitor.describe
     attempt.leave_devices = functools.partial(_leave, attempt, monitor, time.time())

@@ -38,7 +38,9 @@ def resolve(attempt: Attempt) -> None:
             image = _import(attempt, container, importer)
     except NodeError as error:
         raise EndedEarly(Reason.SETUP, str(error)) from None
-    attempt.job = attempt.job._replace(container=container._replace(image=image.reference))
+    attempt.job = attempt.job._replace(
+        container=container._replace(image=image.reference, stated_image=container.image)
+    )
     attempt.evidence = attempt.evidence._replace(image_id=image.id, image_digest=image.digest)
     if container.is_import_only:
         if os.path.getmtime(image.reference) < attempt.started:

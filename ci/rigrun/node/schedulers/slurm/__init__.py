@@ -10,7 +10,7 @@ from rigrun.node.schedulers.slurm.cancelling import cancel, cancel_submitted
 from rigrun.node.schedulers.slurm.partitions import check
 from rigrun.node.schedulers.slurm.sbatch import environment, submit
 from rigrun.node.schedulers.slurm.states import poll
-from rigrun.node.schedulers.slurm.steps import clean_steps
+from rigrun.node.schedulers.slurm.steps import clean_steps, on_each_node, rank_of
 from rigrun.node.schedulers.slurm.tracing import trace
 
 __all__ = [
@@ -23,7 +23,9 @@ __all__ = [
     "check",
     "clean_steps",
     "environment",
+    "on_each_node",
     "poll",
+    "rank_of",
     "submit",
     "trace",
     "whereabouts",

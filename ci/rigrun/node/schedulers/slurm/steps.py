@@ -1,4 +1,4 @@
-"""Keeps a job's `srun` steps from getting back the variables that the job was spared."""
+"""A job's `srun` steps: the one that runs it on each node, and the variables of those that it starts itself."""
 
 from __future__ import annotations
 
@@ -14,6 +14,16 @@ printf 'unset %s\\n' {unwanted}
 IFS=, read -ra devices <<<"${variable}"
 echo "export {index_variable}=$(seq -s, 0 $((${{#devices[@]}} - 1)))"
 """
+
+
+def on_each_node(nodes: int) -> list[str]:
+    """`--wait=0`, or a site's WaitTime would end the others soon after the first has finished."""
+    shape = f"--nodes={nodes}", f"--ntasks={nodes}", "--ntasks-per-node=1", "--whole", "--overlap", "--cpu-bind=none"
+    return ["srun", *shape, "--mpi=none", "--export=ALL", "--input=all", "--kill-on-bad-exit=1", "--wait=0"]
+
+
+def rank_of(env: Mapping[str, str]) -> int:
+    return int(env["SLURM_NODEID"])
 
 
 def clean_steps(job: Job, env: Mapping[str, str], vendor: Accelerator) -> dict[str, str]:
