@@ -23,9 +23,11 @@ def run(
     no_rehearse: bool = False,
     dry_run: bool = False,
     json: bool = False,
+    last_failed: bool = False,
+    fail_fast: bool = False,
     detach: bool = False,
 ) -> bool:
-    """Run one or more suites as one plan. Words after `--` go to a suite's own code."""
+    """Run one or more suites as one plan. Words after `--` go to a suite's own code, or else to pytest."""
     from rigrun.run import runner
     from rigrun.run.request import Request, parse_jobs, rehearsal_choice
     from rigrun.stage.sources import parse_overrides
@@ -45,6 +47,8 @@ def run(
         rehearse=rehearsal_choice(rehearse, no_rehearse),
         dry_run=dry_run,
         json=json,
+        last_failed=last_failed,
+        fail_fast=fail_fast,
         detach=detach,
         arguments=tuple(words_after_dashes()),
     )

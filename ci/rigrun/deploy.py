@@ -63,7 +63,8 @@ def _against_report(report: Report) -> Iterator[str]:
     if not report.runs:
         yield "it holds no run of a suite, so nothing says which commit was tested"
     for run in report.runs:
-        if run.selection.only or run.selection.install_only or run.selection.arguments or not run.ended:
+        chosen = run.selection
+        if chosen.only or chosen.install_only or chosen.arguments or chosen.partial or not run.ended:
             yield f"run {run.id} is not a complete one: it ran only a selection of its jobs"
 
 

@@ -65,6 +65,8 @@ def _run(suite: str, session: nox.Session) -> bool:
         rehearse=rehearsal_choice(options.rehearse, options.no_rehearse),
         dry_run=options.dry_run,
         json=options.json,
+        last_failed=options.last_failed,
+        fail_fast=options.fail_fast,
         detach=options.detach,
         install_only=nox_options.install_only,
         rebuild_venvs=nox_options.reuse_venv == "never",

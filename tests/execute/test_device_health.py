@@ -4,6 +4,7 @@ import os
 import subprocess
 
 from tests.support.devices import (
+    SAMPLED,
     add_client,
     fail_on,
     install_devices,
@@ -21,10 +22,6 @@ HOST = os.uname().nodename
 JUNIT = """echo '<testsuite><testcase name="t"/></testsuite>' >"$JOB_DIR/r.xml\""""
 MEASURES = {"devices": 1, "reader": "json", "metrics": {"speed": {"better": "higher"}}}
 MEASURE = """echo '{"speed": 10}' >"$JOB_DIR/metrics.json\""""
-# Until the supervisor has taken in a sample of what the job has just done.
-SAMPLED = (
-    'for _ in 1 2; do rm -f "$JOB_DIR/../usage.json"; until [[ -e $JOB_DIR/../usage.json ]]; do sleep 0.1; done; done'
-)
 
 
 def bad_hardware(run):

@@ -9,6 +9,10 @@ _NUMBERS = ("utilization", "memory_mib", "total_mib", "watts", "celsius", "error
 _SWITCHES = ("throttled", "lost", "needs_reset", "display", "unknown")
 # In a job. Whether it has them by index or by UUID, the last part is the number.
 _MY_DEVICES = "for gpu in ${{CUDA_VISIBLE_DEVICES//,/ }}; do gpu=$SCRATCH/gpus/$((10#${{gpu#GPU-}})); {}; done"
+# Until the supervisor has taken in a sample of what the job has just done.
+SAMPLED = (
+    'for _ in 1 2; do rm -f "$JOB_DIR/../usage.json"; until [[ -e $JOB_DIR/../usage.json ]]; do sleep 0.1; done; done'
+)
 
 
 def install_devices(rig, kind, count):

@@ -12,6 +12,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from rigrun.console.progress import Progress
+from rigrun.console.tests import live_tests
 from rigrun.console.text import span
 from rigrun.console.usage import live_usage
 from rigrun.execute.attempt import Attempt, why_queued
@@ -26,9 +27,8 @@ _COLOURS = {"passed": "green", "failed": "red", "errored": "red", "skipped": "ye
 
 class LiveProgress(Progress):
     def __init__(self, run: Run, jobs: Sequence[Job], folder: Path, past_seconds: Mapping[str, float]) -> None:
-        super().__init__(run, jobs)
+        super().__init__(run, jobs, folder)
         self._past_seconds = past_seconds
-        self._folder = folder
         self._left = {job.id: job for job in jobs}
         self._running: dict[str, tuple[Attempt, float]] = {}
         self._took: dict[str, list[float]] = {}
@@ -82,13 +82,15 @@ class LiveProgress(Progress):
     def _table(self) -> Table:
         latest = Column("Last output", no_wrap=True, ratio=1, style="dim")
         job = Column("Job", no_wrap=True, max_width=self._live.console.width * 2 // 5)
-        table = Table(job, "State", "Time", Column("Devices", no_wrap=True), latest, box=None, expand=True)
+        table = Table(
+            job, Column("State", no_wrap=True), "Time", Column("Devices", no_wrap=True), latest, box=None, expand=True
+        )
         for name, (attempt, began) in list(self._running.items())[: max(1, self._live.console.height - 4)]:
             folder = self._folder / attempt.folder
             status = read_status(folder)
             cells = (
                 self.label(self._left[name]),
-                f"queued: {why}" if (why := why_queued(folder)) else status.state,
+                f"queued: {why}" if (why := why_queued(folder)) else live_tests(folder) or status.state,
                 span(time.monotonic() - began),
                 f"{','.join(status.devices)}  {live_usage(folder) or ''}".rstrip(),
             )

@@ -26,7 +26,7 @@ def open_progress(run: Run, folder: Path, jobs: Sequence[Job], history: Baseline
     for hint in history.hints:
         say(f"Warning: {hint}")
     if not sys.stdout.isatty() or os.environ.get("CI") or os.environ.get("TERM") == "dumb":
-        yield Progress(run, jobs)
+        yield Progress(run, jobs, folder)
         return
     from rigrun.console.live import LiveProgress
 

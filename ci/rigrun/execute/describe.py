@@ -64,6 +64,7 @@ def describe(launch: Launch) -> node.Job:
         container=describe_container(job, site),
         service=node.Service(service.run, service.ready, math.ceil(service.timeout)) if service else None,
         coverage=_coverage(launch),
+        pytest=launch.pytest,
         cleanup=spec.cleanup,
         logs=spec.logs,
         turns=node.Turns(describe(launch.baseline), MOST_PAIRS, job.total_timeout) if launch.baseline else None,

@@ -41,6 +41,7 @@ class Launch(Struct, frozen=True, kw_only=True):
     needs: dict[str, Need]  # those whose trees and files it is given
     gathered: dict[str, str] = {}  # the files of its other needs
     failures: dict[str, str] = {}  # by variable
+    pytest: str = ""  # the plug-in's settings
     keep: bool  # its tree outlives it
     avoid: Avoid
     withheld: tuple[str, ...]  # the names of all the run's secrets

@@ -24,6 +24,7 @@ from rigrun.node import runs
 from rigrun.node.collect import MOST_BYTES
 from rigrun.node.events import Crash, Ended, LogText, Outage, Progress
 from rigrun.node.files import replace_text
+from rigrun.node.pytest_plugin.records import COUNT
 from rigrun.node.status import SHORT_OF_DEVICES, WAITING, parse_status
 from rigrun.node.tracking import PATIENCE, Watch
 from rigrun.plan.job import Job
@@ -186,6 +187,8 @@ class Launcher:
                 replace_text(f"{folder}/status", event.status)
                 note_queued(folder, event.queued_for)
                 note_usage(folder, event.usage)
+                if event.tests:
+                    replace_text(f"{folder}/{COUNT}", event.tests)
         else:
             del self._open[event.tag]
             if self._is_remote:

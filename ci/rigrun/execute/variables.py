@@ -54,6 +54,8 @@ def _defaults(launch: Launch) -> dict[str, str]:
     job = launch.job
     defaults = {"UV_LINK_MODE": "copy"}  # through a hard link, a job would alter uv's cache and every venv made from it
     defaults["PYTHONFAULTHANDLER"] = "1"  # so that a hang or a crash shows its stacks
+    if job.spec.pytest:  # tests that are made from a set must get the same ids in each shard, restart and retry
+        defaults["PYTHONHASHSEED"] = str(int(launch.site.run.on_node.tag) % 2**32)
     names_trees = any(prefix in text for text in job.spec.commands for prefix in ("TREE_", "FILES_"))
     if names_trees or launch.needs.keys() - {job.parent, job.venv}:  # a script of its own may name them
         defaults["PYTHONDONTWRITEBYTECODE"] = "1"  # or its imports would write into another job's tree

@@ -45,11 +45,13 @@ class Baselines(Struct, frozen=True, omit_defaults=True):
 
 
 def load_baselines(run: Run, jobs: Sequence[Job], hardware_of: Callable[[Job], str]) -> Baselines:
-    subjects = {job.id: Subject(job.suite, job.name, label_hardware(hardware_of(job), run.rehearsal)) for job in jobs}
+    subjects = {
+        job.id: Subject(job.suite, job.whole_name, label_hardware(hardware_of(job), run.rehearsal)) for job in jobs
+    }
     gated = {job.id: directions for job in jobs if not run.rehearsal and (directions := _directions(job))}
     # Arguments may choose among a job's tests, so such a run says nothing about how many there are.
     may_count = not (run.rehearsal or run.selection.arguments)
-    counted = [job.id for job in jobs if may_count and job.spec.has_results and not job.skip]
+    counted = [job.id for job in jobs if may_count and job.spec.has_results and not (job.skip or job.only_tests)]
     accepted = read_accepted() if gated or counted else {}
     planned = [(*subjects[job], name) for job in gated for name in gated[job]]
     planned += [(*subjects[job], TESTS_RUN) for job in counted]

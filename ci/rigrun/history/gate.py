@@ -26,15 +26,15 @@ def is_suspect(check: Check) -> bool:
 
 def apply_gates(result: JobResult, job: str, history: Baselines, suspected: Sequence[JobResult]) -> JobResult:
     """The result with its checks. `suspected` are the attempts that it was to confirm."""
-    if _ran_to_its_end(result) and job in history.test_counts:
+    if ran_to_its_end(result) and job in history.test_counts:
         result = _check_test_count(result, history.test_counts[job])
-    if _ran_to_its_end(result) and history.checks.get(job):
+    if ran_to_its_end(result) and history.checks.get(job):
         same_code = (it for it in history.standing.get(job, ()) if (it.key, it.image) == (result.key, result.image_id))
         result = _check_metrics(result, history.checks[job], suspected, {it.metric: it for it in same_code})
     return result
 
 
-def _ran_to_its_end(result: JobResult) -> bool:
+def ran_to_its_end(result: JobResult) -> bool:
     return result.status == "passed" or result.reason == Reason.TESTS  # `--min-rate` may excuse those
 
 
@@ -99,7 +99,7 @@ def suspected_regression(result: JobResult) -> str | None:
 
 
 def is_ungated(result: JobResult, job: str, history: Baselines) -> bool:
-    return job in history.checks and not result.checks and _ran_to_its_end(result)
+    return job in history.checks and not result.checks and ran_to_its_end(result)
 
 
 def unless_ungated(result: JobResult, job: str, history: Baselines) -> JobResult:

@@ -33,7 +33,7 @@ def hints_for_run(
     known = {*planned, *((*it[:2], label, it[3]) for it in planned for label in former_labels(it[2]))}
     if not (strays := [it for series, it in accepted.items() if series not in known]):
         return
-    seen, is_whole = store.subjects(), not (run.selection.only or run.selection.arguments)
+    seen, is_whole = store.subjects(), not (run.selection.only or run.selection.arguments or run.selection.partial)
     elsewhere = {"suite": {*suite_files(), *(it.suite for it in seen)}, "hardware": {it.hardware for it in seen}}
     for acceptance in strays:
         at, choices = _misfit(acceptance.series, known)

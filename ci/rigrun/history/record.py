@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from rigrun.errors import UserError
 from rigrun.history.baselines import RECENT
 from rigrun.history.marks import marked
+from rigrun.history.shards import whole_jobs
 from rigrun.history.store import open_store, subject_of, was_tried
 from rigrun.report.jobs import went_wrong
 from rigrun.report.model import Report
@@ -22,12 +23,12 @@ def record(run: Run, jobs: list[JobResult]) -> tuple[Run, list[JobResult]]:
     try:
         with open_store(write=True) as store:
             jobs = [
-                marked(job, store.entries(subject_of(job), RECENT, but=run.id))
+                marked(job, store.entries(subject_of(job)._replace(job=job.shard_of or job.name), RECENT, but=run.id))
                 if went_wrong(job) and was_tried(job)
                 else job
                 for job in jobs
             ]
-            store.add(run, jobs)
+            store.add(run, whole_jobs(jobs))
     except UserError as error:
         return replace(run, unrecorded=str(error)), jobs
     return run, jobs
@@ -44,7 +45,7 @@ def restore(unread: Callable[[set[str]], Iterator[tuple[str, Report]]]) -> tuple
     while batch := list(islice(reports, _REPORTS_AT_ONCE)):
         with open_store(write=True) as store:
             for stamp, report in batch:
-                added |= {run.id for run, jobs in runs_in(report) if store.add(run, jobs)}
+                added |= {run.id for run, jobs in runs_in(report) if store.add(run, whole_jobs(jobs))}
                 store.note_restored(stamp)
             held = store.count_runs()
     return len(added), held

@@ -198,7 +198,7 @@ class Store:
             self._ask("DELETE FROM runs WHERE id = ?", [earlier[1]])
         row = run.id, run.started, run.ended or 0, msgspec.json.encode(run).decode()
         number = self._ask("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?)", row).lastrowid
-        tried = {subject_of(job): job for job in jobs if was_tried(job)}
+        tried = {subject_of(job): job for job in jobs if was_tried(job) and not run.selection.partial}
         self._note_jobs(run, tried)
         aside = _suites_aside(run)
         rows = [

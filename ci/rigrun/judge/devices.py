@@ -9,6 +9,7 @@ from rigrun.node.record import Record
 from rigrun.plan.job import Job
 from rigrun.results import JobResult, Problem, Reason, Usage
 
+UNUSED = Problem(Reason.DEVICE_UNUSED, "it never touched its devices; if that is meant, say 'may_idle: true'")
 _NO_MEMORY = re.compile(r"out.?of.?memory|RESOURCE_EXHAUSTED|ALLOC_FAILED", re.IGNORECASE)
 # Heat and company change speeds. Any other metric may be a result of the computation.
 _SPEED = re.compile(

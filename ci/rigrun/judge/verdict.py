@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from rigrun.execute.attempt import AttemptResult
-from rigrun.judge.devices import disturbance, excused_metrics, with_devices
+from rigrun.judge.devices import UNUSED, disturbance, excused_metrics, with_devices
 from rigrun.judge.explain import explain_exit, explain_stop
 from rigrun.judge.logs import tail
 from rigrun.judge.readers import Output, Reading, read_output
@@ -39,6 +39,7 @@ _MESSAGES = {
     Reason.BLOCKED: "an input is not as it was made",
     Reason.KEPT_SECRET: "it left a secret in a file that cannot be masked",
 }
+_NO_PYTEST = "no pytest ran tests with the plug-in: none was started, or $PYTEST_PLUGINS did not reach it"
 _LOG_LINES = 15
 _CLOCK_SKEW = 120  # seconds by which a file server's clock may lag a node's
 
@@ -58,8 +59,9 @@ def judge(job: Job, ended: AttemptResult, run_folder: Path, result: JobResult, p
     problem = stopped or next(_failures(job, status, output, reading, test_problem, excused), None)
     if not problem and (missed := next(_check_metrics(job.spec, reading.metrics, ()), None)):
         problem = replace(disturbance(record), lines=(missed.message,))
-    if record.is_unused and (not problem or problem.reason is Reason.TESTS):  # `--min-rate` may excuse those
-        problem = Problem(Reason.DEVICE_UNUSED, "it never touched its devices; if that is meant, say 'may_idle: true'")
+    # `--min-rate` may excuse failed tests. A pytest job is judged with all its shards.
+    if record.is_unused and not job.spec.pytest and (not problem or problem.reason is Reason.TESTS):
+        problem = UNUSED
     if problem and problem.reason in (Reason.TIMEOUT, Reason.SILENCE):
         problem = explain_stop(problem, output.log)
     if problem and status.is_final and status.note:
@@ -123,10 +125,11 @@ def _failures(
 
 def _judge_tests(job: Job, output: Output, status: Status, reading: Reading) -> tuple[list[Path], int, Problem | None]:
     spec, files = job.spec, output.files
-    if not (spec.junit or reading.cases):
+    if not (spec.junit or reading.cases or spec.pytest):
         stop = None if status.code else early_stop(output.log, has_failures=False)
         return [], 0, Problem(Reason.INCOMPLETE, f"its tests ended early: {stop}") if stop else None
     from rigrun.judge.junit import summarize, write_cases
+    from rigrun.judge.pytest_results import Recorded, cases_of, gaps_in, read_recorded
 
     # A link out of $JOB_DIR may lead to a report that an earlier run left.
     inside = files.parent.resolve() / files.name
@@ -139,9 +142,12 @@ def _judge_tests(job: Job, output: Output, status: Status, reading: Reading) -> 
     if misnamed := [file for file in found if re.search("[\ud800-\udfff]", str(file))]:
         return [], 0, Problem(Reason.NO_RESULTS, f"the path of {misnamed[0].name!a} is not valid UTF-8")
     stale = [file for file in found if file.stat().st_mtime < (status.started or 0) - _CLOCK_SKEW]
-    if reading.cases:
+    recorded = read_recorded(output.log.parent) if spec.pytest else Recorded([], 0, [])
+    copies = {files / session.collection.junit for session in recorded.sessions}  # they would count twice
+    found = [file for file in found if file not in copies]
+    if reading.cases or spec.pytest:
         found.append(output.log.with_name("cases.xml"))
-        write_cases(found[-1], job.name, reading.cases)
+        write_cases(found[-1], job.name, [*(reading.cases or ()), *cases_of(recorded)])
     summaries = {file: summarize(file) for file in found}
     failures = [line for summary in summaries.values() for line in summary.failures]
     bad = sum(summary.failed + summary.errored for summary in summaries.values())
@@ -151,13 +157,15 @@ def _judge_tests(job: Job, output: Output, status: Status, reading: Reading) -> 
         *(f"{file.name} is stale: it was written before the job began" for file in stale),
         *(f"no file under $JOB_DIR matches '{pattern}'" for pattern, group in matches.items() if not group),
         *(f"{file.name} is unreadable: {read.unreadable}" for file, read in summaries.items() if read.unreadable),
-        *([] if ran else ["no test ran: its JUnit has none, or only skipped ones"]),
+        *([_NO_PYTEST] if spec.pytest and not (recorded.sessions or recorded.uncollected) else []),
+        *([] if ran or spec.pytest else ["no test ran: its JUnit has none, or only skipped ones"]),
     ]
     if problems:
         return found, ran, Problem(Reason.NO_RESULTS, problems[0])
     counted, lines = f"{bad} of {ran} tests did not pass", tuple(failures[:_LOG_LINES])
     gaps = [f"{file.name}: {summary.incomplete}" for file, summary in summaries.items() if summary.incomplete]
-    if not gaps and (stop := early_stop(output.log, has_failures=bad > 0)):
+    gaps += gaps_in(recorded)
+    if not gaps and (spec.junit or reading.cases) and (stop := early_stop(output.log, has_failures=bad > 0)):
         gaps.append(f"its tests ended early: {stop}")
     if gaps:
         return found, ran, Problem(Reason.INCOMPLETE, f"{counted}; {gaps[0]}" if bad else gaps[0], lines)

@@ -14,6 +14,7 @@ class Progress(NamedTuple):
     queued_for: str  # the scheduler's reason
     status: str  # the status file's text
     usage: str = ""  # likewise, of its devices
+    tests: str = ""  # and of its count of tests
 
 
 class LogText(NamedTuple):

@@ -155,6 +155,7 @@ class Job(NamedTuple):
     container: Container | None = None
     service: Service | None = None
     coverage: Coverage | None = None
+    pytest: str = ""  # the plug-in's settings, as JSON
     cleanup: str | None = None
     logs: Sequence[str] = ()
     turns: Turns | None = None

@@ -41,6 +41,7 @@ class Facts(NamedTuple):
     silent: Mapping[str, str] = {}  # by kind: why a device that seems to be there cannot be used
     queue: str = ""  # the scheduler's usual one
     hung: Mapping[str, str] = {}  # by kind: why its devices are taken on trust
+    node_devices: int = 0  # the most that a node of the usual queue has
 
 
 class Wanted(NamedTuple):
@@ -76,7 +77,8 @@ def probe(
     if scheduler == DIRECT:
         return _with_devices(facts, wanted, env)
     with contextlib.suppress(NodeError):  # the checks say what is wrong
-        return facts._replace(queue=SCHEDULERS[scheduler].check(usual, {}).name)
+        queue = SCHEDULERS[scheduler].check(usual, {})
+        return facts._replace(queue=queue.name, node_devices=queue.devices)
     return facts
 
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 import heapq
 import sys
 from collections import Counter, defaultdict
-from typing import Generic, Iterator, Mapping, NamedTuple, Protocol, Sequence, Tuple, TypeVar
+from typing import Collection, Generic, Iterator, Mapping, NamedTuple, Protocol, Sequence, Tuple, TypeVar
 
 _Rank = Tuple[float, float, int, str]
+_AHEAD = 1e9  # seconds
 
 
 class Demand(NamedTuple):
@@ -44,10 +45,18 @@ class _Shape(NamedTuple):
 
 
 class Schedule(Generic[Job]):
-    """`jobs` are in an order where each follows its needs; needs outside them count as passed."""
+    """`jobs` are in an order where each follows its needs; needs outside them count as passed.
+
+    Those in `first`, and their needs, go ahead of all others.
+    """
 
     def __init__(
-        self, jobs: Sequence[Job], capacities: Mapping[str, Capacity], limit: int | None, seconds: Mapping[str, float]
+        self,
+        jobs: Sequence[Job],
+        capacities: Mapping[str, Capacity],
+        limit: int | None,
+        seconds: Mapping[str, float],
+        first: Collection[str] = (),
     ) -> None:
         self._jobs = {job.id: job for job in jobs}
         self._demands = {job.id: job.demand for job in jobs}
@@ -61,7 +70,7 @@ class Schedule(Generic[Job]):
             self._unmet[job.id] = len(needs)
             for need in needs:
                 self._dependants[need].append(job)
-        self._ranks = self._rank(jobs, seconds)
+        self._ranks = self._rank(jobs, seconds, first)
         self._ready: dict[_Shape, list[_Rank]] = defaultdict(list)
         self._running: set[str] = set()
         self._slots: Counter[str] = Counter()
@@ -71,7 +80,7 @@ class Schedule(Generic[Job]):
             if not self._unmet[job.id]:
                 self._enqueue(job)
 
-    def _rank(self, jobs: Sequence[Job], seconds: Mapping[str, float]) -> dict[str, _Rank]:
+    def _rank(self, jobs: Sequence[Job], seconds: Mapping[str, float], first: Collection[str]) -> dict[str, _Rank]:
         # Until there is a history, the stated time limits are the best guess at which jobs are long.
         seconds = seconds or {job: demand.timeout for job, demand in self._demands.items() if demand.timeout}
         usual = sum(seconds.values()) / len(seconds) if seconds else 1.0
@@ -79,7 +88,8 @@ class Schedule(Generic[Job]):
         for position, job in reversed(list(enumerate(jobs))):
             longest_after = min((ranks[other.id][0] for other in self._dependants.get(job.id, ())), default=0.0)
             size = sys.maxsize if self._demands[job.id].exclusive else self._demands[job.id].devices
-            ranks[job.id] = (longest_after - seconds.get(job.id, usual), -size, position, job.id)
+            own = seconds.get(job.id, usual) + _AHEAD * (job.id in first)
+            ranks[job.id] = (longest_after - own, -size, position, job.id)
         return ranks
 
     @property

@@ -7,6 +7,7 @@ import time
 from typing import NamedTuple, Sequence
 
 from rigrun.node.files import read_text
+from rigrun.node.pytest_plugin.records import COUNT
 
 WAITING, RUNNING, CACHED = "waiting", "running", "cached"
 USAGE = "usage.json"  # beside it, while the command runs on devices
@@ -49,9 +50,17 @@ def read_status(folder: str | os.PathLike[str]) -> Status:
 
 
 def read_usage(folder: str | os.PathLike[str]) -> str:
-    """Empty if there is none."""
+    return _read_start(f"{folder}/{USAGE}")
+
+
+def read_test_count(folder: str | os.PathLike[str]) -> str:
+    return _read_start(f"{folder}/{COUNT}")
+
+
+def _read_start(path: str) -> str:
+    """Empty if there is no such file."""
     try:
-        with open(f"{folder}/{USAGE}", encoding="ascii", errors="replace") as file:
+        with open(path, encoding="ascii", errors="replace") as file:
             return file.read(_LONGEST_USAGE)
     except OSError:
         return ""

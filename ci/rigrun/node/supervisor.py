@@ -28,6 +28,7 @@ from rigrun.node.steps import (
     nodes,
     ports,
     project,
+    pytest,
     results,
     secrets,
     submissions,
@@ -45,6 +46,7 @@ SET_UP = (
     tree.create,
     gathered.copy,
     venv.prepare,
+    pytest.install,
     ports.take,
     nodes.rendezvous,
     submissions.track,
@@ -54,6 +56,7 @@ SET_UP = (
 )
 TEAR_DOWN = (
     devices.leave,
+    pytest.uninstall,
     venv.check_vendor,
     coverage.gather,
     cleanup.run_command,

@@ -19,7 +19,7 @@ from rigrun.node.job import Job, write_script
 from rigrun.node.reasons import Fault, Reason
 from rigrun.node.schedulers import BATCH_SCHEDULERS, SCHEDULERS
 from rigrun.node.schedulers.base import LimitError, Phase, RefusedError, Scheduler, UnavailableError
-from rigrun.node.status import parse_status, read_status, read_usage
+from rigrun.node.status import parse_status, read_status, read_test_count, read_usage
 from rigrun.node.steps import secrets
 from rigrun.node.supervisor import supervise
 from rigrun.node.tracking import Tracker, Watch, poll
@@ -152,7 +152,7 @@ class Watcher:
             text = read_text(f"{tracker.watch.folder}/status")
             if text and not self._reported[tag].status:
                 tracker.queued_for = ""
-            progress = Progress(tag, tracker.queued_for, text, self._reported[tag].usage)
+            progress = self._reported[tag]._replace(queued_for=tracker.queued_for, status=text)
             if progress != self._reported[tag]:
                 self._reported[tag], self._changed, status = progress, time.monotonic(), parse_status(text)
                 if status.is_final:
@@ -205,10 +205,11 @@ class Watcher:
 
     def _follow_usage(self, tag: str) -> None:
         """It changes all the time, and so is no reason to look or poll sooner."""
-        usage = read_usage(self._trackers[tag].watch.folder)
-        if usage != self._reported[tag].usage:
-            self._reported[tag] = self._reported[tag]._replace(usage=usage)
-            connection.send(self._reported[tag])
+        folder = self._trackers[tag].watch.folder
+        progress = self._reported[tag]._replace(usage=read_usage(folder), tests=read_test_count(folder))
+        if progress != self._reported[tag]:
+            self._reported[tag] = progress
+            connection.send(progress)
 
 
 def _limits(job: Job) -> object:

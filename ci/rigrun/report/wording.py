@@ -167,4 +167,7 @@ def _options(run: Run) -> str:
     only = [f"--only {pattern}" for pattern in selection.only]
     sources = [f"--source {name}={value}" for name, value in selection.sources.items()]
     against = [f"--against {selection.against}"] if selection.against else []
-    return " ".join([*only, *sources, *against, *["--install-only"] * selection.install_only, *selection.arguments])
+    switches = [*["--install-only"] * selection.install_only, *["--last-failed"] * selection.last_failed]
+    return " ".join(
+        [*only, *sources, *against, *switches, *selection.arguments, *["(a partial run)"] * selection.partial]
+    )

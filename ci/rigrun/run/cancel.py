@@ -45,7 +45,7 @@ def cancel_folder(folder: Path) -> None:
 def _catch_up(journal: Journal, places: dict[str, RunOnHost]) -> None:
     """Jobs that ended while the run was detached keep their verdicts. If a cluster is out of reach, it stays so."""
     try_to_stop(list(places.values()), LONGEST_STOP)  # what is left is named when this is tried again
-    progress = Progress(journal.state.run, journal.state.planned.jobs)
+    progress = Progress(journal.state.run, journal.state.planned.jobs, journal.folder)
     progress.resumed(journal.state.results)
     replay(journal, places, progress)
 

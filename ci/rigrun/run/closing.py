@@ -23,6 +23,7 @@ from rigrun.report import Report, write_run_report
 from rigrun.results import JobResult, Problem, Reason, Run
 from rigrun.run.journal import Closed, Journal, Judged, State
 from rigrun.run.judging import examine, judge_attempt
+from rigrun.run.remembering import remember
 
 LONGEST_STOP = 60.0  # seconds that a scheduler gets to empty its queue, unless a signal leaves less time
 _READER_SECONDS = 5  # a run that is being stopped does not wait for a reader that hangs
@@ -84,11 +85,15 @@ def close(journal: Journal, ended: float | None = None) -> Report:
     ]
     provenance = replace(state.run.provenance, packages=_packages(journal.folder, results))
     run = replace(state.run, ended=ended, provenance=provenance, bad_hardware=bad)
+    if state.planned.request.fail_fast and any(it.reason in (Reason.CANCELLED, Reason.INCOMPLETE) for it in results):
+        run = replace(run, selection=replace(run.selection, partial=True))
     if any(job.measuring for job in state.planned.jobs):
         from rigrun.run.coverage.closing import gate_run
 
         results += gate_run(journal.folder, state)
     results += _write_closing_files(journal.folder, state, run, results)
+    if state.planned.request.history:
+        remember(journal.folder, state, results)
     recorder, streak = record if state.planned.request.history else None, functools.partial(passing_streak, run.id)
     report = write_run_report(journal.folder, run, results, recorder, streak)
     journal.record(Closed(time=ended))

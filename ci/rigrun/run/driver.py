@@ -14,6 +14,7 @@ from rigrun.console.progress import Progress
 from rigrun.execute.attempt import Attempt, AttemptResult
 from rigrun.execute.describe import describe
 from rigrun.execute.launcher import Launcher, Listener
+from rigrun.execute.signals import Interrupted
 from rigrun.execute.site import Site
 from rigrun.hosts.channel import retry_if_dropped
 from rigrun.judge.readers import has_own_reader
@@ -63,6 +64,7 @@ class Driver:
             {name: capacity(site, planned.jobs, limit) for name, site in sites.items()},
             limit,
             planned.history.seconds,
+            {job.id for job in planned.jobs if f"{job.suite}/{job.whole_name}" in planned.request.failures},
         )
 
     def run(self) -> None:
@@ -185,6 +187,8 @@ class Driver:
             self._release_trees(job)
         for blocked in self._schedule.finish(job, passed=result.status == "passed"):
             block(self._journal, self._progress, blocked, job)
+        if self._state.planned.request.fail_fast and result.status != "passed" and not self._schedule.done:
+            raise Interrupted(f"--fail-fast, as {job.name} did not pass")
 
 
 def _raise(error: BaseException) -> None:

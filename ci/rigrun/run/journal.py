@@ -219,13 +219,14 @@ class State:
             cluster=job.cluster,
             rerun=self.planned.request.command_for(
                 job.suite,
-                job.name,
+                job.whole_name,
                 rehearsal=job.rehearsal,
                 has_runner=bool(job.spec.runner),
                 is_compared=bool(job.baseline),
             )
             * (not job.is_baseline),
             run=self.run.id,
+            shard_of=job.shard.of if job.shard else "",
             device_seconds=last.device_seconds if last else 0.0,
             sampled_seconds=last.sampled_seconds if last else 0.0,
             used_seconds=last.used_seconds if last else 0.0,

@@ -19,6 +19,7 @@ from rigrun.plan.job import Job
 from rigrun.results import JobResult, Problem, Reason
 from rigrun.run.journal import Journal
 from rigrun.run.retries import FOR_DEVICES
+from rigrun.run.whole_jobs import judge_whole
 
 
 def examine(journal: Journal, ended: AttemptResult, patience: float = math.inf) -> JobResult:
@@ -60,6 +61,10 @@ def judge_attempt(journal: Journal, ended: AttemptResult, result: JobResult) -> 
         used_seconds=result.used_seconds + held * (utilization or 0) / 100,
         left_behind=ended.left_behind,
     )
+    if job.spec.pytest:
+        result = judge_whole(journal, job, result)
+    if job.shard:
+        return result
     gated = apply_gates(result, job.id, state.planned.history, state.suspected.get(job.id, ()))
     if not (result.disturbed and result.status == "passed"):
         return gated

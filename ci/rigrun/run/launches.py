@@ -13,6 +13,7 @@ from rigrun.plan.job import Job, given_needs
 from rigrun.run.gathering import counted_needs, files_of, gathered_files, went_wrong
 from rigrun.run.journal import Journal
 from rigrun.run.placement import Placement
+from rigrun.run.pytest_settings import pytest_settings
 from rigrun.run.retention import Retention
 from rigrun.run.staging import Staging
 
@@ -67,6 +68,7 @@ class Launches:
             needs={need.id: self._need(need) for need in given_needs(job, journal.state.jobs)},
             gathered=gathered_files(job, journal.state.jobs, self._files),
             failures={name: self._failures(it) for name, it in counted_needs(job, journal.state.jobs).items()},
+            pytest=pytest_settings(journal, job, attempt.key),
             keep=self._retention.is_needed(job) or job.spec.cache,
             avoid=self._placement.avoid(journal.state.jobs[attempt.job]),
             withheld=self._staging.withheld,

@@ -3,6 +3,8 @@
 OPTIONS = {
     "cluster": "run on this entry of the clusters file (default: RIGRUN_CLUSTER, else this machine)",
     "only": "run the jobs that fit this pattern, and what they need; * and ? are special (repeatable)",
+    "last-failed": "run only the tests and jobs that failed last time",
+    "fail-fast": "end the run at the first failure",
     "jobs": "run at most this many jobs at once",
     "out": "the run's folder (default: .rigrun/runs/<id>)",
     "resume": "continue the run in this folder: only what has not passed, or has changed, runs",

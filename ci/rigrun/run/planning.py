@@ -22,12 +22,13 @@ from rigrun.plan.baseline import split_against, with_baselines
 from rigrun.plan.expand import expand
 from rigrun.plan.job import Job
 from rigrun.plan.place import NOWHERE, Placement
-from rigrun.plan.select import select
+from rigrun.plan.select import select, select_failed, select_tests
+from rigrun.plan.shards import with_shards
 from rigrun.results import SourceRecord
 from rigrun.run.options import OPTIONS
 from rigrun.run.projects import with_projects
 from rigrun.run.request import Request
-from rigrun.run.sites import secret_values
+from rigrun.run.sites import make_site, secret_values
 from rigrun.stage.sources import Sources, check_overrides
 
 
@@ -60,11 +61,14 @@ def make_plan(request: Request, earlier: tuple[SourceRecord, ...] = ()) -> Plan:
     suites = [with_thresholds(suite, host.cluster.env) for suite in _add_coded_jobs(suites, request, sources)]
     suites = [with_checked_readers(suite) for suite in suites]
     jobs = select([job for suite in suites for job in expand(suite, placement)], request.only)
+    jobs = _choose_tests(jobs, suites, request)
     command_log.hide(secret for suite in suites for secret in secret_values(suite))
     by_name = {suite.name: suite for suite in suites}
     if not request.dry_run:
         placement.check(jobs, by_name, may_leave=request.rehearse is False or bool(os.environ.get("CI")))
         jobs = with_projects(jobs, by_name, sources)
+    host_of = functools.cache(lambda name: host if name == host.name else Host(name, placement.clusters[name]))
+    jobs = with_shards(jobs, lambda job: _fitting(job, request, by_name[job.suite], host_of, facts))
     baseline_sources = sources
     if request.against:
         name, ref = split_against(request.against)
@@ -73,8 +77,33 @@ def make_plan(request: Request, earlier: tuple[SourceRecord, ...] = ()) -> Plan:
     if request.install_only:
         jobs = [job for job in jobs if job.builds]
     used = dict.fromkeys(job.cluster for job in jobs if job.cluster != NOWHERE)
-    hosts = {name: host if name == host.name else Host(name, placement.clusters[name]) for name in used}
+    hosts = {name: host_of(name) for name in used}
     return Plan(suites=by_name, jobs=jobs, hosts=hosts, facts=facts, sources=sources, baseline_sources=baseline_sources)
+
+
+def _choose_tests(jobs: list[Job], suites: list[Suite], request: Request) -> list[Job]:
+    if request.arguments and (takers := [suite.name for suite in suites if _gives_words_to_pytest(suite)]):
+        jobs = select_tests(jobs, request.arguments, takers, is_named=bool(request.only or request.last_failed))
+    return select_failed(jobs, request.failures) if request.last_failed else jobs
+
+
+def _gives_words_to_pytest(suite: Suite) -> bool:
+    return any(spec.pytest for spec in suite.spec.jobs.values()) and not find_function(suite.code, "jobs")
+
+
+def _fitting(
+    job: Job, request: Request, suite: Suite, host_of: Callable[[str], Host], facts: Callable[[Host], Facts]
+) -> int:
+    """How many of it run at once on the devices of one host or node. A dry run asks no other machine."""
+    if job.spec.exclusive or job.cluster == NOWHERE or not (needed := job.spec.devices):
+        return 1
+    host = host_of(job.cluster)
+    if request.dry_run and not host.cluster.runs_in_place:
+        devices = host.cluster.devices or 0
+    else:
+        devices = facts(host).node_devices or len(make_site(host, facts(host), [suite], "").devices)
+    count = int(devices // needed if needed >= 1 else devices * int(1 / needed))
+    return min(count, request.jobs or count, host.cluster.jobs or count)
 
 
 def _choose_suite(name: str, request: Request, host: Host, facts: Callable[[Host], Facts]) -> Suite:
@@ -103,7 +132,7 @@ def _lacks(kind: str | None, host: Host, facts: Callable[[Host], Facts]) -> bool
 
 def _add_coded_jobs(suites: list[Suite], request: Request, sources: Sources) -> list[Suite]:
     makers = [find_function(suite.code, "jobs") for suite in suites]
-    if request.arguments and not any(makers):
+    if request.arguments and not any([*makers, *map(_gives_words_to_pytest, suites)]):
         word = request.arguments[0]
         raise UserError(f"unknown option '{word}'. {suggest(word, (f'--{option}' for option in OPTIONS))}")
 

@@ -111,7 +111,7 @@ class _Deadline(Progress):
     """Prints only what holds a job up, and raises when the time is up."""
 
     def __init__(self, run: Run, jobs: Sequence[Job], wait: float) -> None:
-        super().__init__(run, jobs)
+        super().__init__(run, jobs, Path())  # it counts no tests
         self._end = time.monotonic() + wait
 
     def show(self, line: str, status: str = "") -> None:

@@ -9,6 +9,7 @@ from typing import Literal, NoReturn
 from msgspec import Struct
 
 from rigrun.errors import UserError
+from rigrun.plan.select import Failure
 from rigrun.run.options import OPTIONS
 
 
@@ -31,6 +32,7 @@ class Request(Struct, frozen=True, kw_only=True):
     history: bool = True  # False: the run is neither gated nor recorded
     last_failed: bool = False
     fail_fast: bool = False
+    failures: dict[str, Failure] = {}  # of the runs before, by job id
     arguments: tuple[str, ...] = ()  # for a suite's own code, or else for pytest
 
     def __post_init__(self) -> None:
@@ -40,6 +42,8 @@ class Request(Struct, frozen=True, kw_only=True):
             raise UserError("--against needs a branch, tag or commit, such as main.")
         if self.against and self.detach:
             raise UserError("--against decides on this machine when to stop measuring, so it takes no --detach.")
+        if self.fail_fast and self.detach:
+            raise UserError("--fail-fast needs this machine to judge each job as it ends, so it takes no --detach.")
         if self.json and not self.dry_run:
             raise UserError("--json goes with --dry-run. A run writes report.json into its folder.")
 
@@ -80,7 +84,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def parse_session_options(suite: str, words: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
-    """rigrun's options, and the words that are left for the suite's own code, as are all after another `--`."""
+    """rigrun's options, and the words that are left for the suite's code or pytest, as are all after another `--`."""
     parser = _Parser(prog=f"nox -s {suite} --", allow_abbrev=False)
     for option, metavar in (
         ("cluster", "NAME"),
@@ -92,8 +96,9 @@ def parse_session_options(suite: str, words: Sequence[str]) -> tuple[argparse.Na
         parser.add_argument(f"--{option}", metavar=metavar, help=OPTIONS[option])
     for option, metavar in (("only", "PATTERN"), ("source", "NAME=PATH|NAME=@REF")):
         parser.add_argument(f"--{option}", metavar=metavar, action="append", default=[], help=OPTIONS[option])
-    for option in ("rehearse", "no-rehearse", "dry-run", "json", "detach", "verbose"):
+    for option in ("rehearse", "no-rehearse", "dry-run", "json", "detach", "fail-fast", "verbose"):
         parser.add_argument(f"--{option}", action="store_true", help=OPTIONS[option])
+    parser.add_argument("--last-failed", "--lf", action="store_true", help=OPTIONS["last-failed"])
     end = words.index("--") if "--" in words else len(words)
     options, others = parser.parse_known_args(words[:end])
     return options, [*others, *words[end + 1 :]]

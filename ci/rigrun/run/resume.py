@@ -32,6 +32,9 @@ def resumed_request(asked: Request, state: State) -> Request:
         if getattr(asked, option) not in (None, (), value):
             was = " ".join(value) if isinstance(value, tuple) else value
             raise UserError(f"a resumed run keeps its '{option}', which was {was or 'not given'}. Start a new run.")
+    if asked.last_failed and not first.last_failed:
+        raise UserError("a resumed run repeats what has not passed, so it takes no --last-failed.")
+    asked = replace(asked, last_failed=first.last_failed, failures=first.failures)
     return replace(
         asked, **fixed, rehearse=rehearse, sources=first.sources | asked.sources, jobs=asked.jobs or first.jobs
     )

@@ -35,6 +35,7 @@ from rigrun.run.folders import check_unused, default_folder, new_run_id
 from rigrun.run.journal import Destination, Journal, Outdated, Planned, Staged, read_state
 from rigrun.run.planning import Plan, as_json, make_plan
 from rigrun.run.provenance import with_sources
+from rigrun.run.remembering import with_failures
 from rigrun.run.request import Request
 from rigrun.run.resume import check_unmoved, given_otherwise, resumed_request, still_passed
 from rigrun.run.sites import make_site
@@ -61,7 +62,7 @@ def _run(request: Request) -> bool:
         earlier = read_state(folder)
         request, this_run = resumed_request(request, earlier), earlier.run
     else:
-        request = replace(request, cluster=request.cluster or default_cluster())
+        request = with_failures(replace(request, cluster=request.cluster or default_cluster()))
         this_run = Run(id=new_run_id(), suites=request.suites, rehearsal=False, started=time.time())
         folder = Path(request.out).resolve() if request.out else default_folder(this_run.id)
     this_run = replace(this_run, quarantine=read_quarantine() if request.history else ())  # a bisection needs the truth
@@ -193,6 +194,8 @@ def describe_run(this_run: Run, request: Request, plan: Plan, sites: dict[str, S
         arguments=request.arguments,
         install_only=request.install_only,
         against=request.against,
+        last_failed=request.last_failed,
+        partial=request.last_failed or any(job.has_chosen_tests for job in plan.jobs),
     )
     return Planned(
         run=replace(

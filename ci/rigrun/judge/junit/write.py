@@ -47,6 +47,9 @@ def suite_element(name: str, cases: Iterable[Case]) -> Element:
 
 
 def _case_element(case: Case) -> Element:
+    if case.status == "passed" and not (case.flaky or case.output or case.properties):  # there may be 100,000
+        names = {"name": xml_text(case.name), "classname": xml_text(case.classname)}
+        return etree.Element("testcase", names, time=f"{case.seconds:.3f}")
     from junitparser import Error, Failure, Properties, Property, Skipped, xunit2
 
     test = xunit2.TestCase(xml_text(case.name), xml_text(case.classname), round(case.seconds, 3))

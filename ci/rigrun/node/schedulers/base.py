@@ -55,6 +55,7 @@ class Queue(NamedTuple):
 
     name: str = ""
     summary: str = ""
+    devices: int = 0  # the most that one of its nodes has
 
 
 class Scheduler(Protocol):

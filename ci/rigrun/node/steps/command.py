@@ -16,7 +16,7 @@ from rigrun.node.log import Log
 from rigrun.node.processes import TAG_VARIABLE
 from rigrun.node.reasons import Reason
 from rigrun.node.shell import after_setup, bash, module_system, read_script, recorded_status
-from rigrun.node.steps import container, venv
+from rigrun.node.steps import container, pytest, venv
 from rigrun.node.strict import strict
 
 LAST_COMMAND = "last-command"  # in the folder of an attempt that has results, and failed
@@ -26,16 +26,17 @@ _FIXED = ("JOB_DIR", "RIGRUN_DEVICES", TAG_VARIABLE, "TREE_*", "FILES_*", *DEVIC
 
 def run_job(attempt: Attempt) -> Outcome:
     job = attempt.job
+    own = pytest.preamble(job) + _own_command(job)
     if job.builds:
         text = venv.build_command(job, job.builds)
     elif job.service:
         # All three commands must share the one shell that ran the site's set-up, or that is in the image.
         run_service, ready, ready_within = job.service
-        arguments = shlex.join([strict(run_service), strict(ready), str(ready_within), _own_command(job)])
+        arguments = shlex.join([strict(run_service), strict(ready), str(ready_within), own])
         text = f"set -- {arguments}\n{read_script('steps/service.sh')}"
         return _run_beside_service(attempt, text)
     else:
-        text = _own_command(job)
+        text = own
     return run(attempt, text, job.timeout, job.silence)
 
 

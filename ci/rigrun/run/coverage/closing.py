@@ -48,7 +48,7 @@ def measured_suites(state: State) -> Iterator[Measured]:
         assert job.measuring
         own = [other for other in state.planned.jobs if other.suite == suite and other.spec.coverage]
         results = [state.results.get(other.id) or state.blank_result(other) for other in own if not other.skip]
-        is_whole = sum(not other.spec.skip for other in own) == job.measuring.jobs
+        is_whole = sum(not (other.spec.skip or other.has_chosen_tests) for other in own) == job.measuring.jobs
         settings = job.measuring.settings
         yield Measured(job, settings, sources.get((suite, settings.source)), results, is_whole)
 

@@ -91,7 +91,7 @@ def check(usual: Allocation, jobs: Mapping[str, Allocation]) -> Queue:
         return Queue(stated or "", f"jobs go to {clusters_of(usual)}")
     limit = f"{default.seconds // 60} minutes" if default.seconds else "no time limit"
     summary = f"partition {default.name}: {limit}, up to {default.devices(usual.gres)} {usual.gres} a node"
-    return Queue(stated or default.name, summary)
+    return Queue(stated or default.name, summary, default.devices(usual.gres))
 
 
 def _check_fit(who: str, asked: Allocation, partition: Partition) -> None:

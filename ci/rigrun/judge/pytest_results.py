@@ -1,0 +1,120 @@
+"""What the pytest plug-in recorded of an attempt, and whether each test that was collected ran exactly once."""
+
+import functools
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from rigrun.judge.junit import Case
+from rigrun.node.pytest_plugin.records import BAD, SESSIONS, Collection, Result, read_collection, read_results
+from rigrun.results import Status
+
+_STATUS: dict[str, Status] = {"passed": "passed", "flaky": "passed", "skipped": "skipped", "failed": "failed"}
+_UNFINISHED = Result("errored", 0, "it was running when its pytest was ended")
+
+
+class Session(Struct, frozen=True):
+    """One pytest that the job started."""
+
+    key: tuple[str, int]  # the digest of its tests, and how many sessions before it had the same
+    collection: Collection
+    results: dict[str, Result]  # with those that it took over from the attempt before
+    repeated: list[str]
+
+    @property
+    def failed(self) -> list[str]:
+        return [test for test, result in self.results.items() if result.status in BAD]
+
+
+class Recorded(Struct, frozen=True):
+    sessions: list[Session]
+    uncollected: int  # sessions that ended before they knew their tests
+    attempts: list[Path]  # the folders that the results come from
+
+
+@functools.lru_cache(maxsize=32)
+def read_recorded(attempt: Path) -> Recorded:
+    """Of an attempt that has ended."""
+    folders = sorted((attempt / SESSIONS).glob("[0-9]*"), key=lambda folder: (len(folder.name), folder.name))
+    collections = {folder: collection for folder in folders if (collection := read_collection(str(folder)))}
+    goes_on = any(collection.to_run is not None for collection in collections.values())
+    before = read_recorded(attempt.with_name(str(int(attempt.name) - 1))) if goes_on else Recorded([], 0, [])
+    earlier = {session.key: session.results for session in before.sessions}
+    sessions: list[Session] = []
+    for folder, collection in collections.items():
+        key = collection.digest, sum(it.key[0] == collection.digest for it in sessions)
+        ran = list(read_results(str(folder)))
+        results = {test: result or _UNFINISHED for test, result in ran}
+        twice = (
+            [test for test, n in Counter(test for test, _ in ran).items() if n > 1] if len(results) < len(ran) else []
+        )
+        if collection.to_run is not None:
+            results = _after_retry(earlier.get(key, {}), results)
+        sessions.append(Session(key, collection, results, twice))
+    return Recorded(sessions, len(folders) - len(sessions), [*before.attempts, attempt])
+
+
+def _after_retry(before: dict[str, Result], now: dict[str, Result]) -> dict[str, Result]:
+    """Only a pass clears a failure, and the test is then flaky."""
+    results = before | now
+    for test in (test for test in now if test in before and before[test].status in BAD):
+        if now[test].status == "passed":
+            results[test] = before[test]._replace(status="flaky", seconds=now[test].seconds)
+        elif now[test].status == "skipped":
+            results[test] = before[test]
+    return results
+
+
+def cases_of(recorded: Recorded) -> Iterator[Case]:
+    for session in recorded.sessions:
+        modules = {name: Result(*result) for name, result in session.collection.modules.items()}
+        for test, (status, seconds, message, output) in (modules | session.results).items():
+            name, classname = junit_names(test)
+            yield Case(name, classname, _STATUS.get(status, "errored"), message, output, seconds, "", status == "flaky")
+
+
+def junit_names(node_id: str) -> tuple[str, str]:
+    """The name and the class name, as in pytest's own JUnit."""
+    address, bracket, parameters = node_id.partition("[")
+    path, *names = address.split("::")
+    *classes, name = re.sub(r"\.py$", "", path).replace("/", "."), *names
+    return name + bracket + parameters, ".".join(classes)
+
+
+def gaps_in(recorded: Recorded) -> Iterator[str]:
+    if recorded.uncollected:
+        yield "pytest ended before it had collected its tests"
+    for session in recorded.sessions:
+        tests = session.collection.tests
+        if broken := [name for name, result in session.collection.modules.items() if result[0] in BAD]:
+            yield f"{_some(broken)} could not be collected"
+        if missing := [test for test in tests if test not in session.results]:
+            yield f"{len(missing):,} of the {len(tests):,} collected tests never ran: {_some(missing)}"
+        if session.repeated:
+            yield f"{_some(session.repeated)} ran more than once"
+        if strays := sorted(session.results.keys() - tests):
+            yield f"{_some(strays)} ran, but had not been collected"
+
+
+def gap_between(shards: Sequence[Recorded]) -> str | None:
+    """Each shard has run its own tests once. Together, they must have run all."""
+    sessions = [{session.key: session.collection for session in shard.sessions} for shard in shards]
+    for number, own in enumerate(sessions, 1):
+        if own.keys() != sessions[0].keys():
+            first, other = (sum(it.size for it in found.values()) for found in (sessions[0], own))
+            return (
+                f"shards 1 and {number} collected different tests ({first:,} and {other:,}), so some may not have run."
+                " Every shard must start the same pytest commands, and get the same node ids"
+            )
+    for key, collection in sessions[0].items():
+        tests = [test for own in sessions for test in own[key].tests]
+        if not len(tests) == len(set(tests)) == collection.size:
+            return f"its shards ran {len(tests):,} tests, {len(set(tests)):,} of them distinct, of {collection.size:,}"
+    return None
+
+
+def _some(names: list[str]) -> str:
+    return names[0] + f" and {len(names) - 1:,} more" * (len(names) > 1)

@@ -1,0 +1,60 @@
+"""Which of the collected tests are this shard's. Every shard works that out alone, and all get the same answer."""
+
+from __future__ import annotations
+
+import hashlib
+import heapq
+import zlib
+from collections import Counter
+from typing import Iterable, Sequence
+
+from .records import Settings
+
+_SHORTEST = 0.001
+
+
+def unique(node_ids: Iterable[str]) -> list[str]:
+    """pytest may give two tests one id."""
+    seen: Counter[str] = Counter()
+    names = []
+    for node_id in node_ids:
+        seen[node_id] += 1
+        names.append(node_id if seen[node_id] == 1 else f"{node_id} #{seen[node_id]}")
+    return names
+
+
+def digest(tests: Iterable[str]) -> str:
+    return hashlib.sha256(ascii(sorted(tests)).encode()).hexdigest()[:20]
+
+
+def of_shard(tests: Sequence[str], settings: Settings) -> list[str]:
+    """The longest test goes to the shard with the least work, and so on. They keep their order."""
+    if settings.shards == 1:
+        return list(tests)
+    times, usual = settings.seconds, settings.usual_seconds
+    # Equal ones are shuffled, or every eighth of a test's parameters would go to the same shard.
+    ranked = sorted((-times.get(test, usual), zlib.crc32(ascii(test).encode()), test) for test in tests)
+    loads = [(0.0, number) for number in range(1, settings.shards + 1)]
+    own = set()
+    for minus_seconds, _, test in ranked:
+        load, number = loads[0]
+        heapq.heapreplace(loads, (load + max(-minus_seconds, _SHORTEST), number))
+        if number == settings.shard:
+            own.add(test)
+    return [test for test in tests if test in own]
+
+
+def to_repeat(settings: Settings, session: int, tests_digest: str) -> list[str] | None:
+    """None if the attempt before has no results of this session. Sessions that run at once may swap their numbers."""
+    failed = [tests for earlier, tests in settings.repeat if earlier == tests_digest]
+    return sorted({test for tests in failed for test in tests}) if failed and session <= len(settings.repeat) else None
+
+
+def narrowed(own: Sequence[str], asked: Sequence[str]) -> list[str]:
+    """What lies both in the command's paths and in the user's. All are absolute, and may end as node ids do."""
+
+    def is_within(inner: str, outer: str) -> bool:
+        return inner == outer or inner.startswith((f"{outer}/", f"{outer}::", f"{outer}["))
+
+    both = [max(a, b, key=len) for a in own for b in asked if is_within(a, b) or is_within(b, a)]
+    return list(dict.fromkeys(both))

@@ -1,0 +1,92 @@
+"""The files through which rigrun and the plug-in talk.
+
+Each pytest that a job starts is a session, with a numbered folder. That holds the `Collection`, and a `PID.jsonl` for
+each process that ran tests: a line with the node id as a test starts, and a line with its `Result` as it ends.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+from typing import Any, Iterator, Mapping, NamedTuple, Sequence
+
+MODULE = "rigrun_pytest.plugin"
+VARIABLE = "RIGRUN_PYTEST"  # holds the path of the `Settings`
+SESSIONS = "pytest"  # in the attempt's folder
+COUNT = "test-count"  # likewise, of the running session: tests done, failed, and in all
+POISONED = b"null\n"  # a process's last line, if it leaves the other tests to a fresh one
+BAD = ("failed", "errored")
+
+
+class Settings(NamedTuple):
+    shard: int = 1
+    shards: int = 1
+    seconds: Mapping[str, float] = {}  # by test
+    usual_seconds: float = 1.0
+    test_timeout: float | None = None
+    arguments: Sequence[str] = ()
+    only: Sequence[str] = ()
+    first: Sequence[str] = ()
+    repeat: Sequence[tuple[str, Sequence[str]]] = ()  # for each session of the attempt before: digest, failed tests
+    is_partial: bool = False
+
+
+class Result(NamedTuple):
+    status: str
+    seconds: float = 0.0
+    message: str = ""
+    output: str = ""
+
+
+class Collection(NamedTuple):
+    digest: str  # of the tests of all shards
+    size: int  # their number
+    tests: Sequence[str]  # this shard's
+    to_run: Sequence[str] | None  # of those, if some have a result already
+    modules: Mapping[str, Sequence[Any]]  # the `Result` of each that was skipped, or could not be collected
+    maxfail: int
+    junit: str  # the file that pytest itself was told to write
+
+    @property
+    def wanted(self) -> Sequence[str]:
+        return self.tests if self.to_run is None else self.to_run
+
+
+def replace_text(path: str, text: str) -> None:
+    with open(f"{path}.{os.getpid()}", "w") as file:
+        file.write(text)
+    os.replace(file.name, path)
+
+
+def write_collection(session: str, collection: Collection) -> None:
+    replace_text(f"{session}/collection.json", json.dumps(collection))
+
+
+def read_collection(session: str) -> Collection | None:
+    with contextlib.suppress(OSError, ValueError, TypeError), open(f"{session}/collection.json", "rb") as file:
+        return Collection(*json.load(file))
+    return None
+
+
+def result_files(session: str) -> list[str]:
+    return sorted(f"{session}/{name}" for name in os.listdir(session) if name.endswith(".jsonl"))
+
+
+def read_results(session: str) -> Iterator[tuple[str, Result | None]]:
+    """Each test that started, with its result if it ended. A line that a crash cut short says nothing."""
+    for path in result_files(session):
+        test = None
+        with open(path, "rb") as file:
+            for line in file:
+                with contextlib.suppress(ValueError, TypeError):
+                    value = json.loads(line.decode())
+                    if isinstance(value, str):
+                        if test is not None:
+                            yield test, None
+                        test = value
+                    elif value and test is not None:
+                        yield test, Result(*value)
+                        test = None
+        if test is not None:
+            yield test, None

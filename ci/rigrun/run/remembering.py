@@ -1,0 +1,82 @@
+"""What a run leaves for the next: its failures, for `--last-failed` and to start first, and its tests' times."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from rigrun.history import notes
+from rigrun.history.gate import ran_to_its_end
+from rigrun.history.store import subject_of
+from rigrun.node.pytest_plugin.records import BAD
+from rigrun.plan.job import Job
+from rigrun.plan.select import Failure
+from rigrun.report.jobs import went_wrong
+from rigrun.results import JobResult, Reason
+from rigrun.run.journal import State
+from rigrun.run.request import Request
+
+if TYPE_CHECKING:
+    from rigrun.judge.pytest_results import Session
+
+_MOST_TESTS = 10_000  # with more failures, the job counts as failed as a whole
+
+
+def with_failures(request: Request) -> Request:
+    """They are part of the request, so that a resumption chooses as the run did."""
+    suites = request.suites if request.history else ()
+    return replace(request, failures={job: it for suite in suites for job, it in notes.read_failures(suite).items()})
+
+
+def remember(folder: Path, state: State, results: Sequence[JobResult]) -> None:
+    wholes: dict[str, list[tuple[Job, JobResult]]] = defaultdict(list)
+    for job, result in zip(state.planned.jobs, results, strict=False):
+        wholes[f"{job.suite}/{job.whole_name}"].append((job, result))
+    before = {suite: notes.read_failures(suite) for suite in state.run.suites}
+    after = defaultdict(dict, {suite: dict(failures) for suite, failures in before.items()})
+    broken: set[str] = set()  # failed as a whole, or blocked by such a job
+    for name, shards in wholes.items():
+        job, own = shards[0][0], [result for _, result in shards]
+        logs = [it.log for it in own if it.log and job.spec.pytest]
+        sessions = [session for log in logs for session in _sessions((folder / log).parent)]
+        if any(_is_broken(job, it, sessions, broken) for it in own):
+            broken.update(shard.id for shard, _ in shards)
+        is_complete = all(ran_to_its_end(it) or it.status == "skipped" for it in own)
+        earlier = after[job.suite].pop(name, Failure())
+        if is_complete and not job.pytest_arguments:
+            earlier = Failure()
+        if (failure := _updated(earlier, sessions, is_whole=job.id in broken)) != Failure():
+            after[job.suite][name] = failure
+        if is_complete and sessions and not state.run.selection.partial:
+            notes.write_times(subject_of(own[0])._replace(job=job.whole_name), _times(sessions))
+    for suite in (suite for suite in before if after[suite] != before[suite]):
+        notes.write_failures(suite, after[suite])
+
+
+def _sessions(attempt: Path) -> "list[Session]":
+    from rigrun.judge.pytest_results import read_recorded
+
+    return read_recorded(attempt).sessions
+
+
+def _is_broken(job: Job, result: JobResult, sessions: "list[Session]", broken: set[str]) -> bool:
+    """Whether repeating its failed tests would not do."""
+    if result.reason is Reason.BLOCKED:
+        return not broken.isdisjoint(job.needs)
+    if result.reason in (Reason.TESTS, Reason.INCOMPLETE) and any(it.failed for it in sessions):
+        return any(module[0] in BAD for it in sessions for module in it.collection.modules.values())
+    is_in_vain = job.pytest_arguments and not result.tests  # the words were at fault
+    return went_wrong(result) and result.reason is not Reason.CANCELLED and not is_in_vain
+
+
+def _updated(earlier: Failure, sessions: "list[Session]", *, is_whole: bool) -> Failure:
+    """A test that did not run this time stays failed."""
+    unrun = [test for test in earlier.tests if not any(test in it.results for it in sessions)]
+    tests = tuple(dict.fromkeys([*(test for it in sessions for test in it.failed), *unrun]))
+    return Failure(tests[:_MOST_TESTS], earlier.is_whole or is_whole or len(tests) > _MOST_TESTS)
+
+
+def _times(sessions: "list[Session]") -> dict[str, float]:
+    return {test: result.seconds for it in sessions for test, result in it.results.items()}

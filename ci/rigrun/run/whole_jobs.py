@@ -1,0 +1,49 @@
+"""What only all the shards of a pytest job can show. The last of them to end bears the verdict."""
+
+from msgspec.structs import replace
+
+from rigrun.history.gate import apply_gates, ran_to_its_end
+from rigrun.judge.devices import UNUSED
+from rigrun.node.record import read_record
+from rigrun.plan.job import Job
+from rigrun.plan.shards import shard_names
+from rigrun.results import JobResult, Problem, Reason
+from rigrun.run.journal import Journal, State
+
+
+def judge_whole(journal: Journal, job: Job, result: JobResult) -> JobResult:
+    state = journal.state
+    shards = shard_names(f"{job.suite}/{job.whole_name}", job.shard.count if job.shard else 1)
+    results = [result if shard == job.id else state.results.get(shard) for shard in shards]
+    if not all(it and ran_to_its_end(it) for it in results):
+        return result
+    counts = {shard: it.tests for shard, it in zip(shards, results, strict=True) if it}
+    tests = sum(counts.values())
+    if problem := _problem_of(journal, job, counts):
+        message = "; ".join(filter(None, [result.message, problem.message]))
+        return replace(result, status="failed", flaky=False, reason=problem.reason, message=message)
+    if not job.shard:
+        return result if tests else replace(result, message="none of its tests was chosen")
+    return replace(apply_gates(replace(result, tests=tests), job.id, state.planned.history, ()), tests=result.tests)
+
+
+def _problem_of(journal: Journal, job: Job, counts: dict[str, int]) -> Problem | None:
+    """`counts` has the number of tests that each shard ran."""
+    from rigrun.judge.pytest_results import gap_between, read_recorded
+
+    recorded = {shard: read_recorded(journal.folder / journal.state.latest[shard].folder) for shard in counts}
+    tests = sum(counts.values())
+    if job.shard and (gap := gap_between(list(recorded.values()))):
+        return Problem(Reason.INCOMPLETE, gap)
+    if job.has_chosen_tests:  # they may lie in another job, and need no device
+        is_in_vain = not (tests or _others_may_run_tests(journal.state, job))
+        return Problem(Reason.NO_RESULTS, "no test ran: none was chosen, or only skipped ones") if is_in_vain else None
+    if not tests:
+        return Problem(Reason.NO_RESULTS, "no test ran: pytest collected none, or only skipped ones")
+    attempts = (folder for shard, it in recorded.items() if counts[shard] for folder in it.attempts)
+    return UNUSED if all(read_record(folder).is_unused for folder in attempts) else None
+
+
+def _others_may_run_tests(state: State, job: Job) -> bool:
+    others = (it for it in state.planned.jobs if it.has_chosen_tests and it.id != job.id and not it.skip)
+    return any(it.id not in state.results or state.results[it.id].tests for it in others)
