@@ -2,8 +2,10 @@ import signal
 
 from tests.support.clusters import SLURM_OVER_SSH
 from tests.support.devices import install_devices, noted, release, set_my_devices, until, use_devices
+from tests.support.projects import FILES, make_project
 from tests.support.repos import commit, git
 from tests.support.rig import is_running, wait_for
+from tests.support.wheels import wheel
 
 BUILD = {"source": "app", "cache": True, "run": 'cp speed built; cat speed >>"$SCRATCH/builds"'}
 
@@ -65,6 +67,22 @@ def test_verdicts_and_reports(rig):
     ordinary = rig.run("--source", "app=@old", "--only", "build")
     assert ordinary.jobs["build"]["cached"]
     assert sorted(noted(rig, "builds")) == ["100", "90"]
+
+
+def test_each_version_of_a_project_has_its_own_code_and_dependencies(rig):
+    wheel(rig.path / "wheels", "small")
+    wheel(rig.path / "wheels", "small", "2.0")
+    show = "import app, json, small; print(json.dumps({'code': float(app.VERSION), 'needs': float(small.VERSION)}))"
+    metrics = {"code": {"better": "higher"}, "needs": {"better": "lower"}}
+    job = {"source": ".", "run": f'python -c "{show}" >"$JOB_DIR/metrics.json"', "reader": "json", "metrics": metrics}
+    rig.suite({"bench": job}, python={"project": "."})
+    make_project(rig, FILES | {"src/app/needs.py": "NEEDS = ['small<2']\n"})
+    rig.write("src/app/__init__.py", 'VERSION = "3.3"\n')
+    rig.write("src/app/needs.py", "NEEDS = ['small>=2']\n")
+    run = rig.run("--against", "main")
+    assert run.verdicts["bench"] == "regression", run.output
+    found = {name: (it["verdict"], it["pairs"][0]) for name, it in run.jobs["bench"]["differences"].items()}
+    assert found == {"code": ("better", [3, 3.3]), "needs": ("regression", [1, 2])}
 
 
 def test_a_baseline_that_does_not_build_is_no_pass(rig):

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from rigrun.report.merge import merge_reports
-from rigrun.results import Check
+from rigrun.results import Check, Difference
 from tests.bench.merge import write_files
 from tests.report.samples import START, bad, finish, job, nightly, sampled
 from tests.support.needs import need_program
@@ -199,3 +199,14 @@ def test_trends_and_marks(show, tmp_path):
     expect(page.locator("#trends circle")).to_have_count(6)
     expect(page.locator("#trends .legend")).to_contain_text("This run: regression80, 81, 79")
     expect(page.locator("#trends td").first).to_have_text(f"young: {MARKUP}")
+
+
+def test_differences_from_a_baseline_are_listed_with_the_worst_first(tmp_path, show):
+    def difference(verdict, change):
+        return Difference(better="higher", verdict=verdict, change=change, low=-0.08, high=0.01, pairs=((1, 1),) * 5)
+
+    differences = {"a": difference("no-regression", 0.001), MARKUP: difference("inconclusive", -0.03)}
+    finish(tmp_path, job("train", differences=differences))
+    row = show(tmp_path).locator("section", has_text="Against the baseline").locator("tbody tr").first
+    for text in ("inconclusive", MARKUP, "-3.0%", "-8.0% to +1.0%"):
+        expect(row).to_contain_text(text)

@@ -89,6 +89,18 @@ def test_a_workflow_written_for_upstream_tests_the_event_under_any_name(play, ri
     assert {(place["repository"], place["ref"]) for place in checkouts} == {("org/rigrun", "a" * 40)}
 
 
+def test_only_a_pull_request_is_compared_with_its_base(play, rig, monkeypatch):
+    ci = {"runner": "gpu", "cluster": "local", "source": "app", "against": True, "first": "test"}
+    app = {"url": "https://example.invalid/org/app", "commit": SHA}
+    workflow = {"push": {}, "pull_request": {}}
+    rig.suite({"test": {"run": "true"}}, sources={"app": app}, ci=ci | {"workflow": workflow})
+    monkeypatch.chdir(rig.path)
+    folder = rig.write("up/s.yml", render([], parse_home(f"org/rigrun@{'a' * 40}"))["s.yml"]).parent
+    run = play("s", pull_request("org/app", SHA, "dev"), folder=folder)
+    assert calls(run, "s")[-1][-3:-1] == ["--against", "app=dev"]
+    assert "--against" not in run.logs["s-first"] + play("s", push("org/app", SHA), folder=folder).logs["s"]
+
+
 def test_a_copy_that_lacks_rigrun_installs_nothing_of_its_own(rig):
     step = yaml.safe_load((COMMITTED / "primus.yml").read_text())["jobs"]["report"]["steps"][1]
     env = rig.env | {"RIGRUN_PYTHON": "true", "RUNNER_TEMP": str(rig.scratch)}

@@ -66,8 +66,6 @@ def _blamed(turn: JobResult, side: str, pair: int) -> JobResult:
 
 def compared(job: Job, attempt: Attempt, run_folder: Path, result: JobResult, patience: float) -> JobResult:
     """`result` is that of the job's own run, which came before the turns."""
-    if job.is_baseline:  # it only makes an input, so its tests are of no account
-        return replace(result, junit=(), tests=0, metrics={}, curves={})
     if job.baseline and result.reason is Reason.TESTS:  # `--min-rate` must not excuse it
         return replace(result, reason=Reason.INCOMPLETE, message=f"{result.message}, so it was not compared")
     if not (job.baseline and result.status == "passed"):

@@ -54,6 +54,7 @@ def load_baselines(run: Run, jobs: Sequence[Job], hardware_of: Callable[[Job], s
     counted = [job.id for job in jobs if may_count and job.spec.has_results and not (job.skip or job.only_tests)]
     accepted = read_accepted() if gated or counted else {}
     planned = [(*subjects[job], name) for job in gated for name in gated[job]]
+    planned += [(*subjects[job.id], name) for job in jobs if job.baseline for name in job.spec.directions]
     planned += [(*subjects[job], TESTS_RUN) for job in counted]
     try:
         with open_store() as store:

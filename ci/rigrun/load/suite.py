@@ -283,6 +283,9 @@ class SuiteSpec(Struct, frozen=True, kw_only=True):
     publish: Layout | None = None
     ci: CI | None = None
 
+    def python_of(self, venv: str | None) -> Python | None:
+        return self.venvs.get(venv or "", self.python)
+
     def with_parts(self, names: Iterable[str | None]) -> set[str]:
         """These sources, and those whose commits decide what is in them."""
         named = {name for name in names if name}

@@ -11,10 +11,13 @@ from typing import Callable
 
 from rigrun.node import turn_files
 from rigrun.node.attempt import Attempt, EndedEarly
+from rigrun.node.environment import ORIGINAL
 from rigrun.node.job import Job, Turns
 from rigrun.node.reasons import Reason
+from rigrun.node.schedulers import BATCH_SCHEDULERS
 
 _ANSWER_SECONDS = 60.0
+_CLOSING_SECONDS = 30.0  # of an allocation
 _ROOM = 1.25  # times the longest pair so far, for the next to begin
 
 
@@ -24,6 +27,9 @@ def take(attempt: Attempt, run: Callable[[Attempt], None]) -> None:
     if not (job.turns and attempt.outcome.has_passed):
         return
     deadline = attempt.running_since + job.turns.seconds
+    if job.allocation:
+        left = BATCH_SCHEDULERS[job.run.scheduler].seconds_left(ORIGINAL)
+        deadline = min(deadline, time.monotonic() + left - _CLOSING_SECONDS)
     turn_files.answer(job.folder, 0, turn_files.MORE)
     for pair in range(1, job.turns.pairs + 1):
         began = time.monotonic()

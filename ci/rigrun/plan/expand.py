@@ -135,7 +135,7 @@ class _Expansion:
         raise self.refuse(job.name, f"it needs '{declared}', but no instance of that has the same matrix values.")
 
     def venv_of(self, spec: JobSpec, cluster: str) -> str | None:
-        python = self.suite.spec.venvs.get(spec.venv or "", self.suite.spec.python)
+        python = self.suite.spec.python_of(spec.venv)
         if python is None or spec.venv == NO_VENV or spec.image:
             return None
         labels = ",".join(filter(None, [spec.venv, None if cluster == self.placement.home else f"@{cluster}"]))

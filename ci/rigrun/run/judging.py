@@ -35,6 +35,8 @@ def examine(journal: Journal, ended: AttemptResult, patience: float = math.inf) 
     if result.reason is Reason.TESTS and ended.status.code:
         result = replace(result, unfinished=why_unfinished(job.spec, journal.folder / ended.attempt.folder))
     result = apply_quarantine(result, state.run.quarantine, journal.folder)
+    if job.is_baseline:  # it only makes an input, so the report does not count its tests
+        result = replace(result, junit=(), tests=0, metrics={}, curves={})
     if secrets and has_own_reader(job.spec):  # it is not given them, but may have found one
         _scrub(journal.folder / ended.attempt.folder, secrets)
         lines = tuple(mask_text(line, secrets) for line in result.lines)

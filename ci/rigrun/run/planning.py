@@ -18,7 +18,7 @@ from rigrun.load.code import Context, find_function
 from rigrun.load.loader import load_suite, with_jobs, with_thresholds
 from rigrun.load.suite import Suite
 from rigrun.node.probe import Facts
-from rigrun.plan.baseline import split_against, with_baselines
+from rigrun.plan.baseline import baseline_override, with_baselines
 from rigrun.plan.expand import expand
 from rigrun.plan.job import Job
 from rigrun.plan.place import NOWHERE, Placement
@@ -66,14 +66,18 @@ def make_plan(request: Request, earlier: tuple[SourceRecord, ...] = ()) -> Plan:
     by_name = {suite.name: suite for suite in suites}
     if not request.dry_run:
         placement.check(jobs, by_name, may_leave=request.rehearse is False or bool(os.environ.get("CI")))
-        jobs = with_projects(jobs, by_name, sources)
     host_of = functools.cache(lambda name: host if name == host.name else Host(name, placement.clusters[name]))
-    jobs = with_shards(jobs, lambda job: _fitting(job, request, by_name[job.suite], host_of, facts))
-    baseline_sources = sources
+
+    def version(of: Sources) -> list[Job]:
+        complete = jobs if request.dry_run else with_projects(jobs, by_name, of)
+        return with_shards(complete, lambda job: _fitting(job, request, by_name[job.suite], host_of, facts))
+
     if request.against:
-        name, ref = split_against(request.against)
-        jobs, name = with_baselines(jobs, by_name, name, list(request.sources))
-        baseline_sources = Sources(request.sources | {name: f"@{ref}"}, host.cluster.env, earlier)
+        name, ref = baseline_override(request.against, jobs, by_name, request.sources)
+        baseline_sources = sources.overriding(name, ref)
+        jobs = with_baselines(version(sources), version(baseline_sources), by_name, name)
+    else:
+        jobs, baseline_sources = version(sources), sources
     if request.install_only:
         jobs = [job for job in jobs if job.builds]
     used = dict.fromkeys(job.cluster for job in jobs if job.cluster != NOWHERE)

@@ -15,7 +15,7 @@ def with_projects(jobs: list[Job], suites: Mapping[str, Suite], sources: Sources
     """All is read from the staged tree, so `--source project=@REF` gets that commit's dependencies."""
 
     def python_of(suite: str, venv: str | None) -> Python | None:
-        return suites[suite].spec.venvs.get(venv or "", suites[suite].spec.python)
+        return suites[suite].spec.python_of(venv)
 
     users = [it for it in jobs if it.venv and not it.skip and (py := python_of(it.suite, it.spec.venv)) and py.project]
     if not users:

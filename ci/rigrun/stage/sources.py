@@ -79,6 +79,12 @@ class Sources:
         self._trees: dict[tuple[str, str | None], Tree] = {}
         self.records: list[SourceRecord] = []
 
+    def overriding(self, name: str, value: str) -> "Sources":
+        """Another version of one source. A branch that both follow is at the same commit in both."""
+        other = Sources({**self._overrides, name: value}, self._site_env)
+        other._resolved, other._earlier_trees = self._resolved, self._earlier_trees
+        return other
+
     def files(self, suite: Suite) -> Tree:
         if (suite.name, None) not in self._trees:
             if not suite.files.is_dir():

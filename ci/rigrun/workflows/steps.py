@@ -123,7 +123,7 @@ def session(member: Member, home: Home | None, only: tuple[str, ...]) -> Step:
         if condition and ci.source in ci.refs:
             asked.append(f"!({condition}) && {literal(ci.refs[ci.source])} || ''")
         env |= {"ASKED_REF": expression(" || ".join(asked))} if asked else {}
-        before += script("sources")
+        before += script("sources") + script("against") * (ci.against and not only)  # `first` jobs are only a check
         words.append('"${sources[@]}"')
     if ci.arguments or inputs.arguments:
         words.append(shlex.join(["--", *ci.arguments]))  # so that no input can be an option of rigrun's

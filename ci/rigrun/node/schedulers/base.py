@@ -85,6 +85,9 @@ class BatchScheduler(Scheduler, Protocol):
     def whereabouts(self, env: Mapping[str, str]) -> tuple[str, list[str]]:
         """From a job's variables: its node's name, and its devices as the node numbers them, if that is known."""
 
+    def seconds_left(self, env: Mapping[str, str]) -> float:
+        """From a job's variables: until its allocation ends. Infinite if that is unknown."""
+
     def clean_steps(self, job: Job, env: Mapping[str, str], vendor: Accelerator) -> dict[str, str]:
         """Variables with which the tasks that a job starts get this vendor's variables alone, as the job does."""
 

@@ -7,6 +7,7 @@ from typing import Sequence
 from rigrun.node.schedulers.base import Pace
 from rigrun.node.schedulers.slurm.avoiding import avoid, whereabouts
 from rigrun.node.schedulers.slurm.cancelling import cancel, cancel_submitted
+from rigrun.node.schedulers.slurm.clock import seconds_left
 from rigrun.node.schedulers.slurm.partitions import check
 from rigrun.node.schedulers.slurm.sbatch import environment, submit
 from rigrun.node.schedulers.slurm.states import poll
@@ -26,6 +27,7 @@ __all__ = [
     "on_each_node",
     "poll",
     "rank_of",
+    "seconds_left",
     "submit",
     "trace",
     "whereabouts",

@@ -12,6 +12,7 @@ from rigrun.node.environment import ORIGINAL
 from rigrun.node.errors import NodeError, suggest
 from rigrun.node.schedulers.base import Queue, RefusedError, UnavailableError
 from rigrun.node.schedulers.slurm.client import Controller, split_clusters
+from rigrun.node.schedulers.slurm.clock import parse_seconds
 
 
 class Partition(NamedTuple):
@@ -56,11 +57,9 @@ def _partitions(cluster: str) -> dict[str, Partition]:
     for marked, limit, availability, count, gres in (line.split("\t") for line in lines):
         name = marked.rstrip("*")
         offered = [*(found[name].gres if name in found else ()), re.sub(r"\([^)]*\)", "", gres)]
-        clock = re.fullmatch(r"(?:(\d+)-)?(?:(\d+):)?(\d+):(\d+)", limit)
-        seconds = sum(int(n) * unit for n, unit in zip(clock.groups("0"), (86400, 3600, 60, 1))) if clock else None
         kinds = tuple(dict.fromkeys(filter(None, offered)))
         nodes = int(count) + (found[name].nodes if name in found else 0)
-        found[name] = Partition(name, marked != name, availability == "up", seconds, kinds, nodes)
+        found[name] = Partition(name, marked != name, availability == "up", parse_seconds(limit), kinds, nodes)
     if not found:
         raise UnavailableError("Slurm does not answer: sinfo lists no partition")
     return found
