@@ -84,3 +84,9 @@ def test_only_a_clean_checkout_of_the_mainline_teaches(rig):
     outcome = passed(rig.run())
     assert "proposed" in outcome.log("test")
     assert off_mainline(outcome) == "kernel has changes that are not merged into main"
+
+
+def test_a_job_in_an_image_must_install_the_project_itself(rig):
+    rig.suite({"test": {"source": ".", "run": "true", "image": "./none.sif"}}, python={"project": "."})
+    make_project(rig)
+    assert "in an image, it has no venv with the project" in rig.run().stderr

@@ -35,6 +35,19 @@ def merged(run):
     return json.loads((run.temp("report") / "report/report.json").read_text())
 
 
+def test_a_suite_of_its_own_repository_tests_the_event_and_only_the_mainline_teaches(rig):
+    ci = {"workflow": {"push": {}, "pull_request": {}, "install": "true"}, "runner": "x", "cluster": "local"}
+    rig.suite({"check": {"source": ".", "run": "bash check.sh"}}, ci=ci)
+    rig.clusters(local={})
+    commit(rig.path, GOOD | {".gitignore": "/cache/\n/locks/\n/actions*/\n__pycache__/\n"})
+    assert rig.invoke("workflows").status == 0
+    file, tip = rig.path / ".github/workflows/s.yml", commit(rig.path)
+    pushed = Actions(rig, file, push("org/app", tip), repository=rig.path).run()
+    assert merged(pushed)["runs"][0]["provenance"]["off_mainline"] == {}, pushed.logs
+    event = merged_pull_request(rig.path, "org/app", BAD)
+    assert Actions(rig, file, event, repository=rig.path).run().results["s"] == "failure"
+
+
 def test_a_good_tag_is_published_and_deployed(lab_rig, app):
     lab_rig.cluster("cuda", deploy=f'echo "$TAG $COMMIT" >{lab_rig.scratch}/deployed')
     file = generate(lab_rig, app, deploy={"runner": "x", "cluster": "cuda"})

@@ -70,6 +70,7 @@ class Project(NamedTuple):
     unchecked: Sequence[str]  # packages whose requirements are overridden
     key: str  # of all in the source that the install can depend on; empty if that is unknown
     is_in_tree: bool = True  # or else in $SOURCE_PROJECT
+    keeps_bytecode: bool = False
 
 
 class Coverage(NamedTuple):

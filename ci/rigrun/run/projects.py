@@ -1,30 +1,28 @@
 """Gives the venvs of `python: {project}` their requirements, and their jobs the project to install."""
 
 import functools
+import os
 from collections.abc import Mapping
 
 from msgspec.structs import replace
 
 from rigrun.errors import UserError
-from rigrun.load.suite import PROJECT, Python, Suite
+from rigrun.load.suite import NO_VENV, PROJECT, Python, Suite
+from rigrun.node.job import Project
 from rigrun.plan.job import Job
 from rigrun.stage.sources import Sources
 
 
 def with_projects(jobs: list[Job], suites: Mapping[str, Suite], sources: Sources) -> list[Job]:
     """All is read from the staged tree, so `--source project=@REF` gets that commit's dependencies."""
-
-    def python_of(suite: str, venv: str | None) -> Python | None:
-        return suites[suite].spec.python_of(venv)
-
-    users = [it for it in jobs if it.venv and not it.skip and (py := python_of(it.suite, it.spec.venv)) and py.project]
+    users = [job for job in jobs if not job.skip and not job.is_setup and _python_of(suites[job.suite], job.spec.venv)]
     if not users:
         return jobs
     from rigrun.stage.packaging.venv import ProjectVenv, describe_venv, pinned_lock
 
     @functools.cache
     def describe(name: str, venv: str | None, source: str) -> ProjectVenv:
-        suite, python = suites[name], python_of(name, venv)
+        suite, python = suites[name], _python_of(suites[name], venv)
         assert python
         top, key = sources.tree(suite, source).path, sources.packaging_key(suite, source)
         try:
@@ -33,21 +31,37 @@ def with_projects(jobs: list[Job], suites: Mapping[str, Suite], sources: Sources
             raise UserError(f"{suite.file}: {f'venvs.{venv}' if venv else 'python'}: {error}") from None
 
     by_id = {job.id: job for job in jobs}
-    changed = {}
     for job in users:
-        venv = by_id[str(job.venv)]
-        if venv.builds and venv.id not in changed:
-            lines = [venv.builds.requirements, *describe(job.suite, job.spec.venv, PROJECT).lines]
-            changed[venv.id] = replace(venv, builds=replace(venv.builds, requirements="\n".join(lines)))
-        if job.parent and by_id[job.parent].venv == job.venv:
-            continue  # it starts with what its parent installed
-        source = _own_source(job, by_id, suites[job.suite])
-        project = describe(job.suite, job.spec.venv, source or PROJECT).project._replace(is_in_tree=bool(source))
-        uses = job.spec.uses if source else tuple(dict.fromkeys([*job.spec.uses, PROJECT]))
-        # A parent may have changed the tree in any way.
-        project = project._replace(key="") if job.parent and source else project
-        changed[job.id] = replace(job, project=project, spec=replace(job.spec, uses=uses))
-    return [changed.get(job.id, job) for job in jobs]
+        suite = suites[job.suite]
+        source = _own_source(job, by_id, suite)
+        if job.venv and not (job.parent and by_id[job.parent].venv == job.venv):  # or it has its parent's install
+            project = describe(job.suite, job.spec.venv, source or PROJECT).project
+            # What one job compiled reaches another only in a developer's own loop.
+            is_own = sources.record(suite, source or PROJECT).origin == "working-tree" and not os.environ.get("CI")
+            by_id[job.id] = _installing(job, project, source, keeps_bytecode=is_own)
+        elif source and not job.venv:  # it would test the release that the image has
+            advice = "Install it in 'run', as with `pip install --no-deps -e .`, and write 'venv: none'."
+            raise UserError(f"{suite.file}: jobs.{job.name}: in an image, it has no venv with the project. {advice}")
+    for venv, job in {job.venv: job for job in users if job.venv}.items():
+        if builds := by_id[venv].builds:
+            lines = [builds.requirements, *describe(job.suite, job.spec.venv, PROJECT).lines]
+            by_id[venv] = replace(by_id[venv], builds=replace(builds, requirements="\n".join(lines)))
+    return list(by_id.values())
+
+
+def _python_of(suite: Suite, venv: str | None) -> Python | None:
+    """If it has a project."""
+    python = suite.spec.python_of(venv)
+    return python if python and python.project and venv != NO_VENV else None
+
+
+def _installing(job: Job, project: Project, source: str | None, *, keeps_bytecode: bool) -> Job:
+    if not source:
+        uses = tuple(dict.fromkeys([*job.spec.uses, PROJECT]))
+        return replace(job, project=project._replace(is_in_tree=False), spec=replace(job.spec, uses=uses))
+    if job.parent:  # which may have changed the tree in any way
+        return replace(job, project=project._replace(key=""))
+    return replace(job, project=project._replace(keeps_bytecode=keeps_bytecode))
 
 
 def _own_source(job: Job, jobs: Mapping[str, Job], suite: Suite) -> str | None:

@@ -103,10 +103,13 @@ class Sources:
                 raise UserError(f"source '{name}' of {suite.name}: {error}") from None
         return self._trees[suite.name, name]
 
+    def record(self, suite: Suite, name: str) -> SourceRecord:
+        """Of one that is staged."""
+        return next(it for it in self.records if (it.suite, it.name) == (suite.name, name))
+
     def packaging_key(self, suite: Suite, name: str) -> str:
         """Names all in a source that its install can depend on, so that most edits leave it as it is."""
-        tree, source = self.tree(suite, name), suite.spec.sources[name]
-        record = next(it for it in self.records if (it.suite, it.name) == (suite.name, name))
+        tree, record, source = self.tree(suite, name), self.record(suite, name), suite.spec.sources[name]
         is_told = record.commit and len(record.changes) < _CHANGES_RECORDED and not (source.prepare or source.replace)
         return packaging_key(tree.path, record, has_tags=source.tags) if is_told else tree.key
 
