@@ -20,6 +20,7 @@ jobs:
       CMAKE_PREFIX_PATH=${CONDA_PREFIX-} python setup.py build_ext -i
       python -c 'import torch._C'
     cache: true
+    ccache: true
     timeout: 4h
 
   build: &builds {needs: pytorch, timeout: 60m}
@@ -36,6 +37,7 @@ jobs:
     source: dipu
     run: bash "$SUITE_DIR/dicp_build.sh"
     cache: true
+    ccache: true
   dicp-test:
     <<: *tests
     from: dicp-build

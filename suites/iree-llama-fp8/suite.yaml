@@ -48,6 +48,7 @@ jobs:
       cmake --build build
     tools: [cmake, ninja, clang, clang++, ld.lld]
     cache: true
+    ccache: true
     timeout: 4h
 
   compile:  # never cached: the weights can change under the same path

@@ -13,6 +13,7 @@ from tests.support.needs import PROJECT
 MODULES = (
     "engine",
     "trees",
+    "ccache",
     "devices",
     "readers",
     "merge",

@@ -12,6 +12,7 @@ from rigrun.report.wording import (
     bad_hardware_lines,
     baseline_lines,
     caveats,
+    ccache_lines,
     device_use_lines,
     few,
     headline,
@@ -80,7 +81,7 @@ def _facts(report: Report) -> list[str]:
     if len(disturbed) > _FAILURES_SHOWN:
         disturbed[_FAILURES_SHOWN:] = [f"{len(disturbed) - _FAILURES_SHOWN} more were; the report has them all."]
     compared = [*baseline_lines(report.runs), *difference_lines(report.jobs)[:_FAILURES_SHOWN]]
-    return [*left, *images, *sources, *compared, *disturbed, *device_use_lines(report)]
+    return [*left, *images, *sources, *compared, *disturbed, *ccache_lines(report), *device_use_lines(report)]
 
 
 def _describe(job: JobResult, folder: Path) -> str:

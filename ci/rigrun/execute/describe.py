@@ -53,6 +53,7 @@ def describe(launch: Launch) -> node.Job:
         gathered=launch.gathered,
         has_results=spec.has_results,
         cache=_cache(job, site, launch.attempt.key + launch.attempt.variant, launch.withheld),
+        ccache=_ccache(launch),
         keeps_tree=launch.keep,
         venv=venv.work if venv else None,
         hidden_venvs=_callers_venvs(venv.job) if venv else (),
@@ -76,6 +77,12 @@ def describe(launch: Launch) -> node.Job:
 def _cache(job: Job, site: Site, key: str, withheld: tuple[str, ...]) -> node.Cache | None:
     given = given_to(job, site.host.cluster, withheld)
     return node.Cache(f"{site.facts.root}/builds", key, given) if job.spec.cache else None
+
+
+def _ccache(launch: Launch) -> node.Ccache | None:
+    """A secret that was compiled in would stay there, out of the scrubber's sight."""
+    spec, folder = launch.job.spec, f"{launch.site.facts.root}/ccache/objects"
+    return node.Ccache(folder, is_read_only=launch.may_be_fork or bool(spec.secrets)) if spec.ccache else None
 
 
 def _copies(inputs: Inputs) -> dict[str, str]:

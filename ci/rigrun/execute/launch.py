@@ -44,6 +44,7 @@ class Launch(Struct, frozen=True, kw_only=True):
     pytest: str = ""  # the plug-in's settings
     keep: bool  # its tree outlives it
     avoid: Avoid
+    may_be_fork: bool = False  # its code may come from a pull request of another repository
     withheld: tuple[str, ...]  # the names of all the run's secrets
     baseline: "Launch | None" = None
 

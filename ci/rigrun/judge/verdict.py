@@ -18,7 +18,7 @@ from rigrun.node.reasons import Blame
 from rigrun.node.record import read_record
 from rigrun.node.status import CACHED, RUNNING, WAITING, Status
 from rigrun.plan.job import Job
-from rigrun.results import JobResult, Problem, Reason
+from rigrun.results import Compilations, JobResult, Problem, Reason
 
 # By the state in which its supervisor left it.
 _MESSAGES = {
@@ -88,6 +88,7 @@ def judge(job: Job, ended: AttemptResult, run_folder: Path, result: JobResult, p
         files=f"{place}/files",
         junit=tuple(str(file.relative_to(run_folder)) for file in junit),
         tests=ran,
+        ccache=Compilations(**record.ccache) if record.ccache else None,
         image_id=record.image_id,
         image_digest=record.image_digest,
     )

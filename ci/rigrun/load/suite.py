@@ -86,6 +86,7 @@ class Python(Struct, frozen=True, kw_only=True):
     source: str | None = None
     uses: tuple[str, ...] = ()
     setup: Command | None = None
+    ccache: bool = False
     env: Environment = {}
     timeout: Duration | None = None
 
@@ -202,8 +203,8 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def _check_placement(self) -> None:
         if self.nodes and self.slurm and self.slurm.nodes:
             raise ValueError("give either 'nodes', to run on each, or the 'nodes' of 'slurm', to call srun yourself.")
-        if (self.nodes or 1) > 1 and (self.login or self.cache or self.pytest):
-            raise ValueError("a job that runs on each of several 'nodes' takes none of 'login', 'cache' and 'pytest'.")
+        if (self.nodes or 1) > 1 and (self.login or self.cache or self.ccache or self.pytest):
+            raise ValueError("a job on each of several 'nodes' takes none of 'login', 'cache', 'ccache' and 'pytest'.")
         if self.login and (self.devices or self.slurm):
             raise ValueError("a job on the login node has no allocation, so it takes neither 'devices' nor 'slurm'.")
         if self.exclusive and 0 < self.devices < 1:

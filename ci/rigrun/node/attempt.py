@@ -72,6 +72,7 @@ class Attempt:
         self.devices: list[str] = []
         self.writable: list[str] = []  # more folders that a container must have
         self.has_project = False  # in its layer
+        self.readable: list[str] = []
         self.claim = ""  # its turn at a cache entry
         self.outcome = Outcome(Reason.SETUP)
         self.evidence = Record()

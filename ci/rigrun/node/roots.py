@@ -24,6 +24,7 @@ _KEY, _RUN = "[0-9a-f]{20}", r"\d{8}-\d{6}-[0-9a-f]{6}"
 _KINDS = {
     "runs": (_RUN, ("uses", "lease", "stop", "journal.jsonl"), r"/(uses|lease|stop|journal\.jsonl)"),
     "builds": (_KEY, ("claims", "complete"), r"/claims"),
+    "ccache": ("objects", ("used",), "/used"),
     "trees": (_KEY, (), r"\.(lock|[\w-]+\.manifest|(partial|damaged)\.\w+)"),
     "mirrors": (_KEY, (), r"\.git\.lock"),
 }

@@ -17,6 +17,7 @@ from rigrun.node.record import hash_sizes, write_record
 from rigrun.node.status import RUNNING, WAITING, claim_status
 from rigrun.node.steps import (
     cache,
+    ccache,
     cleanup,
     command,
     container,
@@ -49,6 +50,7 @@ SET_UP = (
     venv.prepare,
     pytest.install,
     pycache.restore,
+    ccache.prepare,
     ports.take,
     nodes.rendezvous,
     submissions.track,
@@ -59,6 +61,7 @@ SET_UP = (
 TEAR_DOWN = (
     devices.leave,
     pytest.uninstall,
+    ccache.count,
     venv.check_vendor,
     coverage.gather,
     cleanup.run_command,

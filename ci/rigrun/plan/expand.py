@@ -151,6 +151,7 @@ class _Expansion:
             uses=python.uses,
             env=python.env,
             timeout=python.timeout,
+            ccache=python.ccache,
             cache=True,
         )
         requirements = self.suite.requirements[python.requirements] if python.requirements else ""

@@ -22,6 +22,7 @@ from .model import UNKNOWN_HARDWARE, FailureGroup, Rate, Report
 from .wording import (
     baseline_lines,
     caveats,
+    ccache_lines,
     few,
     headline,
     jobs_by_image,
@@ -59,6 +60,7 @@ def render(report: Report) -> str:
     disturbed = [(f"{job.suite} / {job.name}", job.disturbed) for job in report.jobs if job.disturbed]
     blocks += _table("Disturbed", ["Job", "Why its measurements say nothing of the code"], disturbed)
     blocks += _device_use(report)
+    blocks += ccache_lines(report)
     blocks += _table("Flaky", ["Test", "Earlier failure"], [(test.name, test.message) for test in report.flaky_tests])
     left = [(f"{job.suite} / {job.name}", job.left_behind) for job in report.jobs if job.left_behind]
     blocks += _table("Files left on the cluster", ["Job", "Files"], left)

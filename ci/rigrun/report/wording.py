@@ -103,6 +103,14 @@ def bad_hardware_lines(report: Report) -> list[str]:
     return lines
 
 
+def ccache_lines(report: Report) -> list[str]:
+    counts = [job.ccache for job in report.jobs if job.ccache]
+    hits, total = sum(it.hits for it in counts), sum(it.hits + it.misses for it in counts)
+    return (
+        [f"ccache: {hits:,} of {plural(total, 'compilation')} reused ({hits / total:.0%} hit rate)."] if total else []
+    )
+
+
 def device_use_lines(report: Report) -> list[str]:
     wasteful = [
         f"  {job.suite}/{job.name} left {hours(idle_seconds(job) / HOUR)} idle "

@@ -15,6 +15,17 @@ def is_for_pull_request() -> bool:
     return os.environ.get("GITHUB_EVENT_NAME", "").startswith("pull_request") or "CI_MERGE_REQUEST_ID" in os.environ
 
 
+def is_own_pull_request() -> bool:
+    """Whether it certainly does not come from a fork."""
+    env = os.environ
+    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+        if "CI_MERGE_REQUEST_ID" in env:
+            return env["CI_MERGE_REQUEST_SOURCE_PROJECT_ID"] == env["CI_MERGE_REQUEST_PROJECT_ID"]
+        request = json.loads(Path(env["GITHUB_EVENT_PATH"]).read_bytes())["pull_request"]
+        return bool(request["head"]["repo"]["full_name"] == request["base"]["repo"]["full_name"])
+    return False
+
+
 def with_ci_branch(source: SourceRecord) -> SourceRecord:
     """CI asks for a branch's tip by its hash, as the branch may move on while the job waits."""
     commit, branch = _tip_under_test()

@@ -18,6 +18,7 @@ from rigrun.node.files import needing_locks
 from rigrun.plan.job import Job
 from rigrun.run import health
 from rigrun.run.checks import checks_for
+from rigrun.run.checks.ccache import describe_ccache
 from rigrun.run.checks.secrets import check_secrets
 from rigrun.run.folders import new_run_id, runs_folder
 from rigrun.run.planning import make_plan
@@ -48,6 +49,7 @@ def _check_host(host: Host, suites: list[Suite], jobs: list[Job], wait: float | 
     findings += [_show("ssh" if host.cluster.host else "host", reach)]
     for site in sites:
         findings += [_show(title, functools.partial(check, site, jobs)) for title, check in checks_for(site).items()]
+        findings.append(_show("ccache", functools.partial(describe_ccache, site, jobs)))
         findings += [_show(each.title, each.check) for each in health.of_host(site)]
         if wait and all(findings):
             on_nodes: list[health.Finding] = []

@@ -56,6 +56,7 @@ class Planned(Event, frozen=True, kw_only=True):
     destinations: dict[str, Destination]
     code: dict[str, str]  # by suite
     jobs: list[Job]
+    is_own_pull_request: bool = False  # CI says that its branch is in the repository itself
     history: Baselines = field(default=Baselines(), name="past")
 
     def hardware_of(self, job: Job) -> str:
@@ -201,6 +202,11 @@ class State:
     def _forget_retries(self, job: str) -> None:
         for status in ("failed", "errored"):
             self.retried.pop((job, status), None)
+
+    @property
+    def may_be_fork(self) -> bool:
+        has_request = any(source.origin == "pull-request" for source in self.run.provenance.sources)
+        return (self.run.for_pull_request or has_request) and not self.planned.is_own_pull_request
 
     def next_number(self, job: Job) -> int:
         return self.latest[job.id].number + 1 if job.id in self.latest else 1

@@ -71,6 +71,7 @@ class Launches:
             pytest=pytest_settings(journal, job, attempt.key),
             keep=self._retention.is_needed(job) or job.spec.cache,
             avoid=self._placement.avoid(journal.state.jobs[attempt.job]),
+            may_be_fork=journal.state.may_be_fork,
             withheld=self._staging.withheld,
         )
 

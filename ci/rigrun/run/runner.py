@@ -27,7 +27,7 @@ from rigrun.report.outputs import OUTPUTS
 from rigrun.results import HostRecord, Problem, Reason, Run, Selection
 from rigrun.run.checks import checks_for
 from rigrun.run.checks.secrets import check_secrets
-from rigrun.run.ci_event import is_for_pull_request
+from rigrun.run.ci_event import is_for_pull_request, is_own_pull_request
 from rigrun.run.closing import LONGEST_STOP, abort_run, close, try_to_stop
 from rigrun.run.detached.handover import check_detachable, hand_over
 from rigrun.run.driver import Driver
@@ -215,4 +215,5 @@ def describe_run(this_run: Run, request: Request, plan: Plan, sites: dict[str, S
         },
         code={name: str(suite.code) for name, suite in plan.suites.items() if suite.code},
         jobs=plan.jobs,
+        is_own_pull_request=is_own_pull_request(),
     )

@@ -47,6 +47,7 @@ jobs:
     env: {USE_COVERAGE: ON}
     run: bash "$SUITE_DIR/build.sh"
     cache: true
+    ccache: true
     timeout: 40m
   test:
     from: build
@@ -62,6 +63,7 @@ jobs:
     uses: dipu
     run: bash "$SUITE_DIR/one_iter_build.sh"
     cache: true
+    ccache: true
     devices: 1
     timeout: 40m
   one-iter:
@@ -79,6 +81,7 @@ jobs:
     source: dipu
     run: bash "$SUITE_DIR/build.sh"
     cache: true
+    ccache: true
     timeout: 40m
   test-torch: {<<: *tests, from: build-torch}
 
@@ -91,5 +94,6 @@ jobs:
       cp -a "$SOURCE_DIOPI" dipu/third_party/DIOPI
       bash "$SUITE_DIR/build.sh"
     cache: true
+    ccache: true
     timeout: 40m
   test-latest: {<<: *tests, from: build-latest}

@@ -31,6 +31,7 @@ python:
     pip install --ignore-installed --no-deps dist/*.whl
     pip install dist/*.whl -r "$SOURCE_REQUIREMENTS/requirements.txt"
     rm -rf "$tools" "$tools.txt" build dist
+  ccache: true
   env: {MAX_JOBS: 128}
 
 ci:

@@ -16,7 +16,7 @@ from rigrun.node.log import Log
 from rigrun.node.processes import TAG_VARIABLE
 from rigrun.node.reasons import Reason
 from rigrun.node.shell import after_setup, bash, module_system, read_script, recorded_status
-from rigrun.node.steps import container, pytest, venv
+from rigrun.node.steps import ccache, container, pytest, venv
 from rigrun.node.strict import strict
 
 LAST_COMMAND = "last-command"  # in the folder of an attempt that has results, and failed
@@ -34,10 +34,10 @@ def run_job(attempt: Attempt) -> Outcome:
         run_service, ready, ready_within = job.service
         arguments = shlex.join([strict(run_service), strict(ready), str(ready_within), own])
         text = f"set -- {arguments}\n{read_script('steps/service.sh')}"
-        return _run_beside_service(attempt, text)
+        return _run_beside_service(attempt, ccache.enabled(job, text))
     else:
         text = own
-    return run(attempt, text, job.timeout, job.silence)
+    return run(attempt, ccache.enabled(job, text), job.timeout, job.silence)
 
 
 def _own_command(job: Job) -> str:

@@ -175,7 +175,7 @@ def _binds(attempt: Attempt, container: Container, exposure: Exposure) -> list[B
     own = [Bind(job.folder, job.folder), Bind(job.work, job.work)]
     own += [Bind(job.tree, container.workdir)] if container.workdir else []
     shared = [Bind(path, path) for path in (*container.writable, *attempt.writable)]
-    shared += [Bind(path, path, is_read_only=True) for path in (*attempt.seals, *exposure.read_only)]
+    shared += [Bind(path, path, is_read_only=True) for path in (*attempt.seals, *attempt.readable, *exposure.read_only)]
     taken = {mount.split(":")[1] for mount in container.mounts}
     return own + [bind for bind in shared if bind.target not in taken]
 

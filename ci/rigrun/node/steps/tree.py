@@ -53,7 +53,7 @@ def _copy_parent(attempt: Attempt, parent: str) -> None:
     mounts = mounts_below(parent)
     for mount in sorted(mounts):
         attempt.say(f"{mount} is a mount, so it is not in this job's copy")
-    for part in ("tree", "copies", *["layer"] * job.inherits_layer):
+    for part in ("tree", "copies", "ccache", *["layer"] * job.inherits_layer):
         if part not in mounts and os.path.isdir(f"{parent}/{part}"):
             attempt.copy(f"{parent}/{part}", f"{job.work}/{part}")
     relocate(job.work, seal.mentions.get(old, []), old, seals.place_of(job.work))

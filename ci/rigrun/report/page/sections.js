@@ -175,7 +175,7 @@ const statusColumn = (status) => ({ title: "Status", class: "narrow", cell: (row
 const timeColumn = { title: "Time", class: "number narrow", cell: (row) => duration(row.seconds), key: (row) => row.seconds };
 
 function jobTable({ jobs }) {
-  const notes = (job) => [job.reason, job.quarantined.length > 0 && "quarantined", job.cached && "cached", job.attempts > 1 && `${job.attempts} attempts`].filter(Boolean).join(", ");
+  const notes = (job) => [job.reason, job.quarantined.length > 0 && "quarantined", job.cached && "cached", job.ccache && `ccache hit rate ${Math.round(100 * job.ccache.hits / (job.ccache.hits + job.ccache.misses))}%`, job.attempts > 1 && `${job.attempts} attempts`].filter(Boolean).join(", ");
   const about = (job) => !wentWrong(job.status) ? job.message :
     el("details", {}, el("summary", {}, job.message || job.reason), logLines(job.lines), job.rerun && el("code", { class: "rerun" }, job.rerun));
   return jobs.length > 0 && table([

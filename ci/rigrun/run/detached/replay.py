@@ -111,7 +111,7 @@ class _Replay:
         job = self._state.jobs[attempt.job]
         self._journal.record(Judged(job=job.id, result=self._state.blank_result(job), again=True))
         if job.id not in self._state.results:
-            self._progress.again(job, f"ignored  {self._progress.label(job)}  it began on a verdict that did not hold")
+            self._progress.again(job, f"ignored  {self._progress.label(job)}  attempt {attempt.number} does not count")
 
     def _place_of(self, attempt: Attempt) -> RunOnHost:
         return self._places[self._state.jobs[attempt.job].cluster]

@@ -18,6 +18,7 @@ jobs:
     tools: [g++, gcov]
     run: g++ -std=c++17 -O0 --coverage -fPIC -c src/ops.cpp -o src/ops.o && g++ --coverage -shared src/ops.o -o standin_ops/ops.so
     cache: true
+    ccache: true
     timeout: 5m
   standin-tests:
     from: standin-build

@@ -1,0 +1,109 @@
+# shellcheck shell=bash disable=SC2154
+# Runs the compiler $1 through ccache. Objects hold their tree's path, for debuggers, __FILE__ and gcov, so no two trees
+# could share one. The compiler therefore sees the work folder under an alias of the same length, which is the same in
+# every job, and the real path is then written over it.
+own=${BASH_SOURCE[0]%/*}
+[[ $1 != "$own"/bin/* ]] || exec "$@"
+PATH=${PATH//"$own/bin:"/} # for the compilers that this one calls
+# shellcheck disable=SC1091
+source "$own/live/settings" 2>/dev/null || exec "$@"
+[[ $1 != -* ]] || CCACHE_DIR=$store exec "$ccache" "$@"
+compiler=$(type -P "$1") name=${1##*/}
+[[ $name =~ (^|-|^amd)(cc|c\+\+|gcc|g\+\+|clang|clang\+\+|nvcc|hipcc)(-[0-9.]+)?$ ]] || exec "$@"
+# A compiler that a job has built may be what is tested. CMake's trials are in folders with random names.
+[[ $compiler == /* && $compiler != "${store%/*/*}"/* && $compiler != "$tree"/* && $PWD != */CMakeFiles/* ]] || exec "$@"
+
+# Files of options may hold paths too.
+words=() previous=''
+for word in "${@:2}"; do
+  if [[ $word == @* || $previous == --options-file ]]; then
+    text=$(xargs -r printf '%s\n' 2>/dev/null <"${word#@}") || exec "$@"
+    [[ $text ]] && mapfile -t more <<<"$text" || more=()
+    words+=("${more[@]}")
+  elif [[ $word != --options-file ]]; then
+    words+=("$word")
+  fi
+  previous=$word
+done
+
+arguments=() sources=() previous='' object='' dependencies='' compiles=0 has_target=0
+for word in "${words[@]}"; do
+  case $previous in
+    -o) object=$word ;;
+    -MF) dependencies=$word ;;
+    -include | -MT | -MQ) ;;
+    *) [[ $word =~ ^[^-].*\.(c|cc|cpp|cxx|c\+\+|C|cu|hip)$ ]] && sources+=("$word") ;;
+  esac
+  case $word in
+    # What these make depends on the machine, or holds its paths where they cannot be replaced.
+    *[=\ ]native* | native | -flto* | -dlto | *lto_* | -gz* | *-compress* | -G | --device-debug | -lineinfo) exec "$@" ;;
+    --generate-line-info | -fprofile-[dgiu]* | -fprofile-prefix* | -fmodule* | -save-temps* | -keep | --keep | -o?*) exec "$@" ;;
+    @* | -include-pch | -Winvalid-pch) exec "$@" ;;
+    -c | -dc) compiles=1 ;;
+    --offload-arch* | --amdgpu-target*) has_target=1 ;;
+    -Wp,-M*D,*) dependencies=${word##*,} ;;
+    -MF?*) dependencies=${word#-MF} ;;
+    --generate-dependencies-with-compile) word=-MD ;;
+    --dependency-output) word=-MF ;;
+  esac
+  case $previous:$word in
+    -D:* | *:-D*) arguments+=("$word") ;;
+    # ccache would hash the real path of the counters' file.
+    *:--coverage | *:-coverage) arguments+=(--ccache-skip -fprofile-arcs -ftest-coverage) ;;
+    -Xcompiler:*) arguments+=("${word//"$work"/$alias}") ;;
+    *:-fprofile-arcs) arguments+=(--ccache-skip "$word") ;;
+    *) arguments+=("${word//"$work"/$alias}") ;;
+  esac
+  previous=$word
+done
+((compiles && ${#sources[@]} == 1)) || exec "$@"
+[[ $name != hipcc ]] || ((has_target)) || exec "$@"
+[[ $name != nvcc || " ${words[*]}" != *[\ ,=]-@(-coverage|ftest-coverage)* ]] || exec "$@" # its notes are not cached
+[[ ! $name =~ (^|-)(g?cc|[cg]\+\+) ]] || arguments+=("-Wa,--nocompress-debug-sections")
+source=${sources[0]##*/}
+object=${object:-${source%.*}.o}
+[[ $object == *.@(o|obj|lo) ]] || exec "$@"
+
+exec 199<"$work"
+here=$(pwd -P)
+[[ $alias -ef $work && $(printf %s "$work" | wc -c) -eq ${#alias} ]] || exec "$@"
+cd "${here/#"$work"/$alias}" || exec "$@"
+
+# What else decides the object. nvcc preprocesses for the device alone, which hides changes to the host's code.
+key="$HOSTTYPE $PWD ${object//"$work"/$alias} $NVCC_PREPEND_FLAGS $NVCC_APPEND_FLAGS $NVCC_CCBIN $HIPCC_COMPILE_FLAGS_APPEND"
+if [[ $name == nvcc ]]; then
+  listing=() previous=''
+  for word in "${arguments[@]}"; do
+    [[ $previous == -@(o|MF|MT) || $word == -@(o|MF|MT|MD|MMD|c|dc) ]] || listing+=("$word")
+    previous=$word
+  done
+  text=$("$compiler" -M "${listing[@]}" 2>/dev/null) || { cd "$here" && exec "$@"; }
+  # shellcheck disable=SC2162  # make's escapes
+  read -d '' -a files <<<"${text#*:}"
+  key+=$(set -o pipefail && cat "${files[@]}" | sha256sum) || { cd "$here" && exec "$@"; }
+fi
+
+# Its direct mode would overlook a new header that hides another.
+log=$own/live/$$-$RANDOM
+settings=(CCACHE_DIR="$store" CCACHE_TEMPDIR="$own/live" CCACHE_STATSLOG="$log.stats" CCACHE_UMASK=000 CCACHE_NODIRECT=1)
+settings+=(CCACHE_BASEDIR= CCACHE_HASHDIR=1 CCACHE_SLOPPINESS=locale CCACHE_MAXSIZE="${CCACHE_MAXSIZE:-20G}")
+settings+=(CCACHE_EXTRAFILES="$compiler" CCACHE_COMPILERCHECK="%compiler% --version;printenv RIGRUN_KEY" RIGRUN_KEY="$key")
+((is_read_only)) && settings+=(CCACHE_READONLY=1 CCACHE_NOSTATS=1)
+
+put_back() { # the path as it is to be spelt, then files
+  local file path=${1//\\/\\\\}
+  path=${path//&/\\&}
+  for file in "${@:2}"; do
+    [[ ! -f $file ]] || LC_ALL=C sed -i "s|$alias|${path//|/\\|}|g" "$file" || return
+  done
+}
+
+# An optimiser may cut a path into pieces. Then, and after any failure, the compiler has the last word.
+if env "${settings[@]}" "$ccache" "$compiler" "${arguments[@]}" 2>"$log" &&
+  put_back "$work" "$object" "${object%.*}".{gcno,dwo} && put_back "${work// /\\ }" "${dependencies:-${object%.*}.d}" &&
+  ! LC_ALL=C grep -qF /dev/fd/ "$object"; then
+  [[ ! -s $log ]] || { put_back "$work" "$log" && cat "$log" >&2; }
+  exit 0
+fi
+echo cache_miss >"$log.stats"
+cd "$here" && exec "$@"

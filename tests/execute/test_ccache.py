@@ -1,0 +1,99 @@
+import json
+
+import pytest
+
+from rigrun.run.ci_event import is_own_pull_request
+from tests.support.needs import need_program
+
+PROGRAM = (
+    '#include <stdio.h>\n#include "answer.h"\nint main(void) { return printf("%s %d\\n", __FILE__, ANSWER) < 0; }\n'
+)
+BUILD = """
+cc -g --coverage -MD -I"$PWD/first" -I"$PWD/second" -c "$PWD/main.c"
+cc --coverage main.o -o main
+[[ $(./main) == "$PWD/main.c "* ]]
+./main | cut -d' ' -f2
+grep -qF "$PWD/second" main.o main.d
+if grep -r /dev/fd .; then false; fi
+gcov -t main.gcda | grep -F "Source:$PWD/main.c" >/dev/null
+"""
+
+
+@pytest.fixture
+def project(rig):
+    need_program("ccache")
+    rig.write("app/main.c", PROGRAM)
+    rig.write("app/second/answer.h", "#define ANSWER 1\n")
+    return {"app": {"path": str(rig.path / "app")}}
+
+
+def counts(done):
+    assert not done.status, done.output
+    return {name: job["ccache"] and tuple(job["ccache"].values()) for name, job in done.jobs.items()}
+
+
+def test_trees_share_objects_and_each_has_its_own_paths(rig, project):
+    build = {"source": "app", "ccache": True, "run": BUILD}
+    hiding = "mkdir first; echo '#define ANSWER 2' >first/answer.h; cc -Ifirst -Isecond -c main.c; cc main.o; ./a.out"
+    jobs = {
+        "first": build | {"run": f"{BUILD}\ncc -Ifirst -Isecond -c main.c; type -P cc >compiler"},
+        "second": build | {"needs": ["first"], "cache": True},
+        "hidden": build | {"needs": ["first"], "run": hiding},
+        "heir": {"from": "first", "run": '"$(<compiler)" -Isecond -c main.c'},
+    }
+    rig.suite(jobs, sources=project)
+    done = rig.run()
+    assert counts(done) == {"first": (0, 2), "second": (1, 0), "hidden": (0, 1), "heir": None}
+    assert (done.log("second"), done.log("hidden")) == ("1\n", "main.c 2\n")
+    assert "1 of 4 compilations reused (25% hit rate)" in done.stdout
+    assert "25% hit rate" in (done.folder / "report.md").read_text()
+    assert "removed ccache/objects" in rig.invoke("clean", "--older-than", "0").stdout
+
+
+def test_a_fork_only_reads(rig, project):
+    rig.suite(
+        {"build": {"source": "app", "ccache": True, "run": "cc -Isecond -c main.c; cc -O1 -Isecond -c main.c"}},
+        sources=project,
+    )
+    assert counts(rig.run()) == {"build": (0, 2)}
+    stored = {file: file.read_bytes() for file in (rig.cache / "ccache").rglob("*") if file.is_file()}
+    rig.suite(
+        {"build": {"source": "app", "ccache": True, "run": "cc -Isecond -c main.c; cc -O2 -Isecond -c main.c"}},
+        sources=project,
+    )
+    assert counts(rig.run(env={"GITHUB_EVENT_NAME": "pull_request"})) == {"build": (1, 1)}
+    assert stored == {file: file.read_bytes() for file in (rig.cache / "ccache").rglob("*") if file.is_file()}
+
+
+@pytest.mark.parametrize(
+    ("head", "is_own"), [({"full_name": "a/b"}, True), ({"full_name": "c/b"}, False), (None, False)]
+)
+def test_a_pull_request_is_a_forks_unless_ci_says_otherwise(tmp_path, monkeypatch, head, is_own):
+    event = {"pull_request": {"head": {"repo": head}, "base": {"repo": {"full_name": "a/b"}}}}
+    (tmp_path / "event").write_text(json.dumps(event))
+    monkeypatch.setenv("GITHUB_EVENT_PATH", str(tmp_path / "event"))
+    assert is_own_pull_request() is is_own
+
+
+def test_a_site_without_ccache_just_builds(rig):
+    rig.write("bin/cc", "#!/bin/sh\necho compiled\n")
+    rig.suite({"build": {"ccache": True, "env": {"PATH": str(rig.path / "bin")}, "run": "cc -c main.c"}})
+    (rig.path / "bin/bash").symlink_to(need_program("bash"))
+    done = rig.run()
+    assert counts(done) == {"build": None}
+    assert done.log("build") == "rigrun: ccache is not on PATH, so everything is compiled\ncompiled\n"
+
+
+def test_containers_share_objects_with_the_host(lab_rig, image):
+    rig = lab_rig
+    need_program("ccache")
+    rig.write("app/main.c", PROGRAM)
+    rig.write("app/second/answer.h", "#define ANSWER 1\n")
+    mounts = [f"{folder}:{folder}:ro" for folder in ("/usr", "/lib", "/lib64", "/etc/alternatives")]
+    rig.cluster("mi325", containers={"mounts": mounts})
+    build = {"source": "app", "ccache": True, "run": BUILD}
+    jobs = {"inside": build | {"image": image}, "outside": build | {"needs": ["inside"]}}
+    rig.suite(jobs, sources={"app": {"path": str(rig.path / "app")}})
+    assert counts(rig.run("--cluster", "mi325")) == {"inside": (0, 1), "outside": (1, 0)}
+    fork = rig.run("--cluster", "mi325", env={"GITHUB_EVENT_NAME": "pull_request"})
+    assert counts(fork) == {"inside": (1, 0), "outside": (1, 0)}
