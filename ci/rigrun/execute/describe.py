@@ -20,7 +20,7 @@ from rigrun.plan.job import MOST_PAIRS, Job, path_variable
 def describe(launch: Launch) -> node.Job:
     job, spec, site, cluster = launch.job, launch.job.spec, launch.site, launch.site.host.cluster
     allocation = (
-        allocation_for(job, cluster)._replace(avoid=launch.avoid.nodes, spares=launch.avoid.spares)
+        allocation_for(job, cluster)._replace(avoid=launch.avoid.nodes, spares=launch.avoid.spares, pack=launch.pack)
         if launch.attempt.is_batch
         else None
     )

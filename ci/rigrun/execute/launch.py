@@ -7,6 +7,7 @@ from msgspec import Struct
 from rigrun.execute.attempt import Attempt
 from rigrun.execute.keys import Inputs
 from rigrun.execute.site import Site
+from rigrun.node.allocation import Pack
 from rigrun.plan.job import Job, path_variable
 
 
@@ -47,6 +48,7 @@ class Launch(Struct, frozen=True, kw_only=True):
     may_be_fork: bool = False  # its code may come from a pull request of another repository
     withheld: tuple[str, ...]  # the names of all the run's secrets
     baseline: "Launch | None" = None
+    pack: Pack | None = None
 
     @property
     def paths(self) -> dict[str, str]:

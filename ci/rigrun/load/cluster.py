@@ -12,7 +12,7 @@ from rigrun.load.containers import Containers
 from rigrun.load.convert import Where, convert
 from rigrun.load.document import Place, read_document
 from rigrun.load.project import CLUSTERS, project_folder
-from rigrun.load.slurm import Slurm
+from rigrun.load.slurm import CurrentAllocation, Slurm, current_allocation, current_partition
 from rigrun.load.suite import JobSpec, Resources
 from rigrun.load.values import (
     Accelerator,
@@ -28,6 +28,7 @@ from rigrun.load.values import (
 )
 
 LOCAL = "local"
+ALLOCATION = "allocation"
 
 
 class Cluster(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -67,6 +68,11 @@ class Cluster(Struct, frozen=True, kw_only=True, omit_defaults=True):
         """Its batch scheduler's settings, if it has one."""
         return self.slurm
 
+    @property
+    def inside(self) -> str:
+        """The id of the user's allocation, if that is what this cluster stands for."""
+        return self.slurm.id if isinstance(self.slurm, CurrentAllocation) else ""
+
     def resources_for(self, spec: JobSpec) -> Resources:
         usual, own = self.batch or Resources(), spec.slurm or Resources()
         merged = {key: value or getattr(usual, key) for key, value in asdict(own).items()}
@@ -90,10 +96,21 @@ def clusters_file() -> Path:
 def load_clusters() -> dict[str, Cluster]:
     """Every cluster of the site. `local`, this machine, is always among them."""
     file = clusters_file()
-    if not file.exists() and not os.environ.get("RIGRUN_CLUSTERS"):
-        return {LOCAL: Cluster()}
-    clusters = convert(read_document(file), dict[Name, Cluster], Where(Place(file, 0)))
-    return {LOCAL: Cluster()} | {name: _anchored(cluster, file.parent) for name, cluster in clusters.items()}
+    clusters = {LOCAL: Cluster()}
+    if file.exists() or os.environ.get("RIGRUN_CLUSTERS"):
+        stated = convert(read_document(file), dict[Name, Cluster], Where(Place(file, 0)))
+        clusters |= {name: _anchored(cluster, file.parent) for name, cluster in stated.items()}
+    if partition := current_partition():
+        clusters[ALLOCATION] = _allocation(partition, clusters)
+    return clusters
+
+
+def _allocation(partition: str, clusters: Mapping[str, Cluster]) -> Cluster:
+    """It has the settings of this machine's entry for its partition, or else of `local`."""
+    here = [cluster for cluster in clusters.values() if not cluster.host]
+    usual = next((it for it in here if it.slurm and it.slurm.partition == partition), next(iter(here), Cluster()))
+    slurm, root = current_allocation(usual.slurm or Slurm()), usual.root or str(cache_folder())
+    return replace(usual, slurm=slurm, root=root, runners=(), hardware=usual.hardware or partition)
 
 
 def _anchored(cluster: Cluster, folder: Path) -> Cluster:
@@ -107,7 +124,7 @@ def _anchored(cluster: Cluster, folder: Path) -> Cluster:
 
 
 def default_cluster() -> str | None:
-    return os.environ.get("RIGRUN_CLUSTER") or None
+    return os.environ.get("RIGRUN_CLUSTER") or (ALLOCATION if current_partition() else None)
 
 
 def find_cluster(name: str, clusters: Mapping[str, Cluster]) -> Cluster:

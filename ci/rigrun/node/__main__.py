@@ -25,6 +25,10 @@ def main() -> None:
         from rigrun.node.rank import supervise_rank
 
         supervise_rank()
+    elif command == "work":
+        from rigrun.node.packing.worker import work
+
+        sys.exit(work(*arguments))
     elif command == "confine":
         from rigrun.node.children import confine
 

@@ -22,6 +22,14 @@ def read_text(path: str) -> str:
         return ""
 
 
+def list_names(folder: str) -> list[str]:
+    """Empty if it cannot be read."""
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return []
+
+
 def write_all(descriptor: int, data: bytes) -> None:
     while data:
         data = data[os.write(descriptor, data) :]

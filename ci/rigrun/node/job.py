@@ -13,7 +13,7 @@ from rigrun.node.messages import decode, to_plain
 _HEADER = """#!/bin/bash
 # Run by hand, this makes a new folder for its log and files. The job itself is the JSON below.
 for python in {pythons}; do
-  command -v "$python" >/dev/null && exec "$python" -IS -X utf8 {program} supervise "$0" "$@"
+  command -v "$python" >/dev/null && exec "$python" -IS -X utf8 {program} {command} "$0" "$@"
 done
 echo "rigrun: $HOSTNAME has no Python. Give the cluster a 'python' that all its nodes have." >&2
 exit 127
@@ -43,6 +43,8 @@ class Devices(NamedTuple):
     excluded: Sequence[str] = ()  # as NODE:DEVICE, where a scheduler chooses
     has_spares: bool = False  # its scheduler may give it more than it needs, to choose from
     timeout: float = 0  # for devices that are busy or faulty
+    scope: str = ""  # ends the names of its locks, where the pool is one allocation's
+    numbers: Mapping[str, str] = {}  # of that pool, as its node counts them
 
 
 class Service(NamedTuple):
@@ -179,10 +181,10 @@ class Job(NamedTuple):
         return self.nodes > 1 and not self.shared_files
 
 
-def write_script(job: Job) -> str:
-    """A job.sh that hands itself to the supervisor."""
+def write_script(job: Job, command: str = "supervise") -> str:
+    """A job.sh that hands itself to that command of the node program."""
     fields = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in to_plain(job).items())
-    header = _HEADER.format(pythons=shlex.join(job.pythons), program=shlex.quote(job.program))
+    header = _HEADER.format(pythons=shlex.join(job.pythons), program=shlex.quote(job.program), command=command)
     return header + "{\n" + ",\n".join(fields) + "\n}\n"
 
 

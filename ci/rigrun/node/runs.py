@@ -12,13 +12,13 @@ from rigrun.node.containers import docker
 from rigrun.node.errors import NodeError
 from rigrun.node.files import read_text, remove, replace_text, touch, write_text
 from rigrun.node.job import Job, Run
+from rigrun.node.packing.board import Board
 from rigrun.node.schedulers import BATCH_SCHEDULERS, DIRECT, direct
 from rigrun.node.schedulers.base import UnavailableError
 from rigrun.node.status import HOSTNAME
 from rigrun.node.wording import some
 
 _LEASE_SLACK = 86400
-_SUPERVISOR_SECONDS = 5.25  # to end its job and run its clean-up
 
 
 def open_run(run: Run, uses: list[str], seconds: int = _LEASE_SLACK) -> None:
@@ -58,7 +58,7 @@ def stop_run(run: Run, patience: float) -> None:
 
 def stop_attempt(run: Run, tag: str) -> None:
     stop_files.order_stop(run, tag)
-    _stop(run, tag, _SUPERVISOR_SECONDS, check_survivors=False)
+    _stop(run, tag, direct.SUPERVISOR_SECONDS, check_survivors=False)
 
 
 def _stop(run: Run, tag_prefix: str, patience: float, *, check_survivors: bool) -> None:
@@ -74,13 +74,14 @@ def _stop(run: Run, tag_prefix: str, patience: float, *, check_survivors: bool) 
         except UnavailableError as error:
             problems.append(f"{error}, so queued jobs may remain")
 
+    Board(run).withdraw(tag_prefix, patience)
     recorded = stop_files.read_survivors(run) if check_survivors else []
     running = processes.find_tagged(tag_prefix, [process for host, process in recorded if host == HOSTNAME])
     survivors = []
     if running:  # the supervisors on this host stop while the scheduler stops the others
         cancelling = threading.Thread(target=cancel_batch_jobs)
         cancelling.start()
-        survivors = direct.end_processes(tag_prefix, _SUPERVISOR_SECONDS, running)
+        survivors = direct.end_processes(tag_prefix, direct.SUPERVISOR_SECONDS, running)
         stop_files.record_survivors(run, survivors)
         cancelling.join()
     if not problems:  # now that nothing here can submit any more

@@ -79,7 +79,7 @@ TEAR_DOWN = (
     cache.complete,
     tree.link_by_name,
 )
-_DUPLICATE = 75
+DUPLICATE = 75
 Steps = Sequence[Callable[[Attempt], None]]
 
 
@@ -90,7 +90,7 @@ def supervise(
     try:
         status_file = claim_status(job.folder)
     except FileExistsError:  # if a submission timed out and was repeated, the later of the two ends here
-        return _DUPLICATE
+        return DUPLICATE
     processes.become_supervisor_of(job.tag)
     values = secrets.take(job) if secret_values is None else secret_values
     attempt = Attempt(job, status_file, inherited, values, echoes=by_hand)

@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Mapping, NamedTuple
 
 from rigrun.node.job import Job, Run
+from rigrun.node.packing.scheduler import Packer
 from rigrun.node.reasons import Fault, Reason
-from rigrun.node.schedulers import SCHEDULERS
+from rigrun.node.schedulers import BATCH_SCHEDULERS, SCHEDULERS
 from rigrun.node.schedulers.base import Phase, PollResult, Scheduler, UnavailableError
 from rigrun.node.status import CACHED, RUNNING, Status, read_status
 
@@ -108,6 +109,10 @@ class Tracker:
             self.end(fault)
 
 
+def scheduler_for(watch: Watch) -> Scheduler:
+    return Packer(watch.run) if watch.scheduler in BATCH_SCHEDULERS else SCHEDULERS[watch.scheduler]
+
+
 def poll(scheduler: Scheduler, folders: Mapping[str, str]) -> dict[str, PollResult]:
     try:
         return scheduler.poll(folders)
@@ -117,7 +122,7 @@ def poll(scheduler: Scheduler, folders: Mapping[str, str]) -> dict[str, PollResu
 
 def confirm_ends(watches: list[Watch]) -> dict[str, Fault]:
     """For one scheduler's attempts that ended as their run was stopped: a pass still needs the scheduler's word."""
-    polled = poll(SCHEDULERS[watches[0].scheduler], {watch.tag: watch.folder for watch in watches})
+    polled = poll(scheduler_for(watches[0]), {watch.tag: watch.folder for watch in watches})
     faults = {}
     for watch in watches:
         tracker = Tracker(watch, 0)

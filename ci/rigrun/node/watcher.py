@@ -17,12 +17,12 @@ from rigrun.node.events import Crash, Ended, LogText, Outage, Progress
 from rigrun.node.files import describe_error, is_disk_full, read_text, replace_text
 from rigrun.node.job import Job, write_script
 from rigrun.node.reasons import Fault, Reason
-from rigrun.node.schedulers import BATCH_SCHEDULERS, SCHEDULERS
+from rigrun.node.schedulers import BATCH_SCHEDULERS
 from rigrun.node.schedulers.base import LimitError, Phase, RefusedError, Scheduler, UnavailableError
 from rigrun.node.status import parse_status, read_status, read_test_count, read_usage
 from rigrun.node.steps import secrets
 from rigrun.node.supervisor import supervise
-from rigrun.node.tracking import Tracker, Watch, poll
+from rigrun.node.tracking import Tracker, Watch, poll, scheduler_for
 
 _SHORTEST_PAUSE = 0.1
 _LONGEST_PAUSE = 1.0  # between looks at status files and logs
@@ -30,13 +30,14 @@ _SHORTEST_POLL_PAUSE = 0.2
 _POLL_BURST = 10
 _LIVE_LOG_BYTES = 1 << 22  # a second, for all attempts together
 _CANCELLED = Fault(Reason.CANCELLED, "its run was cancelled")
-_watchers: dict[str, Watcher] = {}
+_watchers: dict[tuple[str, str], Watcher] = {}
 
 
 def add(watch: Watch) -> None:
-    if watch.scheduler not in _watchers:
-        _watchers[watch.scheduler] = Watcher(SCHEDULERS[watch.scheduler])
-    _watchers[watch.scheduler].inbox.put(watch)
+    key = watch.scheduler, watch.run.folder
+    if key not in _watchers:
+        _watchers[key] = Watcher(scheduler_for(watch))
+    _watchers[key].inbox.put(watch)
 
 
 def close() -> None:

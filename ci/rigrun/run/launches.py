@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from rigrun.execute.attempt import Attempt, attempt_folder, attempt_tag
 from rigrun.execute.keys import Inputs
 from rigrun.execute.launch import Launch, Need
+from rigrun.execute.packing import Packing
 from rigrun.execute.site import Site
 from rigrun.node.record import variant_of
 from rigrun.plan.job import Job, given_needs
@@ -27,6 +28,7 @@ class Launches:
         self._sites = sites
         self._retention = retention
         self._placement = placement
+        self._packing = Packing(journal.state.planned.jobs, sites, journal.state.planned.request.jobs)
 
     def is_batch(self, job: Job) -> bool | None:
         """None for a job whose work the login node may find done, which spares it the queue."""
@@ -73,6 +75,7 @@ class Launches:
             avoid=self._placement.avoid(journal.state.jobs[attempt.job]),
             may_be_fork=journal.state.may_be_fork,
             withheld=self._staging.withheld,
+            pack=self._packing.pack_for(job, attempt.share, journal.state.results),
         )
 
     # The rest is known only once an attempt's needs have ended. A detached run leaves blanks there.

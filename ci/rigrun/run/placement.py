@@ -47,7 +47,8 @@ class Placement:
 
     def share(self, job: Job) -> float:
         """Of its one device."""
-        is_shared = not self._sites[job.cluster].host.cluster.batch and job.id not in self._state.crowded
+        batch = self._sites[job.cluster].host.cluster.batch
+        is_shared = (not batch or batch.pack) and job.id not in self._state.crowded
         return min(devices_held(job) or 1, 1) if is_shared else 1
 
     def size_of_retry(self, job: Job) -> float:

@@ -31,7 +31,7 @@ def make_site(host: Host, facts: Facts, suites: Collection[Suite], run_id: str) 
         hardware=cluster.hardware or detected,
         kind=kind,
         devices=tuple(device.id for device in devices if {device.id, *device.aliases}.isdisjoint(excluded)),
-        checked=kind is not None and (bool(cluster.accelerator) or detects) and not only_rehearses,
+        checked=kind is not None and (bool(cluster.accelerator or cluster.inside) or detects) and not only_rehearses,
         toolkit=_toolkit(facts, kind, suites),
     )
 

@@ -106,7 +106,7 @@ def choose(attempt: Attempt, sampler: Sampler | None) -> list[str]:
     """Only the job at the head of the queue may take devices, so small jobs cannot starve a large one."""
     job, head, began = attempt.job, None, time.time()
     identity = json.dumps([job.devices.kind, job.devices.pool], separators=(",", ":"))
-    queue = f"queue-{hashlib.sha256(identity.encode()).hexdigest()[:20]}"
+    queue = f"queue-{hashlib.sha256(identity.encode()).hexdigest()[:20]}{job.devices.scope}"
     while True:
         head = head or acquire_lock(job, queue)
         found = _try(attempt, sampler, min(1 + (time.time() - began) / 10, 10)) if head else _Found()

@@ -14,7 +14,7 @@ from rigrun.node.locks import acquire_lock, holder_of, sign
 
 
 def _name(job: Job, device: str) -> str:
-    return f"{job.devices.kind or 'device'}-{device}"
+    return f"{job.devices.kind or 'device'}-{device}{job.devices.scope}"
 
 
 @contextlib.contextmanager

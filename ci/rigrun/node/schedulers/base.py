@@ -6,7 +6,7 @@ from enum import Enum
 from typing import Callable, Mapping, NamedTuple, Protocol, Sequence
 
 from rigrun.node.accelerators.base import Accelerator
-from rigrun.node.allocation import Allocation
+from rigrun.node.allocation import Allocation, Size
 from rigrun.node.errors import NodeError
 from rigrun.node.job import Job, Run
 from rigrun.node.reasons import Fault
@@ -40,6 +40,16 @@ class PollResult(NamedTuple):
     ran_here: bool = False  # so its status file cannot be late
     has_submitted: bool = False  # jobs of its own, which have not ended
     nodes: str = ""  # if it had several
+    is_ending: bool = False  # it still runs, but may have been signalled
+
+
+class Grant(NamedTuple):
+    """What a shared allocation has on one node."""
+
+    id: str
+    size: Size
+    seconds: float  # that are left
+    is_whole: bool  # no other job has a part of the node
 
 
 class Pace(NamedTuple):
@@ -82,14 +92,29 @@ class BatchScheduler(Scheduler, Protocol):
     def avoid(self, nodes: Sequence[str]) -> None:
         """Keeps the jobs that are queued off these nodes, as far as others are left."""
 
+    def avoidable(self, asked: Allocation, nodes: Sequence[str]) -> list[str]:
+        """As many of them, from the first, as leave it enough nodes that work."""
+
+    def limits(self, asked: Allocation) -> tuple[Size, float]:
+        """The most that a shared allocation like this one can have of a node, and the longest that it can last."""
+
+    def submit_shared(self, worker: Job, slot: int) -> None:
+        """As `submit`. Inside the user's allocation, `slot` chooses the node."""
+
+    def grant(self, asked: Allocation, env: Mapping[str, str]) -> Grant:
+        """From a worker's variables."""
+
+    def narrow(self, asked: Allocation, env: Mapping[str, str]) -> dict[str, str]:
+        """A worker's variables, as one of its jobs should see them."""
+
     def whereabouts(self, env: Mapping[str, str]) -> tuple[str, list[str]]:
         """From a job's variables: its node's name, and its devices as the node numbers them, if that is known."""
 
     def seconds_left(self, env: Mapping[str, str]) -> float:
         """From a job's variables: until its allocation ends. Infinite if that is unknown."""
 
-    def clean_steps(self, job: Job, env: Mapping[str, str], vendor: Accelerator) -> dict[str, str]:
-        """Variables with which the tasks that a job starts get this vendor's variables alone, as the job does."""
+    def clean_steps(self, job: Job, env: Mapping[str, str], vendor: Accelerator | None) -> dict[str, str]:
+        """Variables with which the tasks that a job starts get its devices alone, in its vendor's variables."""
 
     def on_each_node(self, nodes: int) -> list[str]:
         """Inside a job, runs the words that follow once on each node. All get its input, and die if one fails."""

@@ -20,6 +20,7 @@ from rigrun.node.status import HOSTNAME, read_status
 PROGRAMS: Sequence[str] = ()
 VARIABLES: Sequence[str] = ()
 PACE = Pace(shortest=0.2, longest=1.0)
+SUPERVISOR_SECONDS = 5.25  # to end its job and run its clean-up
 _VANISHED = "its supervisor vanished without saying how the job ended"
 _children: set[str] = set()  # the tags of those that this process forked, while they live
 

@@ -22,7 +22,7 @@ _SECONDS_FOR_SILENT_TOOL = 10.0
 def note_node(attempt: Attempt) -> None:
     if attempt.job.allocation:
         node, _ = BATCH_SCHEDULERS[attempt.job.run.scheduler].whereabouts(ORIGINAL)
-        attempt.evidence = attempt.evidence._replace(node=node)
+        attempt.evidence = attempt.evidence._replace(node=node, numbers=attempt.job.devices.numbers)
 
 
 def take(attempt: Attempt) -> None:
@@ -82,7 +82,6 @@ def _take_allocated(attempt: Attempt) -> Sampler | None:
         attempt.devices = choice.among_allocated(attempt, sampler)
     if kind and attempt.devices:
         _show_only(attempt, ACCELERATORS[kind], sampler)
-        attempt.env.update(scheduler.clean_steps(attempt.job, {**inherited, **attempt.env}, ACCELERATORS[kind]))
     return sampler
 
 
@@ -91,6 +90,9 @@ def _show_only(attempt: Attempt, vendor: Accelerator, sampler: Sampler | None) -
     attempt.inherited = {name: value for name, value in attempt.inherited.items() if name not in others}
     snapshot = sampler.latest() if sampler else Snapshot()
     attempt.env.update(vendor.variables_for(attempt.devices, snapshot.devices, snapshot.states))
+    if attempt.job.allocation:
+        scheduler = BATCH_SCHEDULERS[attempt.job.run.scheduler]
+        attempt.env.update(scheduler.clean_steps(attempt.job, {**attempt.inherited, **attempt.env}, vendor))
 
 
 def _start_sampler(attempt: Attempt, kind: str | None) -> Sampler | None:

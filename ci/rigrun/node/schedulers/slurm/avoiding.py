@@ -11,14 +11,15 @@ from typing import Mapping, Sequence
 from rigrun.node.allocation import Allocation
 from rigrun.node.schedulers.base import RefusedError, UnavailableError
 from rigrun.node.schedulers.slurm.client import Controller, unfinished
-from rigrun.node.schedulers.slurm.partitions import clusters_of, partition_of
+from rigrun.node.schedulers.slurm.partitions import clusters_of, count_gres, partition_of
 
 _WORKING = re.compile(r"(idle|alloc|mix|comp|plnd)[~#%!+-]?")
 requests: dict[str, Allocation] = {}  # by tag, of the jobs that this process has submitted
 
 
 def whereabouts(env: Mapping[str, str]) -> tuple[str, list[str]]:
-    return env.get("SLURMD_NODENAME", ""), list(filter(None, env.get("SLURM_JOB_GPUS", "").split(",")))
+    numbers = env.get("SLURM_STEP_GPUS") or env.get("SLURM_JOB_GPUS", "")
+    return env.get("SLURMD_NODENAME", ""), list(filter(None, numbers.split(",")))
 
 
 def excluded(asked: Allocation) -> list[str]:
@@ -48,12 +49,7 @@ def _working_nodes(asked: Allocation) -> set[str]:
     options = ["--noheader", "--Node", f"--partition={asked.partition or partition.name}", "--format=%N\t%t\t%G"]
     rows = (line.split("\t") for line in Controller(clusters_of(asked)).ask("sinfo", *options, timeout=30))
     needed = 0 if asked.device_flag == "none" else asked.devices
-    return {
-        node
-        for node, state, gres in rows
-        if _WORKING.fullmatch(state)
-        and partition._replace(gres=(re.sub(r"\(.*?\)", "", gres),)).devices(asked.gres) >= needed
-    }
+    return {node for node, state, gres in rows if _WORKING.fullmatch(state) and count_gres(gres, asked.gres) >= needed}
 
 
 def avoid(nodes: Sequence[str]) -> None:

@@ -11,6 +11,7 @@ from typing import Collection
 from rigrun.node.job import Job, Run
 from rigrun.node.schedulers.base import UnavailableError
 from rigrun.node.schedulers.slurm.client import MARK, Controller, UnconfiguredError, unfinished
+from rigrun.node.schedulers.slurm.inside import end_steps
 from rigrun.node.schedulers.slurm.notes import note_end, noted_clusters, read_traces
 
 _GUESSES, _GUESSING_SECONDS = 5, 10
@@ -26,7 +27,7 @@ def cancel(run: Run, tag_prefix: str, patience: float) -> list[str]:
         controller.ask("scancel", "--quiet", *ids, timeout=_timeout(patience))
     is_slurm = run.scheduler == "slurm"
     own = [Controller(cluster) for cluster in ("", *noted_clusters(run))] if is_slurm else []
-    left = _cancel(run, tag_prefix, patience, own, spares_attempt=False)
+    left = end_steps(run, tag_prefix, patience) + _cancel(run, tag_prefix, patience, own, spares_attempt=False)
     if not left:
         note_end(run, tag_prefix)
     return left

@@ -10,7 +10,7 @@ import time
 from typing import Iterator, NamedTuple, Sequence
 
 from rigrun.node.environment import parse
-from rigrun.node.files import read_text, write_text
+from rigrun.node.files import list_names, read_text, write_text
 from rigrun.node.job import Run
 from rigrun.node.schedulers.slurm.client import Controller, Listed, split_clusters
 from rigrun.node.status import HOSTNAME
@@ -115,11 +115,11 @@ def note_cluster(run: Run, cluster: str) -> None:
 
 
 def noted_clusters(run: Run) -> list[str]:
-    return _list(f"{run.folder}/slurm/clusters")
+    return list_names(f"{run.folder}/slurm/clusters")
 
 
 def read_traces(run: Run, tag_prefix: str) -> list[Trace]:
-    tags = _list(file_of(run, "")) if tag_prefix == run.tag else [tag_prefix]
+    tags = list_names(file_of(run, "")) if tag_prefix == run.tag else [tag_prefix]
     return [Trace(list(_parse(text))) for text in (read_text(file_of(run, tag)) for tag in tags) if text]
 
 
@@ -127,10 +127,3 @@ def _parse(text: str) -> Iterator[Note]:
     for line in text.split("\n")[:-1]:
         if re.match(r"(running|shared|called|ssh|ended)\t\d+\t", line):  # on NFS, two nodes' lines may overlap
             yield Note(*line.split("\t", len(Note._fields) - 1))
-
-
-def _list(folder: str) -> list[str]:
-    try:
-        return os.listdir(folder)
-    except OSError:
-        return []

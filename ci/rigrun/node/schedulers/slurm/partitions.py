@@ -25,8 +25,13 @@ class Partition(NamedTuple):
 
     def devices(self, gres: str) -> int:
         """The most that one node has."""
-        count = re.compile(rf"(?:^|,){re.escape(gres)}(?::[^,]*)?:(\d+)(?=,|$)")
-        return max((sum(map(int, count.findall(node))) for node in self.gres), default=0)
+        return max((count_gres(node, gres) for node in self.gres), default=0)
+
+
+def count_gres(listed: str, gres: str) -> int:
+    """In a list such as gpu:a100:2(S:0),gpu:v100:2."""
+    plain = re.sub(r"\([^)]*\)", "", listed)
+    return sum(map(int, re.findall(rf"(?:^|,){re.escape(gres)}(?::[^,]*)?:(\d+)(?=,|$)", plain)))
 
 
 def with_defaults(asked: Allocation) -> Allocation:

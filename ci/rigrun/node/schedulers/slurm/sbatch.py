@@ -73,7 +73,9 @@ def _submit(job: Job, asked: Allocation, avoided: list[str]) -> None:
         raise RefusedError(f"Slurm refused it: {done.complaint}")
     job_id, _, cluster = done.text.strip().rpartition("\n")[2].partition(";")
     unfinished[job.tag] = Controller(cluster), job_id
-    requests[job.tag] = asked._replace(flags=tuple(asked.flags), exclude=tuple(asked.exclude), avoid=tuple(asked.avoid))
+    requests[job.tag] = asked._replace(
+        flags=tuple(asked.flags), exclude=tuple(asked.exclude), avoid=tuple(asked.avoid), pack=None
+    )
     _note_clusters(job, cluster)
     write_text(f"{job.folder}/slurm_id", f"{job_id}\n")
 
@@ -92,20 +94,25 @@ def environment(job: Job) -> dict[str, str]:
     return {name: value for name, value in env.items() if name not in outer}
 
 
+def minutes_for(seconds: float, asked: Allocation) -> int:
+    """Slurm accepts a job that is longer than its partition allows, and never starts it."""
+    minutes, partition = math.ceil(seconds / 60) + _MARGIN_MINUTES, partition_of(asked)
+    return min(minutes, partition.seconds // 60) if partition and partition.seconds else minutes
+
+
 def _options(job: Job, asked: Allocation) -> list[str]:
-    minutes, partition = math.ceil(asked.timeout / 60) + _MARGIN_MINUTES, partition_of(asked)
-    if partition and partition.seconds:  # Slurm accepts a longer job, and never starts it
-        minutes = min(minutes, partition.seconds // 60)
     model = asked.gres.partition(":")[2]
     options = {
         "job-name": asked.name,
-        "time": minutes,
+        "time": minutes_for(asked.timeout, asked),
+        "time-min": asked.min_timeout and minutes_for(asked.min_timeout, asked),
         "clusters": clusters_of(asked._replace(flags=())),
         "partition": asked.partition,
         "account": asked.account,
         "qos": asked.qos,
         "nodes": asked.nodes,
         "cpus-per-task": asked.cpus,
+        "mincpus": asked.min_cpus,
         "mem": asked.memory,
     }
     if asked.devices and asked.device_flag != "none":

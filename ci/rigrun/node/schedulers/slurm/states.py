@@ -11,6 +11,7 @@ from rigrun.node.files import read_text
 from rigrun.node.reasons import Fault, Reason
 from rigrun.node.schedulers.base import Phase, PollResult
 from rigrun.node.schedulers.slurm.client import MARK, Controller, Listed, split_clusters, unfinished
+from rigrun.node.schedulers.slurm.inside import as_step, read_step
 
 _ENDED_BY_SLURM = {
     "CANCELLED": Fault(Reason.CANCELLED, "it was cancelled in Slurm, from outside this run"),
@@ -48,7 +49,8 @@ def _base_id(job_id: str) -> str:
 
 
 def _poll(controller: Controller, folders: Mapping[str, str]) -> dict[str, PollResult]:
-    ids = {tag: read_text(f"{folder}/slurm_id").strip() for tag, folder in folders.items()}
+    steps = {tag: job_id for tag, folder in folders.items() if (job_id := read_step(folder)[0])}
+    ids = {tag: steps.get(tag) or read_text(f"{folder}/slurm_id").strip() for tag, folder in folders.items()}
     jobs, listed = controller.list_jobs("--states=all", timeout=30), defaultdict(list)
     for job in jobs:
         for key in (_base_id(job.id), job.comment):  # a site may replace the comment
@@ -60,7 +62,7 @@ def _poll(controller: Controller, folders: Mapping[str, str]) -> dict[str, PollR
     for tag, folder in folders.items():
         unfinished.pop(tag, None)
         for job in rows[tag]:
-            if job.state not in _ENDED:
+            if job.state not in _ENDED and tag not in steps:  # or it would be cancelled with the run
                 unfinished[tag] = controller, _base_id(job.id)
         if rows[tag]:
             result = _interpret(controller, rows[tag], folder)
@@ -69,6 +71,7 @@ def _poll(controller: Controller, folders: Mapping[str, str]) -> dict[str, PollR
             result = _ended(controller, *accounted.get(ids[tag], ("", "")), folder)._replace(
                 phase=Phase.ABSENT, detail=detail
             )
+        result = as_step(result, folder) if tag in steps else result
         results[tag] = result._replace(has_submitted=MARK + tag in submitters)
     return results
 
@@ -97,7 +100,7 @@ def _interpret(controller: Controller, rows: list[Listed], folder: str) -> PollR
         detail = f"Slurm says {job.state} ({job.reason}), and it left no final status"
         return _ended(controller, job.state, job.nodes, folder)._replace(detail=detail)
     if job.state not in _WAITING:
-        return PollResult(Phase.RUNNING)
+        return PollResult(Phase.RUNNING, is_ending=job.state not in ("RUNNING", "CONFIGURING"))
     if _NEVER_STARTS.fullmatch(job.reason) and "," not in job.partition:  # with several, the reason is only one's
         return PollResult(Phase.QUEUED, job.reason, Fault(Reason.SUBMIT, f"Slurm would never start it: {job.reason}"))
     return PollResult(Phase.QUEUED, job.state if job.reason == "None" else job.reason)

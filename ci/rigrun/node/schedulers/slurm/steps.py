@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import shlex
 from typing import Mapping
 
+from rigrun.node.accelerators import ACCELERATORS, DEVICE_VARIABLES
 from rigrun.node.accelerators.base import Accelerator
 from rigrun.node.files import replace_text
 from rigrun.node.job import Job
@@ -26,10 +28,17 @@ def rank_of(env: Mapping[str, str]) -> int:
     return int(env["SLURM_NODEID"])
 
 
-def clean_steps(job: Job, env: Mapping[str, str], vendor: Accelerator) -> dict[str, str]:
-    if "SLURM_TASK_PROLOG" in env or job.container or not vendor.index_variable:
+def clean_steps(job: Job, env: Mapping[str, str], vendor: Accelerator | None) -> dict[str, str]:
+    if "SLURM_TASK_PROLOG" in env or job.container:
         return {}
-    unwanted = " ".join(vendor.allocation_variables)
-    text = _PROLOG.format(unwanted=unwanted, variable=vendor.variable, index_variable=vendor.index_variable)
+    if job.devices.scope:  # a step is given all the devices of a shared allocation
+        names = {*DEVICE_VARIABLES, *(name for each in ACCELERATORS.values() for name in each.allocation_variables)}
+        lines = (f"export {name}={env[name]}" if name in env else f"unset {name}" for name in sorted(names))
+        text = f"#!/bin/bash\nprintf '%s\\n' {shlex.join(lines)}\n"
+    elif vendor and vendor.index_variable:
+        unwanted = " ".join(vendor.allocation_variables)
+        text = _PROLOG.format(unwanted=unwanted, variable=vendor.variable, index_variable=vendor.index_variable)
+    else:
+        return {}
     replace_text(f"{job.folder}/task-prolog", text, 0o777)
     return {"SLURM_TASK_PROLOG": f"{job.folder}/task-prolog"}
