@@ -20,6 +20,7 @@ MODULES = (
     "sync",
     "latency",
     "slurm",
+    "pack",
     "sweep",
     "history",
     "against",

@@ -62,12 +62,16 @@ def _masking(rig):
     return Row("A log of 100 MB with a secret", *times, f"{ratio:.2f}x the time", "1.5x", ratio <= 1.5)
 
 
-def _reframe(folder):
+def install_reframe(folder):
     subprocess.run([tool("uv"), "venv", "--quiet", folder / "venv"], check=True)
     install = [tool("uv"), "pip", "install", "--quiet", "--compile-bytecode", "--python", folder / "venv", REFRAME]
     subprocess.run(install, check=True)
+    return folder / "venv/bin/reframe"
+
+
+def _reframe(folder):
     here = Path(__file__).parent
-    command = [folder / "venv/bin/reframe", "-C", here / "reframe_settings.py", "-c", here / "reframe_checks.py", "-r"]
+    command = [install_reframe(folder), "-C", here / "reframe_settings.py", "-c", here / "reframe_checks.py", "-r"]
     reports = ["--report-file", "report.json", "--report-junit", "junit.xml"]
     timing = timed([*command, *reports], cwd=folder, env={"HOME": str(folder), "PATH": "/usr/bin:/bin"}, repeat=1)
     assert (folder / "junit.xml").read_text().count("<testcase") == 1000

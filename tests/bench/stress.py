@@ -16,8 +16,8 @@ def measure(work):
     lab = Lab(work / "lab")
     lab.up("")
     try:
-        kills = (_try(survive_on_the_lab, LabRig(work / str(seed), lab), seed) for seed in range(180, 200))
-        yield _row("on the lab, with dropped connections", kills)
+        kills = (_try(survive_on_the_lab, LabRig(work / str(seed), lab), seed) for seed in range(180, 210))
+        yield _row("on the lab, with dropped connections and preemption", kills)
     finally:
         lab.down()
     yield _flood(Rig(work / "flood"))

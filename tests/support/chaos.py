@@ -36,17 +36,20 @@ _HEALTHY = [kind for kind, (_, _, reason) in KINDS.items() if not reason]
 
 
 def survive(rig, seed, cluster=None, disturb=None):
-    """Asserts the promises, and returns how often the runner was killed. `disturb` is called at random moments."""
+    """Asserts the promises, and returns how often the runner was killed.
+
+    `disturb` is called at random moments, and says whether it may have cost the running jobs an attempt.
+    """
     dice = random.Random(seed)
     kinds, expected = _plant(rig, dice)
     options = ["--jobs", "3", *(["--cluster", cluster] if cluster else [])]
-    folder, kills = rig.path / "run", 0
+    folder, kills, losses = rig.path / "run", 0, 0
     for _ in range(dice.randint(1, 3)):
         running = _start_or_resume(rig, folder, options)
         for _ in range(2):
             time.sleep(dice.uniform(0.05, 1.0 if cluster else 0.3))
             if disturb and running.process.poll() is None and (folder / "jobs").exists():
-                disturb()
+                losses += disturb(dice)
         kills += running.process.poll() is None
         running.process.kill()
         running.wait()
@@ -57,7 +60,9 @@ def survive(rig, seed, cluster=None, disturb=None):
     for name, kind in kinds.items():
         starts = len((rig.scratch / name).read_text().split()) if (rig.scratch / name).exists() else 0
         allowed = {"passed": 2 if kind == "flaky" else 1, "blocked": 0}.get(expected[name], starts)
-        assert starts == allowed, f"seed {seed}: {name} ({kind}) began {starts} times"
+        assert allowed <= starts <= allowed + losses * bool(allowed), (
+            f"seed {seed}: {name} ({kind}) began {starts} times"
+        )
     wait_for(lambda: not _processes_of(rig), timeout=3)
     stored = (file for top in (folder, rig.cache) for file in top.rglob("*") if file.is_file())
     assert not [file for file in stored if _TOKEN.encode() in file.read_bytes()], f"seed {seed}"
@@ -108,8 +113,17 @@ def _processes_of(rig):
 
 
 def survive_on_the_lab(lab_rig, seed):
-    cluster = ("camb", "ascend")[seed % 2]
-    lab_rig.cluster("camb", slurm={"grace": "2s", "retries": 0})
-    kills = survive(lab_rig, seed, cluster, lab_rig.lab.drop_connections)
-    assert not lab_rig.lab.squeue(), f"seed {seed}"
+    """With an allocation for each job, with no scheduler, or with shared allocations, which are preempted too."""
+    lab, is_packed = lab_rig.lab, seed % 3 == 2
+
+    def disturb(dice):
+        lab.drop_connections()
+        if not (is_packed and dice.random() < 0.5):
+            return False
+        lab.sbatch("true", "--partition=urgent", "--nodelist=mlu1", "--exclusive")
+        return True
+
+    lab_rig.cluster("camb", slurm={"grace": "2s", "retries": 0} | ({"pack": 2, "retries": 1} if is_packed else {}))
+    kills = survive(lab_rig, seed, ("camb", "ascend", "camb")[seed % 3], disturb)
+    assert not lab.squeue("--partition=camb"), f"seed {seed}"
     return kills
