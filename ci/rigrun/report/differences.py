@@ -9,11 +9,11 @@ _ORDER = ("regression", "inconclusive", "better", "no-regression")
 
 
 def _interval(difference: Difference) -> str:
-    return f"{difference.low:+.1%} to {difference.high:+.1%}"
+    return f"{difference.low:+z.1%} to {difference.high:+z.1%}"
 
 
 def describe_difference(name: str, it: Difference) -> str:
-    return f"{name} is {it.change:+.1%} from the baseline ({_interval(it)}, {len(it.pairs)} pairs)"
+    return f"{name} is {it.change:+z.1%} from the baseline ({_interval(it)}, {len(it.pairs)} pairs)"
 
 
 def differences_of(jobs: Iterable[JobResult]) -> list[tuple[JobResult, str, Difference]]:
@@ -24,7 +24,7 @@ def differences_of(jobs: Iterable[JobResult]) -> list[tuple[JobResult, str, Diff
 
 def difference_rows(jobs: Iterable[JobResult]) -> list[tuple[object, ...]]:
     return [
-        (f"{job.suite} / {job.name}", name, it.better, f"{it.change:+.1%}", _interval(it), len(it.pairs), it.verdict)
+        (f"{job.suite} / {job.name}", name, it.better, f"{it.change:+z.1%}", _interval(it), len(it.pairs), it.verdict)
         for job, name, it in differences_of(jobs)
     ]
 
