@@ -87,7 +87,7 @@ def test_each_version_of_a_project_has_its_own_code_and_dependencies(rig):
 
 def test_a_baseline_that_does_not_build_is_no_pass(rig):
     write_suite(rig, {"bench": bench("bench")}, old=None)
-    run = rig.run("--against", baseline_of(rig))
+    run = rig.run("--against", "HEAD~1")
     assert run.verdicts == {"build": "passed", "build[@baseline]": "exit", "bench": "blocked"}
     assert run.status == 1
 

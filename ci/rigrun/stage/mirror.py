@@ -91,9 +91,12 @@ class Mirror:
         return try_git(self.path, "fetch", "--quiet", "--no-tags", f"--refmap={_EVERY_REF[0]}", *arguments)
 
     def _download(self, ref: str, depth: str) -> str | None:
+        if steps := re.fullmatch(r"([^~^]+)([~^][~^\d]*)", ref):  # the mirror's own HEAD is not the repository's
+            tip = self._download(steps[1], WHOLE_HISTORY)
+            return tip and self._commit(tip + steps[2])
         if re.fullmatch(r"\w[^:*\s]*", ref) and not self._fetch(depth, "--", self.url, ref).status:
             return self._commit("FETCH_HEAD")
-        # Not every server hands out a commit by its hash, and none understands an abbreviation or `main~2`.
+        # Not every server hands out a commit by its hash, and none understands an abbreviation.
         done = self._fetch("--prune", WHOLE_HISTORY, "--", self.url, *_EVERY_REF)
         if done.status:
             raise UserError(f"cannot fetch {self.shown}: {without_credentials(done.complaint)}")
