@@ -1,7 +1,7 @@
 import signal
 
 from tests.support.clusters import SLURM_OVER_SSH
-from tests.support.devices import install_devices, noted, release, set_my_devices, until, use_devices
+from tests.support.devices import install_devices, note, noted, release, set_my_devices, until, use_devices
 from tests.support.projects import FILES, make_project
 from tests.support.repos import commit, git
 from tests.support.rig import is_running, wait_for
@@ -35,7 +35,7 @@ def test_verdicts_and_reports(rig):
     count = '$(wc -l <"$SCRATCH/{}")'
     jobs = {
         "slower": bench("slower"),
-        "same": bench("same", value="7"),
+        "same": bench("same", note("paths", "$PWD"), "7"),
         "noisy": bench("noisy", value=f"$((100 + {count.format('noisy')} % 3 * 50))"),
         "old-fails": bench("old-fails", "grep -q 90 built"),
         "old-is-mute": bench("old-is-mute", "grep -q 90 built || exit 0"),
@@ -55,6 +55,7 @@ def test_verdicts_and_reports(rig):
         "high": -0.1,
         "pairs": [[100, 90]] * 4,
     }
+    assert [len(path) for path in set(noted(rig, "paths"))] == [len(noted(rig, "paths")[0])] * 3
     noisy = run.jobs["noisy"]["differences"]["speed"]
     assert (noisy["verdict"], len(noisy["pairs"])) == ("inconclusive", 20)
     assert run.jobs["old-fails"]["log"].endswith("turns/01-baseline/log")

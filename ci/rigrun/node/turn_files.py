@@ -20,9 +20,9 @@ def turn_folder(folder: str, pair: int, side: str) -> str:
     return f"{folder}/turns/{pair:02}-{side}"
 
 
-def turn_work(work: str) -> str:
-    """Both versions run at this one path. It is as long as the job's own, whose name is hexadecimal."""
-    return work[:-1] + "t"
+def turn_works(work: str) -> dict[str, str]:
+    """As long as the job's own, whose name is hexadecimal. At one path, a JIT's cache might serve both one build."""
+    return {BASELINE: work[:-1] + "s", CANDIDATE: work[:-1] + "t"}
 
 
 def announce(folder: str, pair: int) -> None:

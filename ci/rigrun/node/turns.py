@@ -57,9 +57,10 @@ def _take_one(attempt: Attempt, turns: Turns, pair: int, side: str, run: Callabl
 def _as_turn(version: Job, own: Job, pair: int, side: str) -> Job:
     return version._replace(
         folder=turn_files.turn_folder(own.folder, pair, side),
-        work=turn_files.turn_work(own.work),
+        work=turn_files.turn_works(own.work)[side],
         short_path=own.short_path,
         coverage=version.coverage and version.coverage._replace(is_gathered=False),
+        project=version.project and version.project._replace(keeps_bytecode=False),  # only one version would have it
         keeps_tree=False,
         turns=None,
     )

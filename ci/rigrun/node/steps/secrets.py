@@ -18,7 +18,7 @@ from rigrun.node.reasons import Reason
 from rigrun.node.scrubbing import scrub
 from rigrun.node.status import read_status
 from rigrun.node.steps import cache, tree
-from rigrun.node.turn_files import turn_work
+from rigrun.node.turn_files import turn_works
 from rigrun.node.wording import some
 
 _MASKED_AS_WRITTEN = ("job.sh", "status", "log", "service.log")
@@ -85,8 +85,8 @@ def scrub_unfinished(folder: str, work: str, tag: str, values: Mapping[str, str]
     if not values or status.is_final or not status.pid:
         return
     with contextlib.suppress(OSError):
-        remove(cache.unfinished_build(work, tag) or work)
-        remove(turn_work(work))
+        for path in (cache.unfinished_build(work, tag) or work, *turn_works(work).values()):
+            remove(path)
     unknown = [name for name, value in values.items() if not value]
     with contextlib.suppress(OSError):
         if not unknown:
