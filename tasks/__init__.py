@@ -18,6 +18,7 @@ from .pin import pin
 from .publish import publish
 from .report import report
 from .run import run
+from .shell import shell
 from .sweep import sweep
 from .sync import sync
 from .watch import attach, cancel, logs, status
@@ -29,6 +30,7 @@ namespace = Collection(
     attach,
     status,
     logs,
+    shell,
     cancel,
     doctor,
     sync,

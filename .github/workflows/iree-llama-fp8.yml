@@ -51,7 +51,7 @@ jobs:
         SOURCE: amd-shark
         UPSTREAM: ${{ github.repository == 'nod-ai/amd-shark-ai' }}
         HEAD_SHA: ${{ github.event.pull_request.head.sha }}
-        BASE_REF: ${{ github.event.pull_request.base.ref }}
+        BASE_REF: ${{ github.event.pull_request.base.ref || github.event.merge_group.base_ref }}
         ASKED_REF: ${{ !(github.repository == 'nod-ai/amd-shark-ai') && 'main' || '' }}
       run: |
         sources=()
@@ -59,10 +59,11 @@ jobs:
           sources=(--source "$SOURCE=@$ASKED_REF")
         elif [[ $UPSTREAM != true ]]; then
           echo "::notice::$GITHUB_REPOSITORY is not the repository of $SOURCE, so the suite's own commit of it is tested."
-        elif [[ -n $HEAD_SHA ]]; then
+        elif [[ -n $BASE_REF ]]; then
           sources=(--source "$SOURCE=@$HEAD_SHA+$BASE_REF")
+          [[ -n $HEAD_SHA ]] || sources=(--source "$SOURCE=@$GITHUB_SHA") # a merge queue has made the merge
           IFS=/ read -ra followers <<<"${FOLLOW_BASE-}"
-          for name in "${followers[@]}"; do sources+=(--source "$name=@$BASE_REF"); done
+          for name in "${followers[@]}"; do sources+=(--source "$name=@${BASE_REF#refs/heads/}"); done
         else
           sources=(--source "$SOURCE=@$GITHUB_SHA")
         fi

@@ -153,6 +153,11 @@ class JobResult(Struct, frozen=True, kw_only=True):
     left_behind: str = ""  # which of its files stayed on the cluster, and where
     shard_of: str = ""  # the name of the whole job
 
+    @property
+    def awaited_failed_need(self) -> bool:
+        """Other jobs are blocked by what happened to the whole run, or to their inputs."""
+        return self.reason is Reason.BLOCKED and self.message.startswith("it needs ")
+
 
 class Selection(Struct, frozen=True, kw_only=True):
     """What made a run less than, or other than, its suites as pinned."""

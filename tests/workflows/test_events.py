@@ -6,6 +6,7 @@ import subprocess
 import pytest
 import yaml
 
+from rigrun.run.ci_event import is_for_pull_request
 from rigrun.workflows.files import render
 from rigrun.workflows.steps import parse_home
 from tests.support.actions import Actions, expand, merged_pull_request, pull_request, push
@@ -162,3 +163,24 @@ def test_a_change_that_the_paths_leave_out_skips_the_required_check_and_never_le
     run = play("dipu", event, repository=rig.path / "app")
     results = [run.results[job] for job in ("changed-paths", "dipu-camb", "report")]
     assert results == ["success", result, result], run.logs["changed-paths"]
+
+
+def test_a_merge_queue_and_a_release_test_their_commit(play, rig, monkeypatch):
+    monkeypatch.chdir(rig.path)
+    workflow = {"merge_group": {"branches": "main"}, "release": {}, "install": "true"}
+    workflow["deploy"] = {"runner": "r", "cluster": "local"}
+    ci = {"runner": "r", "cluster": "local", "source": "app", "follow_base": "lib", "workflow": workflow}
+    repositories = {name: {"url": f"https://example.org/{name}", "branch": "main"} for name in ("app", "lib")}
+    rig.suite({"t": {"run": "true"}}, sources=repositories, ci=ci)
+    file = rig.write("up/s.yml", render([], None)["s.yml"])
+    triggers = yaml.safe_load(file.read_text())["on"]
+    assert (triggers["merge_group"], triggers["release"]) == ({"branches": ["main"]}, {"types": ["published"]})
+
+    queue = {"event_name": "merge_group", "event": {"merge_group": {"base_ref": "refs/heads/dev"}}}
+    run = play("s", push("org/app", SHA, "refs/heads/gh-readonly-queue/dev/pr-1") | queue, folder=file.parent)
+    assert sources(run, "s") == [f"app=@{SHA}", "lib=@dev"]
+    assert (run.results["report"], run.results["deploy"]) == ("success", "skipped")
+    run = play("s", push("org/app", SHA, "refs/tags/v1") | {"event_name": "release"}, folder=file.parent)
+    assert (sources(run, "s"), run.results["deploy"]) == ([f"app=@{SHA}"], "success")
+    monkeypatch.setenv("GITHUB_EVENT_NAME", "merge_group")
+    assert is_for_pull_request()

@@ -61,6 +61,7 @@ class Entry(Struct, frozen=True, omit_defaults=True, gc=False):
     usage: results.Usage | None = None  # without its samples
     disturbed: str = ""  # it then keeps no metrics, so that nothing can be learned from them
     on_bad_hardware: bool = False  # it went wrong there
+    quarantined: bool = False
 
     @property
     def all_checks(self) -> dict[str, Check]:
@@ -121,6 +122,7 @@ def entry_of(run: Run, job: JobResult) -> Entry:
     checks = {name: replace(check, past=()) for name, check in job.checks.items()}
     tests = tuple(job.failed_tests), job.flaky_tests
     entry = Entry(run.id, job.status, job.reason, job.key, job.flaky, job.metrics, checks, *tests)
+    entry = replace(entry, quarantined=bool(job.quarantined))
     entry = _with_devices(replace(entry, image=job.image_id, test_count=job.test_count), run, job)
     if job.test_count and not job.test_count.regressed and not run.selection.only:
         return replace(entry, tests=job.tests)

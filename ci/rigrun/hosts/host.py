@@ -60,6 +60,10 @@ class Host:
             ["rsync", *(self._ssh.rsync_options() if self._ssh else ()), *arguments], feed=feed, timeout=timeout
         )
 
+    def attached(self, words: Sequence[str], has_terminal: bool) -> list[str]:
+        """A command for this machine, which runs these words on the host with the caller's input and output."""
+        return self._ssh.attached(words, has_terminal) if self._ssh else list(words)
+
     def address(self, path: str) -> str:
         return f"{self._ssh.destination}:{path}" if self._ssh else path
 

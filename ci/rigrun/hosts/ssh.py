@@ -4,6 +4,7 @@ import shlex
 import shutil
 import tempfile
 import weakref
+from collections.abc import Sequence
 
 from rigrun.hosts.process import run_program
 
@@ -43,6 +44,11 @@ class Ssh:
     def rsync_options(self) -> list[str]:
         shell = shlex.join(["bash", "-c", _SKIP_GREETING, "ssh", *self._command("no")])
         return ["--protect-args", "--blocking-io", "--rsh", shell, "--rsync-path", f"echo {_MARK}; exec rsync"]
+
+    def attached(self, words: Sequence[str], has_terminal: bool) -> list[str]:
+        program, *options = self._command("no")
+        terminal = ["-oRequestTTY=force", "-q"] * has_terminal  # of two settings, the first counts
+        return [program, *terminal, *options, self.destination, f"exec {shlex.join(words)}"]
 
     def _is_users_master_live(self) -> bool:
         return not run_program([*self._ssh(), "-O", "check", self.destination], timeout=2).status

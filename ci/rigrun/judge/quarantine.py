@@ -31,8 +31,7 @@ def naming_job(entries: Iterable[KnownBad], job: JobResult) -> tuple[KnownBad, .
 
 def covering_job(entries: Iterable[KnownBad], job: JobResult) -> tuple[KnownBad, ...]:
     """A cluster's fault or a cancellation is not what the job is known for."""
-    awaits_failed_need = job.reason is Reason.BLOCKED and job.message.startswith("it needs ")
-    is_coverable = awaits_failed_need or (job.status == "failed" and job.reason not in _NEVER_COVERED)
+    is_coverable = job.awaited_failed_need or (job.status == "failed" and job.reason not in _NEVER_COVERED)
     return naming_job(entries, job) if is_coverable else ()
 
 

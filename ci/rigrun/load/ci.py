@@ -1,7 +1,7 @@
 """The format of a suite's `ci` block. docs/ci.md describes each key."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Struct
 
@@ -48,6 +48,20 @@ class Push(PullRequest, frozen=True, kw_only=True, omit_defaults=True):
     tags: tuple[Plain, ...] = ()
 
 
+class MergeGroup(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    branches: tuple[Plain, ...] = ()
+
+
+class Release(Struct, frozen=True, kw_only=True):
+    """Without a type, GitHub would start three runs for one release, and more when it is edited or deleted."""
+
+    types: tuple[Literal["published", "released", "prereleased"], ...] = ("published",)
+
+    def __post_init__(self) -> None:
+        if not self.types:
+            raise ValueError("'types' needs a value, such as 'published'.")
+
+
 class Inputs(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The name of the input that has each purpose."""
 
@@ -76,6 +90,8 @@ class Workflow(Struct, frozen=True, kw_only=True):
     name: Identifier | None = None
     push: Push | None = None
     pull_request: PullRequest | None = None
+    merge_group: MergeGroup | None = None
+    release: Release | None = None
     schedule: tuple[Cron, ...] = ()
     callable: bool = False
     inputs: Inputs = Inputs()

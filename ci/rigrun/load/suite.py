@@ -282,6 +282,7 @@ class SuiteSpec(Struct, frozen=True, kw_only=True):
     files: Path | None = None
     code: Path | None = None
     publish: Layout | None = None
+    notify: Command | None = None
     ci: CI | None = None
 
     def python_of(self, venv: str | None) -> Python | None:

@@ -29,6 +29,10 @@ def main() -> None:
         from rigrun.node.packing.worker import work
 
         sys.exit(work(*arguments))
+    elif command == "shell":
+        from rigrun.node.job_shell import open_shell
+
+        sys.exit(open_shell(*arguments))
     elif command == "confine":
         from rigrun.node.children import confine
 

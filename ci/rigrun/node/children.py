@@ -40,11 +40,19 @@ class Children:
     def _ask_to_stop(self, *_: object) -> None:
         self.is_asked_to_stop = True
 
-    def spawn(self, command: Sequence[str], env: Mapping[str, str], streams: Mapping[int, int]) -> int:
+    def spawn(
+        self, command: Sequence[str], env: Mapping[str, str], streams: Mapping[int, int], *, in_foreground: bool = False
+    ) -> int:
         """In a process group of its own, so that its `kill 0` spares us. `streams` maps its descriptors to ours."""
         actions = [(os.POSIX_SPAWN_DUP2, ours, theirs) for theirs, ours in streams.items()]
+        group = os.getpgrp() if in_foreground else 0  # only that of a terminal's foreground may read from it
         return os.posix_spawnp(
-            command[0], list(command), env, file_actions=actions, setpgroup=0, setsigdef=_IGNORED_BY_PYTHON_OR_A_SHELL
+            command[0],
+            list(command),
+            env,
+            file_actions=actions,
+            setpgroup=group,
+            setsigdef=_IGNORED_BY_PYTHON_OR_A_SHELL,
         )
 
     def wait(self, seconds: float, descriptors: Sequence[int] = ()) -> list[int]:

@@ -165,6 +165,7 @@ class Job(NamedTuple):
     allocation: Allocation | None = None
     nodes: int = 0  # that its command runs on, with a rendezvous
     shared_files: str = ""  # for one of those: the whole job's $JOB_DIR
+    has_terminal: bool = False  # as a shell in its tree may
     is_on_login: bool = False  # of a cluster with a batch scheduler
 
     @property

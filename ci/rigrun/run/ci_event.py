@@ -11,8 +11,9 @@ from rigrun.results import SourceRecord
 
 
 def is_for_pull_request() -> bool:
-    """Even on the pins, such a run may test a changed suite."""
-    return os.environ.get("GITHUB_EVENT_NAME", "").startswith("pull_request") or "CI_MERGE_REQUEST_ID" in os.environ
+    """Or for a merge queue. Even on the pins, such a run may test a changed suite."""
+    event = os.environ.get("GITHUB_EVENT_NAME", "")
+    return event.startswith(("pull_request", "merge_group")) or "CI_MERGE_REQUEST_ID" in os.environ
 
 
 def is_own_pull_request() -> bool:

@@ -23,6 +23,7 @@ from rigrun.report import Report, write_run_report
 from rigrun.results import JobResult, Problem, Reason, Run
 from rigrun.run.journal import Closed, Journal, Judged, State
 from rigrun.run.judging import examine, judge_attempt
+from rigrun.run.notify import notify
 from rigrun.run.remembering import remember
 
 LONGEST_STOP = 60.0  # seconds that a scheduler gets to empty its queue, unless a signal leaves less time
@@ -97,6 +98,7 @@ def close(journal: Journal, ended: float | None = None) -> Report:
     recorder, streak = record if state.planned.request.history else None, functools.partial(passing_streak, run.id)
     report = write_run_report(journal.folder, run, results, recorder, streak)
     journal.record(Closed(time=ended))
+    notify(state.planned.notices, report, journal.folder, state.planned.request.cluster)
     return report
 
 

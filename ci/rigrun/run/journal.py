@@ -42,6 +42,13 @@ class Destination(Struct, frozen=True, kw_only=True):
     hardware: str
 
 
+class Notice(Struct, frozen=True):
+    """A suite's `notify`."""
+
+    command: str
+    folder: str
+
+
 class Event(Struct, frozen=True, kw_only=True, tag_field="event", tag=str.lower):
     pass
 
@@ -55,6 +62,7 @@ class Planned(Event, frozen=True, kw_only=True):
     runner: tuple[str, int]  # host and pid
     destinations: dict[str, Destination]
     code: dict[str, str]  # by suite
+    notices: dict[str, Notice] = {}  # likewise
     jobs: list[Job]
     is_own_pull_request: bool = False  # CI says that its branch is in the repository itself
     history: Baselines = field(default=Baselines(), name="past")

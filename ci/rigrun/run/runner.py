@@ -33,6 +33,7 @@ from rigrun.run.detached.handover import check_detachable, hand_over
 from rigrun.run.driver import Driver
 from rigrun.run.folders import check_unused, default_folder, new_run_id
 from rigrun.run.journal import Destination, Journal, Outdated, Planned, Staged, read_state
+from rigrun.run.notify import notices_of, notifying_refusal
 from rigrun.run.planning import Plan, as_json, make_plan
 from rigrun.run.provenance import with_sources
 from rigrun.run.remembering import with_failures
@@ -65,8 +66,9 @@ def _run(request: Request) -> bool:
         request = with_failures(replace(request, cluster=request.cluster or default_cluster()))
         this_run = Run(id=new_run_id(), suites=request.suites, rehearsal=False, started=time.time())
         folder = Path(request.out).resolve() if request.out else default_folder(this_run.id)
-    this_run = replace(this_run, quarantine=read_quarantine() if request.history else ())  # a bisection needs the truth
-    plan = make_plan(request, this_run.provenance.sources + this_run.provenance.baseline)
+    with notifying_refusal(request, this_run):
+        this_run = replace(this_run, quarantine=read_quarantine() if request.history else ())  # not for a bisection
+        plan = make_plan(request, this_run.provenance.sources + this_run.provenance.baseline)
     if request.json:
         print(as_json(plan))
     elif request.dry_run or not plan.jobs:
@@ -79,7 +81,8 @@ def _run(request: Request) -> bool:
         check_unused(folder)
     if request.detach:
         check_detachable(plan.jobs, earlier if request.resume else None)
-    sites = _checked_sites(plan, this_run.id)
+    with notifying_refusal(request, this_run):
+        sites = _checked_sites(plan, this_run.id)
     planned = _with_baselines(describe_run(this_run, request, plan, sites))
     folder.mkdir(parents=True, exist_ok=True)
     folder.chmod(0o700)
@@ -214,6 +217,7 @@ def describe_run(this_run: Run, request: Request, plan: Plan, sites: dict[str, S
             for name, site in sites.items()
         },
         code={name: str(suite.code) for name, suite in plan.suites.items() if suite.code},
+        notices=notices_of(plan.suites.values(), request),
         jobs=plan.jobs,
         is_own_pull_request=is_own_pull_request(),
     )

@@ -46,7 +46,8 @@ def _triggers(workflow: Workflow, members: list[Member]) -> dict[str, Any]:
         secrets = [*(name for member in members for name in member.secrets), READ_TOKEN, PUBLISH_TOKEN]
         triggers["workflow_call"] = {"inputs": inputs or None, "secrets": {it: {"required": False} for it in secrets}}
     requests = workflow.pull_request and PullRequest(branches=workflow.pull_request.branches)
-    for event, filters in (("push", workflow.push), ("pull_request", requests)):
+    events = {"push": workflow.push, "pull_request": requests}
+    for event, filters in (events | {"merge_group": workflow.merge_group, "release": workflow.release}).items():
         if filters:
             triggers[event] = {key.replace("_", "-"): value for key, value in msgspec.to_builtins(filters).items()}
     return triggers | {"schedule": [{"cron": cron} for cron in workflow.schedule] or None}
@@ -145,10 +146,12 @@ def _report(workflow: Workflow, suites: list[str], home: Home | None, conditions
 def _deploy(deploy: Deploy, members: list[Member], home: Home | None) -> Job:
     member = members[0]
     tagged = f"startsWith(github.ref, {literal('refs/tags/' + deploy.prefix)})"
-    upstream = filter(None, [steps.upstream_if(member, home)])
+    push, release = member.ci.workflow.push, member.ci.workflow.release
+    is_also_pushed = release and push and (push.tags or not push.branches)  # the tag must be deployed once
+    only_if = filter(None, [steps.upstream_if(member, home), "github.event_name != 'release'" * bool(is_also_pushed)])
     options = ["--cluster", deploy.cluster, "--source", str(member.ci.source), *_expecting([m.name for m in members])]
     evidence = '--tag "$GITHUB_REF_NAME" --run "$RUNNER_TEMP/report"'
-    return _job(deploy.runner, ["report"], ["!cancelled()", _passed("report"), tagged, *upstream], 90) | {
+    return _job(deploy.runner, ["report"], ["!cancelled()", _passed("report"), tagged, *only_if], 90) | {
         "steps": [
             *steps.set_up(member.ci.workflow, home, member),
             steps.download("report", "report"),

@@ -116,7 +116,7 @@ def session(member: Member, home: Home | None, only: tuple[str, ...]) -> Step:
             "SOURCE": ci.source,
             "UPSTREAM": expression(condition) if condition else "true",
             "HEAD_SHA": expression("github.event.pull_request.head.sha"),
-            "BASE_REF": expression("github.event.pull_request.base.ref"),
+            "BASE_REF": expression("github.event.pull_request.base.ref || github.event.merge_group.base_ref"),
         }
         env |= {"FOLLOW_BASE": "/".join(ci.follow_base)} if ci.follow_base else {}
         asked = [f"inputs.{inputs.ref}"] if inputs.ref else []

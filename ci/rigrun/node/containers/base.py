@@ -19,6 +19,7 @@ class Request(NamedTuple):
     env: Mapping[str, str]  # the engine's own
     owner: int  # the user whose job it is
     scratch: str  # a folder that the engine may make, and that goes with the container
+    has_terminal: bool = False
 
 
 class Start(NamedTuple):

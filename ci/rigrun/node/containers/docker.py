@@ -79,6 +79,7 @@ def run_command(container: Container, request: Request) -> list[str]:
     return [
         *container.command,
         *("run", "--rm", "--interactive", "--name", container_name(request.tag), "--label", "rigrun"),
+        *["--tty"] * request.has_terminal,
         *("--log-driver", "none"),  # the engine's own log would keep the output with its secrets unmasked
         *("--stop-timeout", "0", "--user", "0", *ipc, "--workdir", request.workdir, "--entrypoint", "bash"),
         *(word for mount in container.mounts for word in ("--volume", mount)),

@@ -1,23 +1,31 @@
 # shellcheck shell=bash disable=SC2154
 # The container's first process. Runs the command $1 with the variables that follow, and stops it if the input closes.
 # An image needs only bash, so this is not Python. Takes: owned, the folders to hand back; foreign,
-# the variables to drop; is_under_daemon; needs_chown.
+# the variables to drop; is_under_daemon; needs_chown; is_attached, if the input is the command's own.
 if ((needs_chown)) && ! type chown stat &>/dev/null; then
   echo "rigrun: the image lacks chown or stat, so root would keep the files that the job writes" >&2
   exit 125
 fi
-set -m
-(unset -v "${foreign[@]}" && export "${@:2}" && exec "$BASH" -eo pipefail -c "$1" bash) </dev/null &
-job=$!
-stop() { kill -TERM -- "-$job"; sleep 2; kill -KILL -- "-$job"; }
-{ read -r; stop; } &>/dev/null &
-watcher=$!
-set +m
-# Docker's processes are its daemon's, so the supervisor's TERM reaches only this one.
-if ((is_under_daemon)); then trap 'stop &>/dev/null &' TERM; else trap : TERM; fi
-exec 2>/dev/null
-while wait "$job"; code=$?; kill -0 "$job"; do :; done
-kill -KILL -- "-$watcher"
+start() { unset -v "${foreign[@]}" && export "${@:2}" && exec "$BASH" -eo pipefail -c "$1" bash; }
+if ((is_attached)); then
+  trap : INT
+  (start "$@")
+  code=$?
+  exec 2>/dev/null
+else
+  set -m
+  (start "$@") </dev/null &
+  job=$!
+  stop() { kill -TERM -- "-$job"; sleep 2; kill -KILL -- "-$job"; }
+  { read -r; stop; } &>/dev/null &
+  watcher=$!
+  set +m
+  # Docker's processes are its daemon's, so the supervisor's TERM reaches only this one.
+  if ((is_under_daemon)); then trap 'stop &>/dev/null &' TERM; else trap : TERM; fi
+  exec 2>/dev/null
+  while wait "$job"; code=$?; kill -0 "$job"; do :; done
+  kill -KILL -- "-$watcher"
+fi
 ((${#owned[@]})) || exit "$code"
 
 # What the job wrote may belong to root or another user, so its own could never remove it. Mounted data keeps its owner.

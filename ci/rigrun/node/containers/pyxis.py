@@ -23,6 +23,7 @@ def _start(container: Container, request: Request) -> Start:
     words = [
         *("srun", "--nodes=1", "--ntasks=1", *([f"--cpus-per-task={cpus}"] if cpus else [])),
         *(["--overlap", f"--nodelist={request.env['SLURMD_NODENAME']}"] if is_in_step else []),
+        *["--pty"] * request.has_terminal,
         f"--export={','.join(['PATH', 'HOME', *for_enroot])}",
         f"--container-image={container.image}",
         f"--container-mounts={','.join([*mounts, *container.mounts])}",

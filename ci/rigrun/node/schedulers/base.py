@@ -116,6 +116,9 @@ class BatchScheduler(Scheduler, Protocol):
     def clean_steps(self, job: Job, env: Mapping[str, str], vendor: Accelerator | None) -> dict[str, str]:
         """Variables with which the tasks that a job starts get its devices alone, in its vendor's variables."""
 
+    def attached(self, job: Job) -> list[str]:
+        """Queues for the job's allocation, and runs the words that follow there, with the caller's input and output."""
+
     def on_each_node(self, nodes: int) -> list[str]:
         """Inside a job, runs the words that follow once on each node. All get its input, and die if one fails."""
 

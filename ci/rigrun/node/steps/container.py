@@ -19,7 +19,7 @@ from rigrun.node.containers.container import Container
 from rigrun.node.containers.engines import ENGINES
 from rigrun.node.environment import select
 from rigrun.node.errors import NodeError
-from rigrun.node.files import describe_error, remove, walk
+from rigrun.node.files import describe_error, remove, walk, write_text
 from rigrun.node.reasons import Reason
 from rigrun.node.shell import read_script, site_environment, with_variables
 
@@ -127,6 +127,7 @@ def _command(attempt: Attempt, container: Container, text: str, env: dict[str, s
         env=engine_environment(attempt, container),
         owner=os.geteuid(),
         scratch=_scratch(attempt),
+        has_terminal=job.has_terminal,
     )
     start = ENGINES[container.engine].start(container, request)
     passed_on = select(attempt.inherited, container.passed_on)
@@ -136,6 +137,13 @@ def _command(attempt: Attempt, container: Container, text: str, env: dict[str, s
         engine = engine_command(container.command, request.env)
         command = command._replace(contained=container_hangs.reach(job, engine, request.env))
     return command, start
+
+
+def fed_by_file(command: Command, file: str) -> list[str]:
+    """Its words, for a container whose input is to be the user's. The private file is emptied once it is read."""
+    write_text(file, os.fsdecode(command.feed or b""), mode=0o600)
+    name = shlex.quote(file)
+    return [*command.words[:-1], f'is_attached=1; read -r -d "" <{name} && : >{name} && eval "$REPLY"']
 
 
 def _feed(attempt: Attempt, start: Start, text: str, variables: dict[str, str]) -> bytes:

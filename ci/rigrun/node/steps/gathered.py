@@ -8,10 +8,15 @@ from rigrun.node.attempt import Attempt, EndedEarly
 from rigrun.node.reasons import Reason
 
 
-def copy(attempt: Attempt) -> None:
-    for place, origin in attempt.job.gathered.items():
-        variable, target = place.partition("/")[0], f"{attempt.job.work}/gathered/{place}"
+def name(attempt: Attempt) -> None:
+    for variable in {place.partition("/")[0] for place in attempt.job.gathered}:
         attempt.env[variable] = f"{attempt.job.work}/gathered/{variable}"
+
+
+def copy(attempt: Attempt) -> None:
+    name(attempt)
+    for place, origin in attempt.job.gathered.items():
+        target = f"{attempt.job.work}/gathered/{place}"
         os.makedirs(target)
         if origin and not os.path.isdir(origin):
             raise EndedEarly(Reason.BLOCKED, f"${place} is gone from {origin}")

@@ -32,6 +32,20 @@ def create(attempt: Attempt) -> None:
         attempt.copy(origin, copy)
 
 
+def left_by(job: Job) -> str:
+    """The work folder of its last attempt. That of a cached job is its cache entry, unless a later run built that."""
+    link = _named_link(job)
+    return os.readlink(link) if os.path.isdir(link) and not seals.read(os.readlink(link)) else job.work
+
+
+def reopen(attempt: Attempt) -> None:
+    """Names the copies that `create` has made."""
+    job = attempt.job
+    for path in sorted(_copies_in(job.work), key=lambda path: int(path.split("/")[1])):
+        if (variable := os.path.basename(path)) in job.copies:
+            attempt.env[variable] = f"{job.work}/{path}"
+
+
 def is_as_copied(job: Job, path: str, about: os.stat_result) -> bool:
     """Whether a file of the tree has the size and the time that it came with."""
     try:

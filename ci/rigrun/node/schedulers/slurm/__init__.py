@@ -9,7 +9,7 @@ from rigrun.node.schedulers.slurm.avoiding import avoid, avoidable, whereabouts
 from rigrun.node.schedulers.slurm.cancelling import cancel, cancel_submitted
 from rigrun.node.schedulers.slurm.clock import seconds_left
 from rigrun.node.schedulers.slurm.partitions import check
-from rigrun.node.schedulers.slurm.sbatch import environment, submit
+from rigrun.node.schedulers.slurm.sbatch import attached, environment, submit
 from rigrun.node.schedulers.slurm.sharing import grant, limits, narrow, submit_shared
 from rigrun.node.schedulers.slurm.states import poll
 from rigrun.node.schedulers.slurm.steps import clean_steps, on_each_node, rank_of
@@ -19,6 +19,7 @@ __all__ = [
     "PACE",
     "PROGRAMS",
     "VARIABLES",
+    "attached",
     "avoid",
     "avoidable",
     "cancel",

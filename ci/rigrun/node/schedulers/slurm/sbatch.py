@@ -30,6 +30,7 @@ _UNAVAILABLE = re.compile(
     re.MULTILINE,
 )
 _AT_LIMIT = re.compile(r"^sbatch: error: (QOS|Assoc)?(Max|Grp)SubmitJob\w*$", re.MULTILINE)
+_ONLY_FOR_BATCH = re.compile(r"--(output=|error=|(no-)?requeue|ignore-pbs|parsable|get-user-env)")
 # Inside an allocation, only these of Slurm's variables are the user's own.
 _SETTINGS = ("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT", "SLURM_MPI_TYPE", "SLURM_TIME_FORMAT")
 _OF_AN_ALLOCATION = ("SLURM_*", "SLURMD_*", "*_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL")
@@ -78,6 +79,14 @@ def _submit(job: Job, asked: Allocation, avoided: list[str]) -> None:
     )
     _note_clusters(job, cluster)
     write_text(f"{job.folder}/slurm_id", f"{job_id}\n")
+
+
+def attached(job: Job) -> list[str]:
+    assert job.allocation
+    asked = with_defaults(job.allocation)
+    options = [option for option in _options(job, asked) if not _ONLY_FOR_BATCH.match(option)]
+    nodes = [f"--exclude={','.join(excluded(asked))}"] * bool(excluded(asked))
+    return ["srun", *options, *nodes, "--ntasks=1", "--mpi=none", "--export=ALL", *["--pty"] * job.has_terminal]
 
 
 def _note_clusters(job: Job, clusters: str) -> None:

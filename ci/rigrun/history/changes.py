@@ -1,0 +1,52 @@
+"""Which jobs and tests are newly red, and which are green again."""
+
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec import Struct
+
+from rigrun.errors import UserError
+from rigrun.history.store import Entry, open_store, subject_of, was_tried
+from rigrun.report.jobs import went_wrong
+from rigrun.report.model import Report
+from rigrun.results import JobResult, Reason, Run
+
+
+class Colour(Struct, frozen=True):
+    is_red: bool = False
+    failed_tests: tuple[str, ...] = ()
+
+
+def colour_of(job: JobResult | Entry) -> Colour:
+    if job.quarantined or job.status == "passed":
+        return Colour()
+    return Colour(is_red=True, failed_tests=tuple(job.failed_tests))
+
+
+def last_colours(run: Run, jobs: Sequence[JobResult]) -> dict[str, Colour]:
+    """By `suite/job`. A pull request is compared with the mainline, and other work with whatever ran last."""
+    aside = () if run.for_pull_request else run.provenance.off_mainline or ()
+    with contextlib.suppress(UserError), open_store() as store:  # the report tells what is wrong with it
+        return {
+            f"{job.suite}/{job.name}": colour_of(entry)
+            for job in filter(was_tried, jobs)
+            for entry in store.entries(subject_of(job), 1, but=run.id, mainline=job.suite not in aside)
+        }
+    return {}
+
+
+def changes(report: Report, suite: str, before: Mapping[str, Colour]) -> Iterator[str]:
+    """Lines of `red` or `green`, a job, and perhaps a test. What a run left out is not green."""
+    is_whole = not any(run.selection.partial for run in report.runs)
+    for job in (job for job in report.jobs if job.suite == suite and was_tried(job)):
+        name = f"{job.suite}/{job.name}"
+        old, new = before.get(name, Colour()), colour_of(job)
+        if new.is_red and not old.is_red:
+            yield f"red {name}"
+        elif old.is_red and is_whole and not went_wrong(job):
+            yield f"green {name}"
+        if new.is_red:
+            covered = {test.name for entry in report.quarantine for test in entry.tests if test.place.job == job.name}
+            yield from (f"red {name} {test}" for test in sorted({*new.failed_tests} - {*old.failed_tests} - covered))
+        if is_whole and job.reason in (None, Reason.TESTS):
+            yield from (f"green {name} {test}" for test in sorted({*old.failed_tests}.difference(job.failed_tests)))

@@ -1,0 +1,105 @@
+"""Runs each suite's `notify` on this machine, after any outcome."""
+
+import contextlib
+import os
+import tempfile
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from rigrun.console.text import say
+from rigrun.errors import UserError
+from rigrun.history.changes import Colour, changes, colour_of, last_colours
+from rigrun.history.store import was_tried
+from rigrun.hosts.process import run_program
+from rigrun.hosts.program import confined
+from rigrun.load.catalog import rehearsal_file, suite_file
+from rigrun.load.cluster import cache_folder
+from rigrun.load.loader import load_suite
+from rigrun.load.suite import Suite
+from rigrun.node.shell import bash
+from rigrun.plan.job import digest
+from rigrun.report import Report, write_run_report
+from rigrun.results import JobResult, Reason, Run
+from rigrun.run.journal import Notice
+from rigrun.run.request import Request
+
+_SECONDS = 60
+_MAX_CHANGED = 50_000  # bytes; Linux starts no program with a much longer variable
+_TOLD = "notified.json"  # for a resumption, whose news are those since the run's last ending
+
+
+def notices_of(suites: Iterable[Suite], request: Request) -> dict[str, Notice]:
+    """A bisection's runs are no news."""
+    return {it.name: Notice(it.spec.notify, str(it.file.parent)) for it in suites if it.spec.notify and request.history}
+
+
+def notify(notices: Mapping[str, Notice], report: Report, folder: Path, cluster: str | None) -> None:
+    """What goes wrong here is said, and changes no verdict."""
+    if not notices:
+        return
+    before = last_colours(report.runs[0], report.jobs)
+    with contextlib.suppress(OSError, msgspec.DecodeError):
+        before |= msgspec.json.decode((folder / _TOLD).read_bytes(), type=dict[str, Colour])
+    for suite, notice in notices.items():
+        lines = [*_change_of_suite(report, suite, notice, cluster), *changes(report, suite, before)]
+        env = {**os.environ, "REPORT": str(folder / "report.json"), "CHANGED": _as_text(lines), "SUITE": suite}
+        _call(notice, env | {"SUITE_DIR": notice.folder})
+    now = {f"{job.suite}/{job.name}": colour_of(job) for job in report.jobs if was_tried(job)}
+    with contextlib.suppress(OSError):
+        (folder / _TOLD).write_bytes(msgspec.json.encode(before | now))
+
+
+def _call(notice: Notice, env: dict[str, str]) -> None:
+    try:
+        done = run_program(confined(*bash(notice.command)), cwd=Path(notice.folder), env=env, timeout=_SECONDS)
+    except (UserError, OSError) as error:
+        say(f"rigrun: 'notify' could not be run: {error}")
+        return
+    if done.text.strip():
+        say(done.text.rstrip())
+    if done.status:
+        say(f"rigrun: 'notify' failed: {done.complaint}")
+
+
+def _change_of_suite(report: Report, suite: str, notice: Notice, cluster: str | None) -> Iterator[str]:
+    """History knows only jobs that were tried, so a file says that the last run could not get that far."""
+    own = [job for job in report.jobs if job.suite == suite]
+    is_stuck = any(job.reason is Reason.BLOCKED and not (job.log or job.awaited_failed_need) for job in own)
+    mark = cache_folder() / "stuck" / digest([notice.folder, cluster])
+    if is_stuck != mark.exists() and (is_stuck or any(map(was_tried, own))):
+        yield f"{'red' if is_stuck else 'green'} {suite}"
+        with contextlib.suppress(OSError):
+            mark.parent.mkdir(parents=True, exist_ok=True)
+            mark.touch() if is_stuck else mark.unlink()
+
+
+def _as_text(lines: list[str]) -> str:
+    text = "\n".join(" ".join(line.splitlines()) for line in sorted(lines, key=lambda line: line.startswith("green")))
+    cut = text.encode()[:_MAX_CHANGED].decode(errors="ignore")
+    return text if cut == text else cut.rpartition("\n")[0] + "\n..."
+
+
+@contextlib.contextmanager
+def notifying_refusal(request: Request, run: Run) -> Iterator[None]:
+    """Such a run has no folder, so its report lasts only as long as the call."""
+    try:
+        yield
+    except UserError as error:
+        if not request.dry_run and (notices := notices_of(_readable_suites(request), request)):
+            why = f"the run could not start: {error}"
+            blank = JobResult(suite="", name="start", status="errored", reason=Reason.BLOCKED, message=why, run=run.id)
+            with tempfile.TemporaryDirectory() as folder:
+                jobs = [replace(blank, suite=suite) for suite in request.suites]
+                report = write_run_report(Path(folder), replace(run, ended=time.time()), jobs)
+                notify(notices, report, Path(folder), request.cluster)
+        raise
+
+
+def _readable_suites(request: Request) -> Iterator[Suite]:
+    for name in request.suites:
+        with contextlib.suppress(UserError):
+            yield load_suite(name, (rehearsal_file(name) if request.rehearse else None) or suite_file(name))
