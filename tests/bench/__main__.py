@@ -25,6 +25,7 @@ MODULES = (
     "history",
     "against",
     "schedule",
+    "pytest_plugin",
     "stress",
 )
 

@@ -180,7 +180,18 @@ def test_words_narrow_each_jobs_own_paths_and_must_choose_something(rig):
     write_project(rig, files, jobs)
     run = rig.run("a/test_a.py::test_a2")
     assert (run.status, set(run.jobs), take_names(rig)) == (0, {"a", "b"}, ["test_a2"]), run.output
+    assert "Did you mean '--cluster'" in rig.run("--clster", "box").output
     assert sorted(rig.run("-k", "nothing").verdicts.values()) == ["no-results", "passed"]
+
+
+def test_a_quarantined_failure_neither_ends_a_fail_fast_run_nor_fails_its_shard(rig):
+    rig.write("ci/quarantine.yaml", "- {test: 'test_a.py::test_known', reason: It is known, until: 2999-01-01}")
+    jobs = {"one": {}, "two": {"pytest": {"shards": 2}}, "bad": {"pytest": {"shards": 2}, "run": "pytest -k known"}}
+    jobs["bad"]["needs"] = ["one", "two"]
+    write_project(rig, {"test_a.py": "def test_known(): assert False\ndef test_b(): pass\n"}, jobs)
+    run = rig.run("--fail-fast")
+    assert sorted(run.verdicts.values()) == [*["passed"] * 4, "tests"], run.output
+    assert "only quarantined tests ran" in run.output
 
 
 def test_the_whole_job_must_touch_a_device(rig):

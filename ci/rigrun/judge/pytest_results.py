@@ -1,19 +1,28 @@
 """What the pytest plug-in recorded of an attempt, and whether each test that was collected ran exactly once."""
 
 import functools
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from rigrun.judge.junit import Case
-from rigrun.node.pytest_plugin.records import BAD, SESSIONS, Collection, Result, read_collection, read_results
+from rigrun.node.pytest_plugin.records import (
+    BAD,
+    SESSIONS,
+    Collection,
+    Result,
+    junit_names,
+    read_collection,
+    read_results,
+)
 from rigrun.results import Status
 
+if TYPE_CHECKING:
+    from rigrun.judge.junit import Case
+
 _STATUS: dict[str, Status] = {"passed": "passed", "flaky": "passed", "skipped": "skipped", "failed": "failed"}
-_UNFINISHED = Result("errored", 0, "it was running when its pytest was ended")
 
 
 class Session(Struct, frozen=True):
@@ -47,7 +56,7 @@ def read_recorded(attempt: Path) -> Recorded:
     for folder, collection in collections.items():
         key = collection.digest, sum(it.key[0] == collection.digest for it in sessions)
         ran = list(read_results(str(folder)))
-        results = {test: result or _UNFINISHED for test, result in ran}
+        results = dict(ran)
         twice = (
             [test for test, n in Counter(test for test, _ in ran).items() if n > 1] if len(results) < len(ran) else []
         )
@@ -68,20 +77,14 @@ def _after_retry(before: dict[str, Result], now: dict[str, Result]) -> dict[str,
     return results
 
 
-def cases_of(recorded: Recorded) -> Iterator[Case]:
+def cases_of(recorded: Recorded) -> "Iterator[Case]":
+    from rigrun.judge.junit import Case
+
     for session in recorded.sessions:
         modules = {name: Result(*result) for name, result in session.collection.modules.items()}
         for test, (status, seconds, message, output) in (modules | session.results).items():
             name, classname = junit_names(test)
             yield Case(name, classname, _STATUS.get(status, "errored"), message, output, seconds, "", status == "flaky")
-
-
-def junit_names(node_id: str) -> tuple[str, str]:
-    """The name and the class name, as in pytest's own JUnit."""
-    address, bracket, parameters = node_id.partition("[")
-    path, *names = address.split("::")
-    *classes, name = re.sub(r"\.py$", "", path).replace("/", "."), *names
-    return name + bracket + parameters, ".".join(classes)
 
 
 def gaps_in(recorded: Recorded) -> Iterator[str]:

@@ -51,6 +51,12 @@ def names_test(entry: KnownBad, title: str, name: str) -> bool:
     return bool(fits(title) or fits(name))
 
 
+def covered_tests(entries: Iterable[KnownBad], suite: str, job: str) -> str:
+    """A regular expression for the titles and names of those whose failure in this job is known."""
+    here = (it for it in in_force(entries) if not it.job or _job_matcher(it.job)(suite, job))
+    return "|".join(_test_pattern(it.test or "*").pattern for it in here)
+
+
 def named_cases(
     entries: Iterable[KnownBad], cases: "Suite", suite: str, job: str, indices: Iterable[int]
 ) -> Iterator[tuple[int, list[KnownBad]]]:
@@ -83,4 +89,4 @@ def apply_quarantine(result: JobResult, entries: Iterable[KnownBad], run_folder:
         message = f"{result.message}, and are quarantined, but {result.unfinished}"
         return replace(result, message=message, quarantined=covering_job(entries, result))
     result = replace(result, message=f"{result.message}, and are quarantined", quarantined=tuple(covering))
-    return replace(result, status="passed", reason=None, lines=()) if passed else result
+    return replace(result, status="passed", reason=None, lines=()) if passed or result.shard_of else result

@@ -11,6 +11,7 @@ from rigrun.execute.attempt import AttemptResult
 from rigrun.judge.devices import UNUSED, disturbance, excused_metrics, with_devices
 from rigrun.judge.explain import explain_exit, explain_stop
 from rigrun.judge.logs import tail
+from rigrun.judge.pytest_results import Recorded, cases_of, gaps_in, read_recorded
 from rigrun.judge.readers import Output, Reading, read_output
 from rigrun.judge.stops import early_stop
 from rigrun.load.suite import JobSpec
@@ -130,7 +131,6 @@ def _judge_tests(job: Job, output: Output, status: Status, reading: Reading) -> 
         stop = None if status.code else early_stop(output.log, has_failures=False)
         return [], 0, Problem(Reason.INCOMPLETE, f"its tests ended early: {stop}") if stop else None
     from rigrun.judge.junit import summarize, write_cases
-    from rigrun.judge.pytest_results import Recorded, cases_of, gaps_in, read_recorded
 
     # A link out of $JOB_DIR may lead to a report that an earlier run left.
     inside = files.parent.resolve() / files.name

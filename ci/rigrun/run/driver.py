@@ -187,7 +187,8 @@ class Driver:
             self._release_trees(job)
         for blocked in self._schedule.finish(job, passed=result.status == "passed"):
             block(self._journal, self._progress, blocked, job)
-        if self._state.planned.request.fail_fast and result.status != "passed" and not self._schedule.done:
+        is_failure = result.status != "passed" and not result.quarantined
+        if is_failure and self._state.planned.request.fail_fast and not self._schedule.done:
             raise Interrupted(f"--fail-fast, as {job.name} did not pass")
 
 

@@ -3,6 +3,7 @@
 import functools
 import os
 from collections.abc import Callable
+from difflib import get_close_matches
 
 import msgspec
 from msgspec import Struct
@@ -30,6 +31,8 @@ from rigrun.run.projects import with_projects
 from rigrun.run.request import Request
 from rigrun.run.sites import make_site, secret_values
 from rigrun.stage.sources import Sources, check_overrides
+
+_MISSPELT = 0.9  # how close to one of our options a word for pytest may not be
 
 
 class Plan(Struct, frozen=True, kw_only=True):
@@ -87,6 +90,9 @@ def make_plan(request: Request, earlier: tuple[SourceRecord, ...] = ()) -> Plan:
 
 def _choose_tests(jobs: list[Job], suites: list[Suite], request: Request) -> list[Job]:
     if request.arguments and (takers := [suite.name for suite in suites if _gives_words_to_pytest(suite)]):
+        for word in request.arguments:  # pytest would refuse it only once a job runs
+            for meant in set(get_close_matches(word, [f"--{it}" for it in OPTIONS], 1, _MISSPELT)) - {word}:
+                raise UserError(f"unknown option '{word}'. Did you mean '{meant}'?")
         jobs = select_tests(jobs, request.arguments, takers, is_named=bool(request.only or request.last_failed))
     return select_failed(jobs, request.failures) if request.last_failed else jobs
 

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from rigrun.history.notes import read_times
 from rigrun.history.store import subject_of
+from rigrun.judge.pytest_results import read_recorded
+from rigrun.judge.quarantine import covered_tests
 from rigrun.node.files import replace_text
 from rigrun.node.pytest_plugin.records import Settings
 from rigrun.plan.job import Job, digest
@@ -22,14 +24,15 @@ def pytest_settings(journal: Journal, job: Job, key: str) -> str:
         return ""
     request = journal.state.planned.request
     failure = request.failures.get(f"{job.suite}/{job.whole_name}")
-    stops_early = request.fail_fast and not job.spec.retries  # a retry may yet clear the failure
     settings = Settings(
         test_timeout=job.spec.pytest_settings.test_timeout,
-        arguments=(*job.pytest_arguments, *["--maxfail=1"] * stops_early),
+        arguments=job.pytest_arguments,
         only=job.only_tests,
         first=failure.tests if failure else (),
         repeat=_to_repeat(journal, job, key),
         is_partial=job.has_chosen_tests,
+        fail_fast=request.fail_fast and not job.spec.retries,  # a retry may yet clear the failure
+        quarantined=covered_tests(journal.state.run.quarantine, job.suite, job.name),
     )
     if job.shard:
         seconds, usual = json.loads(_times_file(journal, job).read_bytes())
@@ -58,6 +61,4 @@ def _to_repeat(journal: Journal, job: Job, key: str) -> list[tuple[str, list[str
     is_retry = last and last.reason is Reason.TESTS and state.retried[job.id, "failed"]
     if not is_retry or job.spec.coverage or job.spec.reader or state.latest[job.id].key != key:
         return []
-    from rigrun.judge.pytest_results import read_recorded
-
     return [(it.key[0], it.failed) for it in read_recorded(journal.folder / state.latest[job.id].folder).sessions]

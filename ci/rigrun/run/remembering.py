@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from rigrun.history import notes
 from rigrun.history.gate import ran_to_its_end
 from rigrun.history.store import subject_of
+from rigrun.judge.pytest_results import Session, read_recorded
 from rigrun.node.pytest_plugin.records import BAD
 from rigrun.plan.job import Job
 from rigrun.plan.select import Failure
@@ -17,9 +17,6 @@ from rigrun.report.jobs import went_wrong
 from rigrun.results import JobResult, Reason
 from rigrun.run.journal import State
 from rigrun.run.request import Request
-
-if TYPE_CHECKING:
-    from rigrun.judge.pytest_results import Session
 
 _MOST_TESTS = 10_000  # with more failures, the job counts as failed as a whole
 
@@ -40,14 +37,15 @@ def remember(folder: Path, state: State, results: Sequence[JobResult]) -> None:
     for name, shards in wholes.items():
         job, own = shards[0][0], [result for _, result in shards]
         logs = [it.log for it in own if it.log and job.spec.pytest]
-        sessions = [session for log in logs for session in _sessions((folder / log).parent)]
+        sessions = [session for log in logs for session in read_recorded((folder / log).parent).sessions]
         if any(_is_broken(job, it, sessions, broken) for it in own):
             broken.update(shard.id for shard, _ in shards)
         is_complete = all(ran_to_its_end(it) or it.status == "skipped" for it in own)
         earlier = after[job.suite].pop(name, Failure())
         if is_complete and not job.pytest_arguments:
             earlier = Failure()
-        if (failure := _updated(earlier, sessions, is_whole=job.id in broken)) != Failure():
+        failure = _updated(earlier, sessions, is_whole=job.id in broken)
+        if failure != Failure() and (earlier != Failure() or any(map(went_wrong, own))):  # else they are quarantined
             after[job.suite][name] = failure
         if is_complete and sessions and not state.run.selection.partial:
             notes.write_times(subject_of(own[0])._replace(job=job.whole_name), _times(sessions))
@@ -55,13 +53,7 @@ def remember(folder: Path, state: State, results: Sequence[JobResult]) -> None:
         notes.write_failures(suite, after[suite])
 
 
-def _sessions(attempt: Path) -> "list[Session]":
-    from rigrun.judge.pytest_results import read_recorded
-
-    return read_recorded(attempt).sessions
-
-
-def _is_broken(job: Job, result: JobResult, sessions: "list[Session]", broken: set[str]) -> bool:
+def _is_broken(job: Job, result: JobResult, sessions: list[Session], broken: set[str]) -> bool:
     """Whether repeating its failed tests would not do."""
     if result.reason is Reason.BLOCKED:
         return not broken.isdisjoint(job.needs)
@@ -71,12 +63,12 @@ def _is_broken(job: Job, result: JobResult, sessions: "list[Session]", broken: s
     return went_wrong(result) and result.reason is not Reason.CANCELLED and not is_in_vain
 
 
-def _updated(earlier: Failure, sessions: "list[Session]", *, is_whole: bool) -> Failure:
+def _updated(earlier: Failure, sessions: list[Session], *, is_whole: bool) -> Failure:
     """A test that did not run this time stays failed."""
     unrun = [test for test in earlier.tests if not any(test in it.results for it in sessions)]
     tests = tuple(dict.fromkeys([*(test for it in sessions for test in it.failed), *unrun]))
     return Failure(tests[:_MOST_TESTS], earlier.is_whole or is_whole or len(tests) > _MOST_TESTS)
 
 
-def _times(sessions: "list[Session]") -> dict[str, float]:
+def _times(sessions: list[Session]) -> dict[str, float]:
     return {test: result.seconds for it in sessions for test, result in it.results.items()}

@@ -4,6 +4,8 @@ from msgspec.structs import replace
 
 from rigrun.history.gate import apply_gates, ran_to_its_end
 from rigrun.judge.devices import UNUSED
+from rigrun.judge.pytest_results import Recorded, gap_between, read_recorded
+from rigrun.node.pytest_plugin.records import BAD
 from rigrun.node.record import read_record
 from rigrun.plan.job import Job
 from rigrun.plan.shards import shard_names
@@ -22,6 +24,8 @@ def judge_whole(journal: Journal, job: Job, result: JobResult) -> JobResult:
     if problem := _problem_of(journal, job, counts):
         message = "; ".join(filter(None, [result.message, problem.message]))
         return replace(result, status="failed", flaky=False, reason=problem.reason, message=message)
+    if all(it and it.status == "passed" for it in results) and job.shard and _all_failed(journal, shards):
+        return replace(result, status="failed", reason=Reason.TESTS, message="only quarantined tests ran, and failed")
     if not job.shard:
         return result if tests else replace(result, message="none of its tests was chosen")
     return replace(apply_gates(replace(result, tests=tests), job.id, state.planned.history, ()), tests=result.tests)
@@ -29,9 +33,7 @@ def judge_whole(journal: Journal, job: Job, result: JobResult) -> JobResult:
 
 def _problem_of(journal: Journal, job: Job, counts: dict[str, int]) -> Problem | None:
     """`counts` has the number of tests that each shard ran."""
-    from rigrun.judge.pytest_results import gap_between, read_recorded
-
-    recorded = {shard: read_recorded(journal.folder / journal.state.latest[shard].folder) for shard in counts}
+    recorded = {shard: _recorded(journal, shard) for shard in counts}
     tests = sum(counts.values())
     if job.shard and (gap := gap_between(list(recorded.values()))):
         return Problem(Reason.INCOMPLETE, gap)
@@ -42,6 +44,16 @@ def _problem_of(journal: Journal, job: Job, counts: dict[str, int]) -> Problem |
         return Problem(Reason.NO_RESULTS, "no test ran: pytest collected none, or only skipped ones")
     attempts = (folder for shard, it in recorded.items() if counts[shard] for folder in it.attempts)
     return UNUSED if all(read_record(folder).is_unused for folder in attempts) else None
+
+
+def _all_failed(journal: Journal, shards: list[str]) -> bool:
+    sessions = [session for shard in shards for session in _recorded(journal, shard).sessions]
+    statuses = {result.status for session in sessions for result in session.results.values()} - {"skipped"}
+    return bool(statuses) and statuses <= set(BAD)
+
+
+def _recorded(journal: Journal, job: str) -> Recorded:
+    return read_recorded(journal.folder / journal.state.latest[job].folder)
 
 
 def _others_may_run_tests(state: State, job: Job) -> bool:

@@ -6,24 +6,33 @@ results, ends a test that hangs, records one that crashes, and forks a fresh chi
 
 from __future__ import annotations
 
+import faulthandler
 import json
 import os
-import re
 import signal
 import sys
 import tempfile
 import time
 from typing import IO, Mapping, NamedTuple, NoReturn
 
-from . import processes
-from .records import BAD, COUNT, POISONED, Collection, Result, read_collection, read_results, replace_text, result_files
+from . import processes, records
+from .records import (
+    BAD,
+    COUNT,
+    POISONED,
+    Collection,
+    Result,
+    Settings,
+    read_collection,
+    read_results,
+    replace_text,
+    result_files,
+)
 
 DUMP_STACKS = signal.SIGRTMIN + 7
 _TICK = 0.2
 _LEAVING_SECONDS = 30  # for fixtures to be torn down on a poisoned device
 _STOPPING = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
-_TAIL = 20_000
-_OWN_FRAME = r'(?m)^  File ".*/(?:_pytest|pluggy|xdist|execnet|rigrun_pytest)/.*\n'
 
 
 class Earlier(NamedTuple):
@@ -34,12 +43,12 @@ class Earlier(NamedTuple):
     captures: Mapping[str, IO[bytes]] = {}  # files for what tests print, by stream. Empty if there is no guard
 
 
-def fork(session: str, test_timeout: float | None) -> Earlier:
+def fork(session: str, settings: Settings) -> Earlier:
     """Returns in each child, and never in the guard."""
     if why := processes.why_not_fork():
         print(f"rigrun: this process {why} before pytest began, so a crash or a hang ends all tests", file=sys.stderr)
         return Earlier()
-    guard, earlier = _Guard(session, test_timeout), Earlier()
+    guard, earlier = _Guard(session, settings), Earlier()
     processes.adopt_orphans()
     while True:
         captures = {stream: tempfile.TemporaryFile() for stream in ("out", "err")}  # noqa: SIM115
@@ -47,6 +56,7 @@ def fork(session: str, test_timeout: float | None) -> Earlier:
         if not (child := os.fork()):
             processes.end_with_parent()
             return earlier._replace(captures=captures)
+        faulthandler.disable()  # the record of a hung job is of no use with the guard's stack
         try:
             earlier = guard.follow(child, captures)
         except OSError as error:  # nothing may unwind into the pytest that the child has gone on with
@@ -63,7 +73,7 @@ class _Process:
     """One that runs tests, as its file shows it."""
 
     def __init__(self, path: str) -> None:
-        self.path, self.stacks = path, path.replace(".jsonl", ".stacks")
+        self.path, self.stacks = path, records.stacks_file(path)
         self.pid = int(os.path.basename(path).partition(".")[0])
         self.done = self.failed = self._offset = 0
         self.last = b""  # its last whole line
@@ -87,9 +97,7 @@ class _Process:
         """Once it is dead."""
         self.read()
         if self.is_testing:
-            with open(self.stacks, "a+b") as stacks:
-                stacks.seek(0)
-                output = printed + re.sub(_OWN_FRAME, "", stacks.read().decode(errors="replace"))[:_TAIL]
+            output = printed + records.read_stacks(self.path)
             _say(f"{json.loads(self.last)} failed: {message}\n{output}")
             with open(self.path, "a") as file:
                 file.truncate(self._offset)
@@ -98,9 +106,10 @@ class _Process:
 
 
 class _Guard:
-    def __init__(self, session: str, test_timeout: float | None) -> None:
+    def __init__(self, session: str, settings: Settings) -> None:
         self._session = session
-        self._timeout = test_timeout
+        self._settings = settings
+        self._timeout = settings.test_timeout
         self._strangers = processes.descendants(os.getpid())  # a shell may leave its children to its last command
         self._processes: dict[str, _Process] = {}
         self._hung: set[int] = set()
@@ -128,10 +137,12 @@ class _Guard:
             _exit(code or 0)
         self._end_leftovers()
         is_over = done >= len(self._collection.wanted) and not self._collection.junit  # which a process must write
-        if is_over or 0 < self._collection.maxfail <= failed:
+        results = dict(read_results(self._session))
+        must_stop = any(self._settings.stops_at(test) for test, result in results.items() if result.status in BAD)
+        if is_over or must_stop or 0 < self._collection.maxfail <= failed:
             _exit(1)
         _say("the other tests go on in a fresh process")
-        return Earlier({test: result for test, result in read_results(self._session) if result}, failed)
+        return Earlier(results, failed)
 
     def _wait(self) -> int | None:
         """The child's exit status, or minus its signal."""
@@ -212,7 +223,7 @@ def _is_alive(process: _Process) -> bool:
 
 def _tail(file: IO[bytes]) -> str:
     with file:
-        file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL))
+        file.seek(max(0, file.seek(0, os.SEEK_END) - records.LONGEST_TEXT))
         return file.read().decode(errors="replace")
 
 

@@ -32,11 +32,11 @@ def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str], 
     session, earlier = hidden.get(SESSION_VARIABLE), guard.Earlier()
     if not session:
         session = _new_session(os.path.dirname(os.path.dirname(hidden[VARIABLE])))
-        earlier = guard.fork(session, settings.test_timeout)
+        earlier = guard.fork(session, settings)
         early_config.pluginmanager.register(Controller(session, hidden))
     if earlier.failures:
         options.cov_append = True  # or pytest-cov would erase what the process before has measured
-    recorder = Recorder(session, earlier)
+    recorder = Recorder(session, settings, earlier)
     early_config.add_cleanup(recorder.close)
     yield
     # Only now does the parser know the options that conftest.py adds.

@@ -13,27 +13,26 @@ import pytest
 
 from . import poison
 from .guard import DUMP_STACKS, Earlier, flush_output
-from .records import BAD, POISONED, Result
+from .records import BAD, LONGEST_TEXT, POISONED, Result, Settings, stacks_file
 from .workers import Losses
-
-_LONGEST_TEXT = 100_000
 
 
 class Recorder:
-    def __init__(self, session: str, earlier: Earlier) -> None:
+    def __init__(self, session: str, settings: Settings, earlier: Earlier) -> None:
         self.earlier = earlier
         self.names: dict[int, str] = {}  # by the id() of an item
         self._session = session
+        self._settings = settings
         self._file = -1
         self._losses: Losses | None = None  # in a worker of xdist
         self._reports: list[Any] = []
         self._is_poisoned = self._is_leaving = False
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        stem, flags = f"{self._session}/{os.getpid()}", os.O_WRONLY | os.O_CREAT | os.O_APPEND
-        self._file = os.open(f"{stem}.jsonl", flags, 0o666)
+        path, flags = f"{self._session}/{os.getpid()}.jsonl", os.O_WRONLY | os.O_CREAT | os.O_APPEND
+        self._file = os.open(path, flags, 0o666)
         if self.earlier.captures or hasattr(session.config, "workerinput"):  # a guard will read them
-            stacks = os.open(f"{stem}.stacks", flags, 0o666)
+            stacks = os.open(stacks_file(path), flags, 0o666)
             faulthandler.enable(stacks)
             faulthandler.register(DUMP_STACKS, stacks)
         if hasattr(session.config, "workerinput"):
@@ -68,7 +67,9 @@ class Recorder:
         stop = outcome.excinfo and Result("errored", 0, f"pytest stopped during this test: {outcome.excinfo[1]!r}")
         result = (stop or _result_of(self._reports))._replace(seconds=seconds)
         _write(self._file, f"{_encode(result)}\n".encode())
-        if not stop and (self._is_poisoned or (result.status in BAD and poison.is_shown_in(result.output))):
+        if result.status in BAD and self._settings.stops_at(item.nodeid):
+            item.session.shouldfail = "--fail-fast"
+        elif not stop and (self._is_poisoned or (result.status in BAD and poison.is_shown_in(result.output))):
             self._leave(item.session)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -125,10 +126,10 @@ def _result_of(reports: list[Any]) -> Result:
 def _failure(status: str, reports: list[Any]) -> Result:
     first = reports[0]
     message = getattr(getattr(first.longrepr, "reprcrash", None), "message", None) or first.longreprtext
-    printed = [f"--- {title} ---\n{text[-_LONGEST_TEXT:]}" for title, text in reports[-1].sections]
-    output = "\n".join([*printed, *(report.longreprtext[-_LONGEST_TEXT:] for report in reports)])
+    printed = [f"--- {title} ---\n{text[-LONGEST_TEXT:]}" for title, text in reports[-1].sections]
+    output = "\n".join([*printed, *(report.longreprtext[-LONGEST_TEXT:] for report in reports)])
     phase = "" if first.when == "call" else f"failed on {first.when}: "
-    return Result(status, 0, phase + message[:_LONGEST_TEXT], output)
+    return Result(status, 0, phase + message[:LONGEST_TEXT], output)
 
 
 def _reports_of(test: str, result: Result) -> Iterator[pytest.TestReport]:

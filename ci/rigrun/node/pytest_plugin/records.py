@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import re
 from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 
 MODULE = "rigrun_pytest.plugin"
@@ -17,6 +18,8 @@ SESSIONS = "pytest"  # in the attempt's folder
 COUNT = "test-count"  # likewise, of the running session: tests done, failed, and in all
 POISONED = b"null\n"  # a process's last line, if it leaves the other tests to a fresh one
 BAD = ("failed", "errored")
+LONGEST_TEXT = 50_000
+_OWN_FRAME = r'(?m)^  File ".*/(?:_pytest|pluggy|xdist|execnet|rigrun_pytest)/.*\n'
 
 
 class Settings(NamedTuple):
@@ -30,6 +33,13 @@ class Settings(NamedTuple):
     first: Sequence[str] = ()
     repeat: Sequence[tuple[str, Sequence[str]]] = ()  # for each session of the attempt before: digest, failed tests
     is_partial: bool = False
+    fail_fast: bool = False
+    quarantined: str = ""  # a regular expression, for a test's name with or without its class name
+
+    def stops_at(self, failed: str) -> bool:
+        name, classname = junit_names(failed)
+        is_known = self.quarantined and any(re.match(self.quarantined, it) for it in (name, f"{classname}.{name}"))
+        return self.fail_fast and not is_known
 
 
 class Result(NamedTuple):
@@ -53,6 +63,14 @@ class Collection(NamedTuple):
         return self.tests if self.to_run is None else self.to_run
 
 
+def junit_names(node_id: str) -> tuple[str, str]:
+    """The name and the class name, as in pytest's own JUnit."""
+    address, bracket, parameters = node_id.partition("[")
+    path, *names = address.split("::")
+    *classes, name = re.sub(r"\.py$", "", path).replace("/", "."), *names
+    return name + bracket + parameters, ".".join(classes)
+
+
 def replace_text(path: str, text: str) -> None:
     with open(f"{path}.{os.getpid()}", "w") as file:
         file.write(text)
@@ -73,8 +91,23 @@ def result_files(session: str) -> list[str]:
     return sorted(f"{session}/{name}" for name in os.listdir(session) if name.endswith(".jsonl"))
 
 
-def read_results(session: str) -> Iterator[tuple[str, Result | None]]:
-    """Each test that started, with its result if it ended. A line that a crash cut short says nothing."""
+def stacks_file(results: str) -> str:
+    """Where that process dumps its stacks, as it crashes or when it is asked to."""
+    return results.rpartition(".")[0] + ".stacks"
+
+
+def read_stacks(results: str) -> str:
+    with contextlib.suppress(OSError), open(stacks_file(results), errors="replace") as file:
+        return re.sub(_OWN_FRAME, "", file.read())[:LONGEST_TEXT]
+    return ""
+
+
+def _unfinished(results: str) -> Result:
+    return Result("errored", 0, "it was running when its pytest was ended", read_stacks(results))
+
+
+def read_results(session: str) -> Iterator[tuple[str, Result]]:
+    """Of each test that started. A line that a crash cut short says nothing."""
     for path in result_files(session):
         test = None
         with open(path, "rb") as file:
@@ -83,10 +116,10 @@ def read_results(session: str) -> Iterator[tuple[str, Result | None]]:
                     value = json.loads(line.decode())
                     if isinstance(value, str):
                         if test is not None:
-                            yield test, None
+                            yield test, _unfinished(path)
                         test = value
                     elif value and test is not None:
                         yield test, Result(*value)
                         test = None
         if test is not None:
-            yield test, None
+            yield test, _unfinished(path)

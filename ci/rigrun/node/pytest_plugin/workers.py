@@ -53,5 +53,8 @@ class Losses:
         return self._names.get(id(item)) in self._started
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_protocol(self, item: pytest.Item) -> bool | None:
-        return self._names.get(id(item)) in self._started or None
+    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
+        if self._names.get(id(item)) not in self._started:
+            return None
+        item.session._setupstate.teardown_exact(nextitem)  # the test before kept the fixtures that it shares with this
+        return True
