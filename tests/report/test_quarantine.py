@@ -6,6 +6,7 @@ import pytest
 from rigrun.errors import UserError
 from rigrun.judge.ending import why_unfinished
 from rigrun.judge.junit import Case, write_cases
+from rigrun.judge.quarantine import with_cover
 from rigrun.load.quarantine import read_quarantine
 from rigrun.load.suite import JobSpec
 from rigrun.node.job import Job
@@ -14,6 +15,7 @@ from rigrun.node.steps.command import _own_command
 from rigrun.report.merge import merge_reports
 from rigrun.results import KnownBad, Reason
 from tests.report.samples import finish, job, junit
+from tests.support.pytest_projects import write_project
 
 
 @pytest.fixture(autouse=True)
@@ -163,3 +165,20 @@ def test_a_run_goes_on_past_quarantined_failures(rig):
     rig.write("ci/quarantine.yaml", [{"job": "broken", **entry}])
     again = rig.run("--resume", run.folder)
     assert (again.status, again.verdicts["unit"]) == (1, "tests")
+
+
+def test_a_quarantined_crash_stops_neither_shards_nor_fail_fast_nor_counts_as_last_failed(rig):
+    tests = "import os\ndef test_crash(): os.abort()\ndef test_a(): pass\ndef test_b(): pass"
+    jobs = {"unit": {"pytest": {"shards": 3}}, "broken": {"run": "false", "pytest": False}}
+    write_project(rig, {"test_x.py": tests}, jobs | {"next": {"needs": "unit", "run": "true", "pytest": False}})
+    entry = {"reason": "driver 580", "until": "2999-01-01"}
+    rig.write("ci/quarantine.yaml", [{"test": "test_x.py::test_crash", **entry}, {"job": "broken", **entry}])
+    run = rig.run("--fail-fast")
+    assert (run.status, run.verdicts["next"], run.report["quarantined"]) == (0, "passed", 2), run.output
+    assert "nothing to run" in rig.run("--last-failed").output
+
+
+def test_a_later_check_takes_the_cover_off_a_job():
+    entry = known(test="a")
+    vanished = job("job", "failed", reason=Reason.TESTS_VANISHED, quarantined=(entry,))
+    assert with_cover(vanished, [entry]).quarantined == ()

@@ -1,8 +1,10 @@
 import json
 
+from msgspec.structs import replace
+
 from rigrun.history.changes import Colour, changes
-from rigrun.results import Reason, Selection
-from tests.report.samples import finish, job, junit
+from rigrun.results import KnownBad, Reason, Run, Selection
+from tests.report.samples import job
 
 TELL = 'cp "$REPORT" "$OUT/report.json"; printf %s "$CHANGED" >"$OUT/changed"; test -e suite.yaml; exit 3'
 
@@ -28,10 +30,10 @@ def test_every_outcome_is_told_with_what_changed(rig):
     assert told("--resume", "first")[0] == "green s/t"
 
 
-def test_tests_change_within_a_red_job_and_a_partial_run_turns_nothing_green(tmp_path):
-    failed = job("job", "failed", reason=Reason.TESTS, junit=junit(tmp_path, passed=1, failed=2))
-    before = {"s/job": Colour(True, ("ops.test_conv[0]", "old")), "s/other": Colour(True), "s/cut": Colour(True)}
-    jobs = failed, job("other"), job("cut", "errored", reason=Reason.CANCELLED)
-    red = "red s/job ops.test_conv[1]"
-    assert list(changes(finish(tmp_path, *jobs), "s", before)) == [red, "green s/job old", "green s/other"]
-    assert list(changes(finish(tmp_path, *jobs, selection=Selection(partial=True)), "s", before)) == [red]
+def test_tests_change_within_a_red_job_and_a_partial_run_turns_nothing_green():
+    failed = job("job", "failed", reason=Reason.TESTS, failed_tests=dict.fromkeys(["still", "new", "a.known"]))
+    before = {"s/job": Colour(True, ("still", "old")), "s/other": Colour(True)}
+    known = KnownBad(test="known", reason="r", until="2999-01-01")
+    run, jobs = Run(id="", suites=("s",), rehearsal=False, started=0, quarantine=(known,)), [failed, job("other")]
+    assert list(changes(run, jobs, before)) == ["red s/job new", "green s/job old", "green s/other"]
+    assert list(changes(replace(run, selection=Selection(partial=True)), jobs, before)) == ["red s/job new"]

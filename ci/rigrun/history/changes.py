@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec import Struct
 
 from rigrun.errors import UserError
-from rigrun.history.store import Entry, open_store, subject_of, was_tried
+from rigrun.history.store import Entry, open_store, subject_of
+from rigrun.judge.quarantine import for_tests_of, in_force, names_test
 from rigrun.report.jobs import went_wrong
-from rigrun.report.model import Report
 from rigrun.results import JobResult, Reason, Run
 
 
@@ -29,16 +29,16 @@ def last_colours(run: Run, jobs: Sequence[JobResult]) -> dict[str, Colour]:
     with contextlib.suppress(UserError), open_store() as store:  # the report tells what is wrong with it
         return {
             f"{job.suite}/{job.name}": colour_of(entry)
-            for job in filter(was_tried, jobs)
+            for job in jobs
             for entry in store.entries(subject_of(job), 1, but=run.id, mainline=job.suite not in aside)
         }
     return {}
 
 
-def changes(report: Report, suite: str, before: Mapping[str, Colour]) -> Iterator[str]:
+def changes(run: Run, jobs: Sequence[JobResult], before: Mapping[str, Colour]) -> Iterator[str]:
     """Lines of `red` or `green`, a job, and perhaps a test. What a run left out is not green."""
-    is_whole = not any(run.selection.partial for run in report.runs)
-    for job in (job for job in report.jobs if job.suite == suite and was_tried(job)):
+    is_whole = not run.selection.partial
+    for job in jobs:
         name = f"{job.suite}/{job.name}"
         old, new = before.get(name, Colour()), colour_of(job)
         if new.is_red and not old.is_red:
@@ -46,7 +46,8 @@ def changes(report: Report, suite: str, before: Mapping[str, Colour]) -> Iterato
         elif old.is_red and is_whole and not went_wrong(job):
             yield f"green {name}"
         if new.is_red:
-            covered = {test.name for entry in report.quarantine for test in entry.tests if test.place.job == job.name}
-            yield from (f"red {name} {test}" for test in sorted({*new.failed_tests} - {*old.failed_tests} - covered))
+            known = for_tests_of(in_force(run.quarantine), job.suite, job.name)
+            fresh = sorted({*new.failed_tests} - {*old.failed_tests})
+            yield from (f"red {name} {test}" for test in fresh if not any(names_test(it, test) for it in known))
         if is_whole and job.reason in (None, Reason.TESTS):
             yield from (f"green {name} {test}" for test in sorted({*old.failed_tests}.difference(job.failed_tests)))

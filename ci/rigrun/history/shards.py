@@ -17,8 +17,12 @@ def whole_jobs(jobs: Sequence[JobResult]) -> list[JobResult]:
     return [_joined(shards) if shards[0].shard_of else shards[0] for shards in groups.values()]
 
 
+def _badness(it: JobResult) -> tuple[bool, ...]:
+    return it.status != "passed", not it.quarantined, it.reason is not Reason.TESTS, it.status == "failed"
+
+
 def _joined(shards: list[JobResult]) -> JobResult:
-    worst = max(shards, key=lambda it: (it.status != "passed", it.reason is not Reason.TESTS, it.status == "failed"))
+    worst = max(shards, key=_badness)
     return replace(
         worst,
         name=worst.shard_of,

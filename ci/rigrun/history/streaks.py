@@ -7,6 +7,7 @@ from rigrun.errors import UserError
 from rigrun.history.baselines import RECENT
 from rigrun.history.store import Entry, Subject, open_store
 from rigrun.judge.quarantine import names_test
+from rigrun.plan.shards import without_shard
 from rigrun.report.model import Place
 from rigrun.results import KnownBad, Reason
 
@@ -19,14 +20,9 @@ def passing_streak(run: str, known: KnownBad, places: set[Place]) -> int:
             return entry.status == "passed" and not entry.flaky
         titles = (*entry.failed_tests, *entry.flaky_tests)
         has_run = entry.status == "passed" or entry.reason == Reason.TESTS
-        return has_run and not any(names_test(known, title, name) for title in titles for name in _endings(title))
+        return has_run and not any(names_test(known, title) for title in titles)
 
     with contextlib.suppress(UserError), open_store() as store:  # recording the run tells what is wrong
-        pasts = (store.entries(Subject(it.suite, it.job, it.hardware), RECENT, but=run) for it in places)
+        pasts = (store.entries(Subject(it.suite, without_shard(it.job), it.hardware), RECENT, but=run) for it in places)
         return min(len(list(takewhile(is_clear, reversed(past)))) for past in pasts)
     return 0
-
-
-def _endings(title: str) -> list[str]:
-    """History does not know where a test's class ends."""
-    return [title, *(title[at + 1 :] for at, character in enumerate(title) if character == ".")]

@@ -35,6 +35,14 @@ def covering_job(entries: Iterable[KnownBad], job: JobResult) -> tuple[KnownBad,
     return naming_job(entries, job) if is_coverable else ()
 
 
+def with_cover(job: JobResult, entries: Iterable[KnownBad]) -> JobResult:
+    """With the entries that cover it now. A later check may have failed it for more than its tests."""
+    entries = in_force(entries)
+    for_tests = [it for it in job.quarantined if it.test and it in entries and job.reason in (None, Reason.TESTS)]
+    covering = (*covering_job(entries, job), *for_tests)
+    return job if covering == job.quarantined else replace(job, quarantined=covering)
+
+
 @functools.cache
 def _test_pattern(text: str) -> re.Pattern[str]:
     """JUnit spells pytest's `tests/test_a.py::TestB::test_c` with dots."""
@@ -45,10 +53,15 @@ def _test_pattern(text: str) -> re.Pattern[str]:
     return re.compile("|".join(fnmatch.translate(it.replace("[", "[[]")) for it in spellings))
 
 
-def names_test(entry: KnownBad, title: str, name: str) -> bool:
-    """`title` is the name with its class."""
+def for_tests_of(entries: Iterable[KnownBad], suite: str, job: str) -> list[KnownBad]:
+    return [it for it in entries if it.test and (not it.job or (job and _job_matcher(it.job)(suite, job)))]
+
+
+def names_test(entry: KnownBad, title: str, name: str = "") -> bool:
+    """`title` is the name with its class. History keeps only that, so the name is then guessed from it."""
+    plain, bracket, parameters = title.partition("[")
     fits = _test_pattern(entry.test).match
-    return bool(fits(title) or fits(name))
+    return bool(fits(title) or fits(name or plain.rpartition(".")[2] + bracket + parameters))
 
 
 def covered_tests(entries: Iterable[KnownBad], suite: str, job: str) -> str:
@@ -61,18 +74,18 @@ def named_cases(
     entries: Iterable[KnownBad], cases: "Suite", suite: str, job: str, indices: Iterable[int]
 ) -> Iterator[tuple[int, list[KnownBad]]]:
     """Each of these cases that an entry names, with all that do."""
-    here = [it for it in entries if it.test and (not it.job or (job and _job_matcher(it.job)(suite, job)))]
+    here = for_tests_of(entries, suite, job)
     for index in indices if here else ():
         title, name = cases.title(index), cases.names[index]
         if naming := [entry for entry in here if names_test(entry, title, name)]:
             yield index, naming
 
 
-def apply_quarantine(result: JobResult, entries: Iterable[KnownBad], run_folder: Path) -> JobResult:
+def excuse_tests(result: JobResult, entries: Iterable[KnownBad], run_folder: Path) -> JobResult:
     """A job whose only failures are quarantined tests passes, so that what needs it runs."""
     entries = in_force(entries)
     if not entries or result.reason is not Reason.TESTS:
-        return replace(result, quarantined=covering_job(entries, result))
+        return result
     from rigrun.judge.junit.read import read_suites
 
     covering: dict[KnownBad, None] = {}
@@ -84,9 +97,8 @@ def apply_quarantine(result: JobResult, entries: Iterable[KnownBad], run_folder:
             covering[naming[0]] = None
             covered += 1
     if not covered or covered < wrong:
-        return replace(result, quarantined=covering_job(entries, result))
+        return result
     if result.unfinished:
-        message = f"{result.message}, and are quarantined, but {result.unfinished}"
-        return replace(result, message=message, quarantined=covering_job(entries, result))
+        return replace(result, message=f"{result.message}, and are quarantined, but {result.unfinished}")
     result = replace(result, message=f"{result.message}, and are quarantined", quarantined=tuple(covering))
     return replace(result, status="passed", reason=None, lines=()) if passed or result.shard_of else result

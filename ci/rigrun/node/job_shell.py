@@ -23,6 +23,7 @@ from rigrun.node.reasons import Reason
 from rigrun.node.schedulers import BATCH_SCHEDULERS
 from rigrun.node.status import WAITING, read_status
 from rigrun.node.steps import (
+    ccache,
     command,
     container,
     devices,
@@ -119,7 +120,7 @@ class _Shell(Attempt):
         files = (tree.reopen, gathered.name) if is_left else (tree.create, gathered.copy)
         for step in (devices.note_node, inputs.find, container.wake_engine, image.resolve, *files, venv.prepare):
             step(self)
-        for step in (ports.take, nodes.rendezvous, submissions.track, devices.take):
+        for step in (ccache.prepare, ports.take, nodes.rendezvous, submissions.track, devices.take):
             step(self)
         if not is_left:
             project.restore(self)

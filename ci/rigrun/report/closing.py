@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from rigrun.judge.quarantine import with_cover
 from rigrun.results import JobResult, Run
 
 from .collect import collect, scratch_in, spooling
@@ -21,7 +22,7 @@ def write_run_report(
     """`record` puts the run in history, and returns it with what history has to say."""
     jobs = [storable(job, run.rehearsal) for job in jobs]
     cover = Cover.of(run.quarantine, jobs)
-    jobs = [cover.marked(job) for job in jobs] if run.quarantine else jobs
+    jobs = [with_cover(job, cover.entries) for job in jobs] if run.quarantine else jobs
     with scratch_in(folder) as scratch:
         tally, file_totals = collect(junit_sources(folder, jobs, cover), scratch)
         jobs = with_tests(jobs, tally)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from rigrun.errors import UserError, suggest
 from rigrun.judge.junit.outcomes import OWN
 from rigrun.judge.junit.write import Case, xml_text
+from rigrun.judge.quarantine import with_cover
 from rigrun.results import JobResult, KnownBad
 
 from .collect import Source, collect, scratch_in, spooling
@@ -36,7 +37,7 @@ def merge_reports(
         entries += (kept := _kept_quarantine(part))
         cover = Cover.of(dict.fromkeys([*quarantine, *kept]), part.jobs)
         sources.append(Source(folder / "junit.xml", _shown(folder / "junit.xml"), expected=part.totals, cover=cover))
-        jobs += [_relocated(cover.marked(job), folder, out) for job in part.jobs]
+        jobs += [_relocated(with_cover(job, cover.entries), folder, out) for job in part.jobs]
     runs = [run for part in reports.values() for run in part.runs]
     objections = [f"{_shown(folder)}: {why}" for folder, part in reports.items() for why in _objections(part)]
     with scratch_in(out) as scratch:

@@ -28,11 +28,6 @@ class Cover(Struct, frozen=True):
         entries = in_force(entries)
         return cls(entries, {place_of(job): found for job in jobs if entries and (found := covering_job(entries, job))})
 
-    def marked(self, job: JobResult) -> JobResult:
-        """With the entries that cover it today."""
-        for_tests = (entry for entry in job.quarantined if entry.test and entry in self.entries)
-        return replace(job, quarantined=(*self.jobs.get(place_of(job), ()), *for_tests))
-
 
 def place_of(job: JobResult) -> Place:
     return Place(job.suite, hardware_label(job), job.name)

@@ -187,7 +187,7 @@ class Driver:
             self._release_trees(job)
         for blocked in self._schedule.finish(job, passed=result.status == "passed"):
             block(self._journal, self._progress, blocked, job)
-        is_failure = result.status != "passed" and not result.quarantined
+        is_failure = result.status != "passed" and not self._state.results[job.id].quarantined
         if is_failure and self._state.planned.request.fail_fast and not self._schedule.done:
             raise Interrupted(f"--fail-fast, as {job.name} did not pass")
 

@@ -10,7 +10,7 @@ from rigrun.execute.attempt import AttemptResult
 from rigrun.history.gate import apply_gates
 from rigrun.judge.devices import disturbance
 from rigrun.judge.ending import why_unfinished
-from rigrun.judge.quarantine import apply_quarantine
+from rigrun.judge.quarantine import excuse_tests
 from rigrun.judge.readers import has_own_reader
 from rigrun.judge.verdict import judge
 from rigrun.node.masking import Masker, mask_text
@@ -34,7 +34,7 @@ def examine(journal: Journal, ended: AttemptResult, patience: float = math.inf) 
     result = compared(job, ended.attempt, journal.folder, result, patience)
     if result.reason is Reason.TESTS and ended.status.code:
         result = replace(result, unfinished=why_unfinished(job.spec, journal.folder / ended.attempt.folder))
-    result = apply_quarantine(result, state.run.quarantine, journal.folder)
+    result = excuse_tests(result, state.run.quarantine, journal.folder)
     if job.is_baseline:  # it only makes an input, so the report does not count its tests
         result = replace(result, junit=(), tests=0, metrics={}, curves={})
     if secrets and has_own_reader(job.spec):  # it is not given them, but may have found one

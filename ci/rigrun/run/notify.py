@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from rigrun.console.text import say
 from rigrun.errors import UserError
 from rigrun.history.changes import Colour, changes, colour_of, last_colours
+from rigrun.history.shards import whole_jobs
 from rigrun.history.store import was_tried
 from rigrun.hosts.process import run_program
 from rigrun.hosts.program import confined
@@ -41,14 +42,16 @@ def notify(notices: Mapping[str, Notice], report: Report, folder: Path, cluster:
     """What goes wrong here is said, and changes no verdict."""
     if not notices:
         return
-    before = last_colours(report.runs[0], report.jobs)
+    run, tried = report.runs[0], list(filter(was_tried, whole_jobs(report.jobs)))
+    before = last_colours(run, tried)
     with contextlib.suppress(OSError, msgspec.DecodeError):
         before |= msgspec.json.decode((folder / _TOLD).read_bytes(), type=dict[str, Colour])
     for suite, notice in notices.items():
-        lines = [*_change_of_suite(report, suite, notice, cluster), *changes(report, suite, before)]
+        own = [job for job in tried if job.suite == suite]
+        lines = [*_change_of_suite(report, suite, notice, cluster), *changes(run, own, before)]
         env = {**os.environ, "REPORT": str(folder / "report.json"), "CHANGED": _as_text(lines), "SUITE": suite}
         _call(notice, env | {"SUITE_DIR": notice.folder})
-    now = {f"{job.suite}/{job.name}": colour_of(job) for job in report.jobs if was_tried(job)}
+    now = {f"{job.suite}/{job.name}": colour_of(job) for job in tried}
     with contextlib.suppress(OSError):
         (folder / _TOLD).write_bytes(msgspec.json.encode(before | now))
 

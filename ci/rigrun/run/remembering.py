@@ -10,7 +10,8 @@ from rigrun.history import notes
 from rigrun.history.gate import ran_to_its_end
 from rigrun.history.store import subject_of
 from rigrun.judge.pytest_results import Session, read_recorded
-from rigrun.node.pytest_plugin.records import BAD
+from rigrun.judge.quarantine import for_tests_of, in_force, names_test, naming_job
+from rigrun.node.pytest_plugin.records import BAD, junit_names
 from rigrun.plan.job import Job
 from rigrun.plan.select import Failure
 from rigrun.report.jobs import went_wrong
@@ -44,8 +45,8 @@ def remember(folder: Path, state: State, results: Sequence[JobResult]) -> None:
         earlier = after[job.suite].pop(name, Failure())
         if is_complete and not job.pytest_arguments:
             earlier = Failure()
-        failure = _updated(earlier, sessions, is_whole=job.id in broken)
-        if failure != Failure() and (earlier != Failure() or any(map(went_wrong, own))):  # else they are quarantined
+        failure = _unless_quarantined(_updated(earlier, sessions, is_whole=job.id in broken), own[0], state)
+        if failure != Failure():
             after[job.suite][name] = failure
         if is_complete and sessions and not state.run.selection.partial:
             notes.write_times(subject_of(own[0])._replace(job=job.whole_name), _times(sessions))
@@ -68,6 +69,18 @@ def _updated(earlier: Failure, sessions: list[Session], *, is_whole: bool) -> Fa
     unrun = [test for test in earlier.tests if not any(test in it.results for it in sessions)]
     tests = tuple(dict.fromkeys([*(test for it in sessions for test in it.failed), *unrun]))
     return Failure(tests[:_MOST_TESTS], earlier.is_whole or is_whole or len(tests) > _MOST_TESTS)
+
+
+def _unless_quarantined(failure: Failure, job: JobResult, state: State) -> Failure:
+    if failure == Failure() or not (entries := in_force(state.run.quarantine)):
+        return failure
+
+    def is_known(test: str) -> bool:
+        name, classname = junit_names(test)
+        return any(names_test(it, f"{classname}.{name}", name) for it in for_tests_of(entries, job.suite, job.name))
+
+    tests = tuple(test for test in failure.tests if not is_known(test))
+    return Failure() if naming_job(entries, job) else replace(failure, tests=tests)
 
 
 def _times(sessions: list[Session]) -> dict[str, float]:

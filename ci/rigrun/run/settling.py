@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from rigrun.console.progress import Progress
 from rigrun.history.gate import suspected_regression
+from rigrun.judge.quarantine import with_cover
 from rigrun.plan.job import Job
 from rigrun.results import JobResult, Reason
 from rigrun.run.journal import Journal, Judged, RegressionSuspected, State
@@ -50,5 +51,6 @@ def settle_unrunnable(journal: Journal, progress: Progress) -> None:
 
 
 def _record(journal: Journal, progress: Progress, job: Job, result: JobResult) -> None:
+    result = with_cover(result, journal.state.run.quarantine)
     journal.record(Judged(job=job.id, result=result))
     progress.finished(job, result)
