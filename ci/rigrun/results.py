@@ -36,6 +36,7 @@ class Check(Struct, frozen=True, kw_only=True, omit_defaults=True):
     settled: bool = False  # later runs take this level over
     accepted: tuple[float, str] | None = None  # the acceptance in force: its level, and the run that it was for
     past: tuple[float, ...] = ()  # oldest first
+    past_runs: tuple[tuple[float, str], ...] = ()  # for each of those, when its run started, and its commits
     samples: tuple[float, ...] = ()  # of this run, one for each attempt that measured it
     regressed: bool = False
     regressed_in: str = ""  # an earlier run of the same code
@@ -244,3 +245,8 @@ class Run(Struct, frozen=True, kw_only=True):
     bad_hardware: tuple[BadHardware, ...] = ()
     quarantine: tuple[KnownBad, ...] = ()
     unrecorded: str = ""  # why history could not take it
+
+    def commits(self, suite: str) -> dict[str, str]:
+        """By source."""
+        sources = (source for source in self.provenance.sources if source.suite == suite)
+        return {it.name: commit for it in sources if (commit := it.commit or (it.held_in and it.held_in.commit))}

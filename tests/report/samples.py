@@ -2,9 +2,11 @@
 
 import math
 
+from msgspec.structs import replace
+
 from rigrun.judge.junit import Case, write_cases
 from rigrun.report import write_run_report
-from rigrun.results import BadHardware, HostRecord, JobResult, Provenance, Run, SourceRecord, Usage
+from rigrun.results import BadHardware, Check, HostRecord, JobResult, Provenance, Run, SourceRecord, Usage
 
 START = 1_790_000_000.0
 
@@ -81,3 +83,37 @@ def nightly(folder):
         ended=START + 1460,
         provenance=Provenance(sources=(source,), hosts=(host,), packages={"training/venv": {"torch": "2.9.0"}}),
     )
+
+
+def bad_night(folder):
+    """A job out of memory at its second attempt, a regression, a blocked job, and 15 causes among the tests."""
+    log = [f"step {step} | loss 7.01" for step in range(3000)]
+    log[1500] = "torch.OutOfMemoryError: Tried to allocate 7.00 GiB"
+    texts = {"large/1": "the node was lost", "large/2": "\n".join(log), "unit/1": "FAILED test_conv[1]\n"}
+    for attempt, text in texts.items():
+        (folder / "jobs/s" / attempt).mkdir(parents=True)
+        (folder / "jobs/s" / attempt / "log").write_text(f"\x1b[31m{text}\x1b[0m")
+    stack = "Traceback (most recent call last):\n" + '  File "ops/conv.py", line 88, in forward\n    go()\n' * 40
+    cases = [Case(f"test_add[{n}]", "ops") for n in range(60)]
+    for n in range(5):
+        text = f"{stack}AssertionError: {n} is not close to 9\n\nGreatest difference at row {n}\nTo run it again, do so"
+        cases.append(Case(f"test_conv[{n}]", "ops", "failed", stack[:200], text))
+    cases += [Case(f"test_{w}[{n}]", "ops", "failed", f"assert {w * 5} > 1") for w in "ghijklmnopqrst" for n in (1, 2)]
+    write_cases(folder / "jobs/unit.xml", "unit", cases)
+    marks = {f"ops.{case.name}": "new" if "_t[" in case.name else "known" for case in cases[60:]}
+    past = {"past": (99.0, 101.0), "past_runs": ((START - 172_800, "app 0123456789"), (START - 86_400, "app abcdef"))}
+    slow = Check(better="higher", runs=8, level=100.0, margin=3.0, samples=(80.0, 81.0), regressed=True, **past)
+    loss = [(step, 2 + 8 / step) for step in range(1, 41)]
+    jobs = [
+        job("unit", "failed", reason="tests", junit=("jobs/unit.xml",), log="jobs/s/unit/1/log", rerun="nox -s unit"),
+        job("large", "failed", reason="out-of-memory", message="Ran out of device memory.", lines=(log[1500],)),
+        job("bench", "failed", reason="regression", message="speed is 80", checks={"speed": slow}, mark="known"),
+        job("deploy", "errored", reason="blocked", message="it needs large"),
+        *(job(f"train-{n}", curves={"loss": [(x, y + n / 1000) for x, y in loss]}) for n in range(11)),
+    ]
+    jobs[1] = replace(jobs[1], log="jobs/s/large/2/log", attempts=2, mark="new")
+
+    def record(run, jobs):
+        return run, [replace(jobs[0], failed_tests=marks), *jobs[1:]]
+
+    return write_run_report(folder, Run(id="night", suites=("s",), rehearsal=False, started=START), jobs, record)

@@ -3,22 +3,14 @@
 import random
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from rigrun.report.merge import merge_reports
 from rigrun.results import Check, Difference
 from tests.bench.merge import write_files
 from tests.report.samples import START, bad, finish, job, nightly, sampled
-from tests.support.needs import need_program
 
 MARKUP = '</script><!--data--><img src=x onerror="document.title=1">'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = need_program("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture
@@ -45,9 +37,9 @@ def test_the_verdict_and_the_causes_come_first(show, tmp_path):
     expect(page.locator("h1")).to_have_text("Not OK")
     expect(page.locator(".rate b")).to_have_text("98.44%")
     expect(page.locator("h2").first).to_have_text("Failures")
-    expect(page.locator(".failure .tally")).to_have_text(["37", "1"])
-    expect(page.locator(".failure pre").last).to_contain_text("Tried to allocate 7.00 GiB")
-    expect(page.locator(".cell")).to_have_count(4)
+    expect(page.locator(".failure .tally")).to_have_text(["1", "37"])
+    expect(page.locator(".failure pre").first).to_contain_text("Tried to allocate 7.00 GiB")
+    expect(page.locator(".cell")).to_have_count(9)  # with the totals
     expect(page.locator(".timeline rect")).to_have_count(7)
     expect(page.locator(".chart polyline")).to_have_count(4)
     expect(page.locator("#provenance")).to_contain_text("5e" * 20)
@@ -61,7 +53,7 @@ def test_search_and_filters_narrow_every_section(show, tmp_path):
     expect(page.locator("#failures")).to_have_count(0)
     for control, found in [("38 failed", "38 cases"), ("List all 37", "37 cases"), ("66.67%", "3 cases")]:
         page.get_by_role("button", name="Clear").click()
-        page.get_by_role("button", name=control).click()
+        page.locator("a, button", has_text=control).first.click()
         expect(page.locator("#found")).to_have_text(f"{found} found")
     expect(page.locator("#jobs tbody tr")).to_have_count(3)
 
@@ -99,7 +91,7 @@ def test_markup_stays_text(show, tmp_path):
     expect(page.locator("#all-tests code").first).to_have_text(MARKUP)
     expect(page.locator(".failure pre")).to_have_text(MARKUP)
     expect(page.locator("img")).to_have_count(0)
-    assert page.locator("a").first.evaluate("link => link.protocol") == "file:"
+    assert page.locator(".failure a").first.evaluate("link => link.protocol") == "file:"
 
 
 def test_an_empty_report_says_so(show, tmp_path):
@@ -123,7 +115,7 @@ def test_bad_hardware_comes_first_and_usage_is_charted_for_those_that_waste_most
     expect(page.locator("h2").first).to_have_text("Bad hardware")
     expect(page.locator(".bad li")).to_have_text("device 5 of n3: it has errors")
     expect(page.locator(".bad code")).to_have_text('exclude: ["n3:5"]')
-    expect(page.locator("#failures a").last).to_have_attribute("href", "./jobs/s/hung/1/hang.txt")
+    expect(page.get_by_role("link", name="hang.txt").first).to_have_attribute("href", "./jobs/s/hung/1/hang.txt")
     expect(page.locator("#timeline + #device-use")).to_contain_text("Device-hours: 166.84 held, 150.01 used (90%).")
     rows = page.locator("#device-use tbody tr")
     expect(rows).to_have_count(10)
@@ -144,7 +136,7 @@ def fronts(page):
             for tooltip in series.locator(".front title").all_text_contents()
         )
         for chart in page.locator("#trade-offs figure").all()
-        for series in chart.locator(".series").all()
+        for series in chart.locator("g.series").all()
     }
 
 

@@ -85,9 +85,17 @@ def learn_checks(
     for name, better in directions.items():
         points = [_point(entry, name) for entry in passes if name in entry.metrics]
         acceptance = accepted.get((*subject, name)) or accepted.get((*former, name))
-        past = tuple(entry.metrics[name] for entry in recent if name in entry.metrics)
-        checks[name] = replace(learn(points, better, acceptance.decision if acceptance else None), past=past)
+        past = [entry for entry in recent if name in entry.metrics]
+        checks[name] = replace(
+            learn(points, better, acceptance.decision if acceptance else None),
+            past=tuple(entry.metrics[name] for entry in past),
+            past_runs=tuple(_when_and_what(store.record_of(entry.run), subject.suite) for entry in past),
+        )
     return checks
+
+
+def _when_and_what(run: Run, suite: str) -> tuple[float, str]:
+    return round(run.started), ", ".join(f"{name} {commit[:10]}" for name, commit in run.commits(suite).items())
 
 
 def learn_test_count(store: Store, subject: Subject, accepted: Mapping[Series, Acceptance]) -> Check:

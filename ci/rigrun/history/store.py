@@ -119,7 +119,7 @@ def _suites_aside(run: Run) -> set[str]:
 
 
 def entry_of(run: Run, job: JobResult) -> Entry:
-    checks = {name: replace(check, past=()) for name, check in job.checks.items()}
+    checks = {name: replace(check, past=(), past_runs=()) for name, check in job.checks.items()}
     tests = tuple(job.failed_tests), job.flaky_tests
     entry = Entry(run.id, job.status, job.reason, job.key, job.flaky, job.metrics, checks, *tests)
     entry = replace(entry, quarantined=bool(job.quarantined))

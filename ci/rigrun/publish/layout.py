@@ -54,7 +54,7 @@ def lay_out(source: Path, report: Report) -> Bundle:
     if _is_merged(source, report):
         folders.append(start.strftime(MERGED))
     else:
-        run = report.runs[0]
+        run, logs = report.runs[0], _logs(source, report.jobs)
         for suite in run.suites:
             layout, jobs = run.layouts.get(suite, Layout()), [job for job in report.jobs if job.suite == suite]
             hardware = hardware_folder(jobs[0]) if jobs else "unknown"
@@ -63,7 +63,7 @@ def lay_out(source: Path, report: Report) -> Bundle:
                 raise UserError(f"'{folder}' cannot be the name of a published folder.")
             if jobs:  # `--only` may have left none
                 folders.append(folder)
-                files |= {f"{folder}/{path}": file for path, file in _chosen(source, layout, jobs).items()}
+                files |= {f"{folder}/{path}": file for path, file in (logs | _chosen(source, layout, jobs)).items()}
                 files |= _by_own_path(source, _matches(source, [source], layout.as_is))
     # The page comes first, as it differs for each run and so claims the folder. report.json says that all is there.
     first, *others = sorted(OUTPUTS, key=lambda name: name != "report.html")
@@ -87,10 +87,17 @@ def _is_merged(source: Path, report: Report) -> bool:
     return len(report.runs) != 1 or (elsewhere and not (source / JOURNAL).exists())
 
 
+def _logs(source: Path, jobs: list[JobResult]) -> dict[str, Path]:
+    """Of every suite, as each copy of the page links to them all, and at the paths that it links to."""
+    # A job that failed in a turn of `--against` has that turn's log, deeper inside its attempt.
+    logs = [Path(job.log) for job in jobs if job.log]
+    folders = {source / folder: None for log in logs for folder in (Path(*log.parts[:3]), log.parent.parent)}
+    return _by_own_path(source, _matches(source, folders, ["*/log", "*/service.log", "*/hang.txt"]))
+
+
 def _chosen(source: Path, layout: Layout, jobs: list[JobResult]) -> dict[str, Path]:
-    """Logs keep their paths, which the report links to. Other files lie beside the report, unless names clash."""
-    job_folders = [(source / job.log).parent.parent for job in jobs if job.log]
-    chosen = _by_own_path(source, _matches(source, job_folders, ["*/log", "*/service.log", "*/hang.txt"]))
+    """They lie beside the report, unless names clash."""
+    chosen = {}
     by_name = defaultdict(list)
     for file in _matches(source, [source, *(source / job.files for job in jobs if job.files)], layout.files):
         by_name[file.name].append(file)

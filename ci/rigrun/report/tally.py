@@ -40,8 +40,8 @@ class Tally:
     def totals(self) -> Totals:
         return sum(self.cells.values(), Totals())
 
-    def add(self, suite: Suite, place: Place, cover: Cover) -> list[tuple[int, str, str, str]]:
-        """Returns the index, status, message and group of each case that is not a plain pass."""
+    def add(self, suite: Suite, place: Place, cover: Cover) -> list[tuple[int, str, str, str, list[str]]]:
+        """Returns the index, status, message, group and lines of each case that is not a plain pass."""
         if suite.names:
             self._count((place.suite, place.hardware), suite.totals)
             self.seconds += sum(suite.seconds)
@@ -49,6 +49,7 @@ class Tally:
         noted, covered = [], self.quarantine.add(suite, place, cover)
         for index, outcome in suite.outcomes.items():
             headline, group = outcome.headline, ""
+            lines = _deciding_lines(outcome.text) if outcome.went_wrong else []
             if outcome.status != "skipped":
                 test = Test(suite.title(index), place, suite.seconds[index], headline)
                 if outcome.went_wrong and len(self.failed) < FAILED_TESTS:
@@ -56,10 +57,10 @@ class Tally:
                 if index in covered:
                     headline = f"quarantined: {headline}"
                 elif outcome.went_wrong:
-                    group = self._add_failure(test, suite.names[index], outcome)
+                    group = self._add_failure(test, suite.names[index], outcome, lines)
                 elif len(self.flaky) < FLAKY_TESTS:
                     self.flaky.append(test)
-            noted.append((index, outcome.status, headline, group))
+            noted.append((index, outcome.status, headline, group, lines))
         return noted
 
     def absorb(self, other: "Tally") -> None:
@@ -87,12 +88,11 @@ class Tally:
             slow = [Test(suite.title(i), place, suite.seconds[i]) for i in indices if suite.seconds[i] > to_beat]
             self.slowest = sorted(self.slowest + slow, key=lambda test: -test.seconds)[:SLOWEST_TESTS]
 
-    def _add_failure(self, test: Test, own_name: str, outcome: Outcome) -> str:
+    def _add_failure(self, test: Test, own_name: str, outcome: Outcome, lines: list[str]) -> str:
         if not outcome.excusable and len(self.inexcusable) < TESTS_PER_GROUP:
             self.inexcusable.append(test)
         kind = outcome.kind.removeprefix(OWN)
         key = f"{crc32(_cause(outcome, test.message, own_name).encode()):08x}"
-        lines = [] if key in self.groups else _deciding_lines(outcome.text)
         return self._add_group(FailureGroup(key, kind, test.message, lines, 1, [test]))
 
     def _add_group(self, new: FailureGroup) -> str:

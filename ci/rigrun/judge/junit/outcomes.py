@@ -44,6 +44,9 @@ _NEVER_RAN = {
 _LOST_WORKER = re.compile(r"""(?:failed on \w+ with ")?worker '\w+' crashed while running """)
 _CATCH2_SIGNAL = re.compile(r"^SIG[A-Z]+ - .* signal$", re.MULTILINE)
 _CATCH2_MAY_FAIL = "TEST_CASE tagged with !mayfail"
+_TRACEBACK, _FRAME = "Traceback (most recent call last):", 'File "'
+_PYTEST_EXCEPTION = re.compile(r"\nE  (.*)(?:\nE(?: .*)?$)*", re.MULTILINE)
+_UNINDENTED = re.compile(r"\n(\S.*)")
 _SAYS_NOTHING = {"", "failed", "failure", "error", "test failure", "collection failure", "build error"}
 
 
@@ -64,14 +67,20 @@ class Outcome(Struct, frozen=True, gc=False):
     def headline(self) -> str:
         """The cause in one line, without the stack that led to it."""
         text = self.message.strip()
-        if text.lower() in _SAYS_NOTHING:
+        if text.lower() in _SAYS_NOTHING or (text.startswith((_TRACEBACK, _FRAME)) and not _exception_in(text)):
             text = self.text.strip() or text
-        if "\nE  " in text:  # how pytest marks the exception
-            text = text.rpartition("\nE  ")[2].partition("\n")[0]
-        elif "Traceback (most recent call last):" in text:
-            text = text.rpartition("\n")[2]
+        text = _exception_in(text) or text
         text = re.split(r"\n\s+at |\n +\+ +where |\n\nAlso ", text[:300], maxsplit=1)[0]
         return " ".join(text.split()) or self.kind or "no message"
+
+
+def _exception_in(text: str) -> str:
+    """The first line of the last exception, if the text is a traceback of pytest's or Python's."""
+    if "\nE  " in text:
+        return str(_PYTEST_EXCEPTION.findall(text)[-1])
+    _, traceback, stack = text.rpartition(_TRACEBACK)
+    found = _UNINDENTED.search(stack) if traceback or text.startswith(_FRAME) else None
+    return found[1] if found else ""
 
 
 def decide(case: Element) -> Outcome | None:

@@ -26,11 +26,11 @@ async function findCases(filter) {
   for (const { place, classnames, names, seconds, noted } of await allSuites()) {
     if (!filter.admitsPlace(place)) continue;
     names.forEach((bare, i) => {
-      const [status, message, group] = noted.get(i) ?? ["passed", "", ""];
-      if (!filter.admitsStatus(status) || (filter.group && filter.group !== group)) return;
+      const [status, message, group, lines] = noted.get(i) ?? ["passed", "", "", []];
+      if (!filter.admitsStatus(status) || !filter.admitsGroup(group)) return;
       const name = !classnames[i] || classnames[i] === place.suite || bare.startsWith(classnames[i]) ? bare : `${classnames[i]}.${bare}`;
-      if (filter.admitsText(name, classnames[i], message, place.suite, place.job, place.hardware)) {
-        (group ? wrong : others).push({ name, place, status, message, group, seconds: seconds[i] });
+      if (filter.admitsText(name, classnames[i], message, place.suite, place.job, place.hardware, kinds.get(group), ...lines)) {
+        (group ? wrong : others).push({ name, place, status, message, group, lines, seconds: seconds[i] });
       }
     });
   }

@@ -16,7 +16,7 @@ function badHardware({ report }) {
   return report.bad_hardware.length > 0 && el("div", { class: "stack" }, excludes.map(([cluster, advice, line]) =>
     el("div", { class: "card bad errored" },
       el("ul", {}, report.bad_hardware.filter((bad) => bad.cluster === cluster).map((bad) => el("li", {}, el("b", {}, name(bad)), `: ${bad.why}`))),
-      el("div", {}, faint(advice), " ", el("code", { class: "rerun" }, line)))));
+      faint(advice), copyable(line))));
 }
 
 function deviceUse({ report, jobs }) {

@@ -36,8 +36,36 @@ function duration(seconds) {
 
 const badge = (status) => el("span", { class: `badge ${status}` }, status);
 const faint = (...text) => el("span", { class: "faint" }, text);
-const logLines = (lines) => lines.length > 0 && el("pre", {}, lines.join("\n"));
-const fileLink = (path, text) => el("a", { href: "./" + path.split("/").map(encodeURIComponent).join("/") }, text);
+const logLines = (lines) => lines.length > 0 && el("pre", { class: "excerpt", tabindex: 0 }, lines.join("\n"));
+const fileAddress = (path) => "./" + path.split("/").map(encodeURIComponent).join("/");
+const fileLink = (path, text) => el("a", { href: fileAddress(path) }, text);
+const idOf = (title) => title.toLowerCase().replaceAll(" ", "-");
+const section = (title, content) => (content ? [el("section", { id: idOf(title) }, el("h2", {}, title), content)] : []);
+const sectionLinks = (address) => [...document.querySelectorAll("section")].map((it) => el("a", { href: address(it.id) }, it.firstChild.textContent));
+
+// The keyboard goes on from there.
+function focusOn(node) {
+  node.tabIndex = -1;
+  node.scrollIntoView();
+  node.focus({ preventScroll: true });
+}
+
+// Not navigator.clipboard, which a page served over plain HTTP does not have.
+function copyable(command) {
+  const code = el("code", { class: "rerun" }, command);
+  return el("div", { class: "command" }, code, el("button", { class: "boxed", "aria-live": "polite", click({ target }) {
+    getSelection().selectAllChildren(code);
+    if (document.execCommand("copy")) target.textContent = "Copied";
+  }, blur: ({ target }) => (target.textContent = "Copy") }, "Copy"));
+}
+
+function themeButton() {
+  return el("button", { title: "Light or dark", "aria-label": "Light or dark", click() {
+    const { style } = document.documentElement;
+    const dark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    style.colorScheme = dark ? "light" : "dark";
+  } }, "◐");
+}
 
 function statusBar(totals) {
   const parts = STATUSES.filter((status) => status !== "flaky" && totals[status]);
@@ -48,7 +76,11 @@ function statusBar(totals) {
 // Draws the first page of items into `holder`, and returns the button that draws more.
 function pager(holder, items, draw, size) {
   let shown = 0;
-  const button = el("button", { class: "more", click: () => show(Math.max(size, 100)) });
+  const button = el("button", { class: "more", click() {
+    const before = holder.children.length;
+    show(Math.max(size, 100));
+    focusOn(holder.children[before]);
+  } });
   function show(more) {
     fill(holder, {}, items.slice(shown, (shown += more)).map(draw));
     button.hidden = shown >= items.length;
@@ -58,21 +90,21 @@ function pager(holder, items, draw, size) {
   return button;
 }
 
-// A column is {title, cell(row), key(row) to sort by, class}. A click on its title sorts.
-function table(columns, rows, size = 25) {
-  const holder = el("div");
-  function draw(sortedBy, descending) {
-    const body = el("tbody");
-    const sorted = !sortedBy ? rows : [...rows].sort((a, b) => {
-      const [x, y] = [a, b].map((row) => sortedBy.key(row) ?? -Infinity);
-      return (x < y ? -1 : x > y ? 1 : 0) * (descending ? -1 : 1);
-    });
-    const more = pager(body, sorted, (row) => el("tr", {}, columns.map((c) => el("td", { class: c.class }, c.cell(row)))), size);
-    const titles = columns.map((c) => el("th",
-      { class: c.class, "aria-sort": c === sortedBy && (descending ? "descending" : "ascending") },
-      c.key ? el("button", { click: () => draw(c, !(c === sortedBy && descending)) }, c.title) : c.title));
-    holder.replaceChildren(el("div", { class: "card scroll" }, el("table", {}, el("thead", {}, el("tr", {}, titles)), body)), more);
+// A column is {title, cell(row), key(row) to sort by, class}. A click on its title sorts. `last` is a row that stays below.
+function table(columns, rows, size = 25, last = null) {
+  const [body, below] = [el("tbody"), el("div")];
+  const drawRow = (row) => el("tr", {}, columns.map((c) => el("td", { class: c.class, "data-title": c.title }, el("div", {}, c.cell(row)))));
+  const draw = (sorted) => { body.replaceChildren(); below.replaceChildren(pager(body, sorted, drawRow, size)); };
+  function sort({ key }, title) {
+    const sign = title.ariaSort === "descending" ? 1 : -1;
+    titles.forEach((other) => (other.ariaSort = other !== title ? null : sign < 0 ? "descending" : "ascending"));
+    draw(rows.toSorted((a, b) => {
+      const [x, y] = [a, b].map((row) => key(row) ?? -Infinity);
+      return (x < y ? -1 : x > y ? 1 : 0) * sign;
+    }));
   }
-  draw();
-  return holder;
+  const titles = columns.map((c, i) => el("th", { class: c.class }, c.key ? el("button", { click: () => sort(c, titles[i]) }, c.title) : c.title));
+  draw(rows);
+  return el("div", {}, el("div", { class: "card scroll" },
+    el("table", {}, el("thead", {}, el("tr", {}, titles)), body, last && el("tfoot", {}, drawRow(last)))), below);
 }

@@ -4,6 +4,7 @@
 const SECTIONS = {
   "Bad hardware": badHardware,
   "Failures": failures,
+  "Unreadable files": unreadable,
   "Against the baseline": differences,
   "Quarantine": ({ filter }) => !filter.narrows && quarantine.length > 0 &&
     table(["Entry", "Result", "Reason", "Until"].map((title, at) => ({ title, cell: (row) => row[at], key: (row) => row[at] })), quarantine),
@@ -23,48 +24,18 @@ const SECTIONS = {
 const EAGER_CASES = 20000; // up to this many are listed without being asked for
 const TRADE_OFF = /^(.+?) against (.+?)(?:: (.+))?$/; // the name of a curve that is no series of steps: "Y against X: subject"
 const wentWrong = (status) => status === "failed" || status === "errored";
-const hangLink = (job) => job.lines.some((line) => line.startsWith("Where it hung")) && job.log && fileLink(job.log.replace(/log$/, "hang.txt"), "hang.txt");
 const stepCurves = (job) => Object.keys(job.curves).filter((curve) => !TRADE_OFF.test(curve));
 const jobStatus = (job) => (job.flaky && job.status === "passed" ? "flaky" : job.status);
 const jobPlace = (job) => ({ suite: job.suite, job: job.name, hardware: (job.hardware || "unknown") + (job.rehearsal ? " (rehearsal)" : "") });
 const where = ({ suite, job, hardware }) => [suite, job, hardware !== "unknown" && hardware].filter(Boolean).join(" · ");
 
 // The job that a test ran in, or that the test stands for.
-function jobOf(report, { name, place }) {
-  return report.jobs.find((job) => job.name === (place.job || name) && job.suite === place.suite && jobPlace(job).hardware === place.hardware);
-}
+const jobOf = ({ name, place }) => jobsByPlace.get(where({ ...place, job: place.job || name }));
 
 // Names jobs as briefly as keeps them apart.
 function jobNamer(jobs) {
   const [suites, hardware] = ["suite", "hardware"].map((key) => distinct(jobs.map((job) => job[key])).length > 1);
   return (job) => [suites && job.suite, job.name, hardware && job.hardware].filter(Boolean).join(" · ");
-}
-
-function failures(view) {
-  const { report, filter } = view;
-  if (filter.narrows && !view.cases) return;
-  const matching = filter.narrows && new Map();
-  for (const test of matching ? view.cases : []) {
-    if (test.group) entry(matching, test.group, []).push(test);
-  }
-  const groups = report.failures.filter((group) => !matching || matching.has(group.id));
-  const holder = el("div", { class: "stack" });
-  const draw = (group) => failureGroup(view, group, matching && matching.get(group.id), groups.indexOf(group) < 3);
-  return groups.length > 0 && [holder, pager(holder, groups, draw, 10)];
-}
-
-function failureGroup({ report, filter }, group, matching, open) {
-  const [tests, total] = matching ? [matching, matching.length] : [group.tests, group.count];
-  const listed = tests.slice(0, 3);
-  return el("details", { class: "card failure failed", open },
-    el("summary", {}, el("b", { class: "tally" }, count(total)), group.kind && el("code", { class: "kind" }, group.kind), el("span", {}, group.message)),
-    logLines(group.lines),
-    el("ul", {}, listed.map((test) => {
-      const job = jobOf(report, test);
-      return el("li", {}, el("code", {}, test.name), markBadge(markOf(job, test)), faint(where(test.place)), job?.log && fileLink(job.log, "log"), job && hangLink(job),
-        job?.rerun && total === 1 && el("code", { class: "rerun", title: "Runs this job alone" }, job.rerun));
-    }), total > listed.length && !filter.group &&
-      el("li", {}, el("button", { class: "link", click: () => setFilter({ group: group.id }) }, `List all ${count(total)}`))));
 }
 
 function grid({ report, filter }) {
@@ -74,16 +45,19 @@ function grid({ report, filter }) {
   cells.forEach((cell) => bySuite.get(cell.suite).set(cell.hardware, cell));
   const wrong = ({ totals }) => totals.failed + totals.errored;
   const suites = [...bySuite.keys()].sort((a, b) => wrong(report.by_suite[b]) - wrong(report.by_suite[a]));
-  const draw = (cell) => !cell ? faint("–") :
-    el("button", { class: `cell ${wrong(cell) ? "failed" : cell.totals.passed ? "passed" : "skipped"}`, click: () => setFilter({ suite: cell.suite, hardware: cell.hardware }) },
-      el("b", {}, percent(cell.success_rate)), faint(`${count(cell.totals.passed)} of ${count(cell.totals.passed + wrong(cell))}`), statusBar(cell.totals));
+  const hardwares = distinct(cells.map((cell) => cell.hardware)).sort();
+  const draw = (rate, place) => !rate ? faint("–") :
+    el("button", { class: `cell ${wrong(rate) ? "failed" : rate.totals.passed ? "passed" : "skipped"}`, click: () => go(place) },
+      el("b", {}, percent(rate.success_rate)), faint(`${count(rate.totals.passed)} of ${count(rate.totals.passed + wrong(rate))}`), statusBar(rate.totals));
+  function column(title, hardware) {
+    const rate = ({ suite }) => !suite ? (hardware ? report.by_hardware[hardware] : report) : hardware ? bySuite.get(suite).get(hardware) : report.by_suite[suite];
+    return { title, class: "grid", cell: (row) => draw(rate(row), { suite: row.suite, hardware }), key: (row) => rate(row)?.success_rate };
+  }
   return table([
-    { title: "Suite", cell: (suite) => suite, key: (suite) => suite },
-    ...distinct(cells.map((cell) => cell.hardware)).sort().map((hardware) => ({
-      title: `${hardware === "unknown" ? "Success rate" : hardware} · ${percent(report.by_hardware[hardware].success_rate)}`,
-      class: "grid", cell: (suite) => draw(bySuite.get(suite).get(hardware)), key: (suite) => bySuite.get(suite).get(hardware)?.success_rate,
-    })),
-  ], suites, 10);
+    { title: "Suite", cell: ({ suite }) => suite || el("b", {}, "Total"), key: ({ suite }) => suite },
+    ...hardwares.map((hardware) => column(hardware === "unknown" ? "Unknown hardware" : hardware, hardware)),
+    ...(hardwares.length > 1 ? [column("Total", "")] : []),
+  ], suites.map((suite) => ({ suite })), 10, suites.length > 1 && { suite: "" });
 }
 
 // A chart for each such curve's name, so that unlike work never shares a front.
@@ -132,12 +106,12 @@ function jobTimeline({ jobs }) {
   return ran.length > 1 && timeline(ran.map((job) => ({ name: name(job), start: job.started, seconds: job.seconds, status: jobStatus(job) })));
 }
 
-function metrics({ jobs }) {
+function metrics({ report, jobs }) {
   const measured = jobs.filter((job) => Object.keys(job.metrics).length || stepCurves(job).length);
   const suites = distinct(measured.map((job) => job.suite));
   return suites.length > 0 && el("div", { class: "stack" }, suites.map((suite) => {
     const own = measured.filter((job) => job.suite === suite);
-    return [suites.length > 1 && el("h3", {}, suite), metricTable(own.flatMap(byLoad)), curves(own)];
+    return [suites.length > 1 && el("h3", {}, suite), metricTable(own.flatMap(byLoad)), curves(own, report.jobs.filter((job) => job.suite === suite))];
   }));
 }
 
@@ -162,10 +136,12 @@ function metricTable(jobs) {
   return columns.length > 0 && table([statusColumn(jobStatus), { title: "Job", cell: (job) => [name(job), disturbance(job)], key: name }, ...columns], jobs);
 }
 
-function curves(jobs) {
+// A job looks the same in each of its suite's charts, whatever the filter.
+function curves(jobs, all) {
+  const looks = new Map(all.filter((job) => stepCurves(job).length).map((job, i) => [job, i]));
   const name = jobNamer(jobs);
   return distinct(jobs.flatMap(stepCurves)).map((curve) => {
-    const series = jobs.filter((job) => Object.hasOwn(job.curves, curve) && job.curves[curve].length).map((job) => ({ name: name(job), points: job.curves[curve] }));
+    const series = jobs.filter((job) => Object.hasOwn(job.curves, curve) && job.curves[curve].length).map((job) => ({ name: name(job), look: looks.get(job), points: job.curves[curve] }));
     const title = curve + (series.length > 40 ? ` (40 of ${count(series.length)} jobs; search to see others)` : "");
     return series.length > 0 && lineChart(title, "step", series.slice(0, 40));
   });
@@ -177,21 +153,24 @@ const timeColumn = { title: "Time", class: "number narrow", cell: (row) => durat
 function jobTable({ jobs }) {
   const notes = (job) => [job.reason, job.quarantined.length > 0 && "quarantined", job.cached && "cached", job.ccache && `ccache hit rate ${Math.round(100 * job.ccache.hits / (job.ccache.hits + job.ccache.misses))}%`, job.attempts > 1 && `${job.attempts} attempts`].filter(Boolean).join(", ");
   const about = (job) => !wentWrong(job.status) ? job.message :
-    el("details", {}, el("summary", {}, job.message || job.reason), logLines(job.lines), job.rerun && el("code", { class: "rerun" }, job.rerun));
+    el("details", {}, el("summary", {}, job.message || job.reason), logLines(job.lines), job.rerun && copyable(job.rerun));
   return jobs.length > 0 && table([
     statusColumn(jobStatus),
     { title: "Job", cell: (job) => [el("code", {}, job.name), " ", markBadge(job.mark), " ", faint(notes(job)), el("div", {}, about(job)), disturbance(job), job.left_behind && el("div", {}, faint(job.left_behind))], key: (job) => job.name },
     { title: "Suite", cell: (job) => job.suite, key: (job) => job.suite },
     { title: "Where", cell: (job) => [jobPlace(job).hardware, " ", faint(job.host, job.devices.length > 0 && ` [${job.devices}]`)], key: (job) => job.hardware },
     timeColumn,
-    { title: "", class: "narrow", cell: (job) => [job.log && fileLink(job.log, "log"), " ", job.files && fileLink(job.files, "files"), " ", hangLink(job)] },
+    { title: "Output", cell: (job) => el("div", { class: "row" }, logLinks(job), job.files && fileLink(job.files, "files")) },
   ], [...jobs].sort((a, b) => wentWrong(b.status) - wentWrong(a.status)));
 }
+
+const testError = ({ message, lines }) =>
+  lines?.length ? el("details", {}, el("summary", { class: "faint" }, message), logLines(lines)) : el("div", { class: "faint" }, message);
 
 function testTable(tests, size) {
   return tests.length > 0 && table([
     ...(tests[0].status ? [statusColumn((test) => test.status)] : []),
-    { title: "Test", cell: (test) => [el("code", {}, test.name), " ", test.group && markBadge(markOf(jobOf(report, test), test)), el("div", { class: "faint" }, test.message)], key: (test) => test.name },
+    { title: "Test", cell: (test) => [el("code", {}, test.name), " ", test.group && markBadge(markOf(jobOf(test), test)), testError(test)], key: (test) => test.name },
     { title: "Where", cell: (test) => faint(where(test.place)), key: (test) => where(test.place) },
     timeColumn,
   ], tests, size);
@@ -199,7 +178,7 @@ function testTable(tests, size) {
 
 function allTests({ cases, filter }) {
   if (cases) return [el("p", { class: "faint", id: "found" }, plural(cases.length, "case"), filter.narrows && " found"), testTable(cases)];
-  return filter.narrows || filter.listAll ? faint("Searching…") : el("button", { class: "more", click: () => setFilter({ listAll: true }) }, "List every case");
+  return filter.narrows || filter.listAll ? faint("Searching…") : el("button", { class: "more", click: () => go({ all: "1", at: "all-tests" }) }, "List every case");
 }
 
 function provenance({ report }) {
