@@ -118,7 +118,7 @@ def test_shards_fill_the_devices_and_history_knows_the_whole_job(rig):
 
     def run_with(count, *words):
         jobs = {"test": {"pytest": {"shards": "auto"}, "devices": 1}}
-        write_project(rig, {"test_a.py": tests}, jobs, env={"TESTS": count})
+        write_project(rig, {"test_a.py": tests}, jobs, env={"TESTS": count}, notify='echo "news: $CHANGED."')
         run, starts = rig.run("--cluster", "box", *words), take_starts(rig)
         assert len({name for name, _, _ in starts}) == len(starts)
         return run, sorted(job["tests"] for job in run.jobs.values())
@@ -134,6 +134,11 @@ def test_shards_fill_the_devices_and_history_knows_the_whole_job(rig):
     assert sizes == [1, 3]  # the long one has a shard to itself
     assert sorted(fewer.verdicts.values()) == ["passed", "tests-vanished"]
     assert "4 of the 6 tests" in fewer.output
+    assert "news: red s/test." in fewer.output
+    assert (
+        "s/test on box: tests-run from 6 to 4"
+        in rig.invoke("accept", "--run", fewer.folder, "--reason", "meant").output
+    )
     with sqlite3.connect(rig.cache / "history.sqlite") as history:
         assert history.execute("SELECT name FROM results JOIN jobs ON id = job").fetchall() == [("test",)] * 2
 

@@ -68,10 +68,10 @@ def _bisect(question: Question, program: Program, folder: Path) -> Answer:
         try:
             record = _continued(earlier, _plan_digest(plan, question), mirror, folder)
             commits = Commits(mirror, record.good, record.bad, folder)
-            say(f"Bisecting {plural(len(commits.age), 'commit')} with {job.name}, in {short(folder)}")
+            say(f"Bisecting {plural(len(commits.age), 'commit')} with {job.whole_name}, in {short(folder)}")
             if record.probes:
                 say(f"Resuming after {plural(len(record.probes), 'probe')}.")
-            answer = _search(commits, Probes(folder, record, request, job.name, mirror), job, question.metric)
+            answer = _search(commits, Probes(folder, record, request, job.whole_name, mirror), job, question.metric)
         except Interrupted:
             cancel_latest(record, folder)
             raise
@@ -108,7 +108,9 @@ def _continued(record: Record, plan: str, mirror: Mirror, folder: Path) -> Recor
 
 
 def _the_job(plan: Plan, question: Question) -> Job:
-    job, *others = jobs = matching(plan.jobs, question.only, "--only")
+    job, *others = jobs = [
+        it for it in matching(plan.jobs, question.only, "--only") if not it.shard or it.shard.number == 1
+    ]
     if others:
         raise UserError(f"--only '{question.only}' fits {few([job.name for job in jobs])}. A bisection needs one job.")
     if job.skip:

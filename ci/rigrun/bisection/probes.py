@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from rigrun.errors import UserError
 from rigrun.execute.signals import Interrupted
+from rigrun.history.shards import whole_jobs
 from rigrun.judge.logs import tail
 from rigrun.node.files import remove
 from rigrun.report import Report, read_report
@@ -128,7 +129,8 @@ def _run_quietly(request: Request, console: Path) -> None:
 
 
 def _read(commit: str, folder: Path, report: Report, name: str) -> Probe:
-    job = next((job for job in report.jobs if job.name == name), None)
+    jobs = whole_jobs(report.jobs)
+    job = next((job for job in jobs if job.name == name), None)
     probe = Probe(commit=commit, folder=str(folder), outcome="unbuildable", message=f"it has no job {name} to run")
     if job is None or job.status == "skipped":
         return probe
@@ -137,7 +139,7 @@ def _read(commit: str, folder: Path, report: Report, name: str) -> Probe:
         outcome: Literal["passed", "failed"] = "passed" if job.status == "passed" else "failed"
         return replace(probe, outcome=outcome, reason=job.reason, message=job.message, metrics=metrics)
     # A job's needs come before it.
-    cause = next(other for other in report.jobs if other.reason not in (None, Reason.BLOCKED) or other is job)
+    cause = next(other for other in jobs if other.reason not in (None, Reason.BLOCKED) or other is job)
     probe = replace(probe, reason=cause.reason, message=f"{cause.name}: {cause.message}")
     return probe if _is_own_failure(cause) else replace(probe, outcome="untried")
 

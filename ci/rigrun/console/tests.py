@@ -11,4 +11,4 @@ def live_tests(folder: Path) -> str:
         done, failed, total = map(int, read_test_count(folder).split())
     except ValueError:
         return ""
-    return f"{done:,}/{total:,} tests" + f", {failed:,} failed" * bool(failed)
+    return f"{done:,}/{total:,} tests" * bool(total) + f", {failed:,} failed" * bool(failed)

@@ -23,7 +23,7 @@ def record(run: Run, jobs: list[JobResult]) -> tuple[Run, list[JobResult]]:
     try:
         with open_store(write=True) as store:
             jobs = [
-                marked(job, store.entries(subject_of(job)._replace(job=job.shard_of or job.name), RECENT, but=run.id))
+                marked(job, store.entries(subject_of(job), RECENT, but=run.id))
                 if went_wrong(job) and was_tried(job)
                 else job
                 for job in jobs
@@ -45,7 +45,7 @@ def restore(unread: Callable[[set[str]], Iterator[tuple[str, Report]]]) -> tuple
     while batch := list(islice(reports, _REPORTS_AT_ONCE)):
         with open_store(write=True) as store:
             for stamp, report in batch:
-                added |= {run.id for run, jobs in runs_in(report) if store.add(run, whole_jobs(jobs))}
+                added |= {run.id for run, jobs in runs_in(report) if store.add(run, jobs)}
                 store.note_restored(stamp)
             held = store.count_runs()
     return len(added), held
@@ -55,4 +55,4 @@ def runs_in(report: Report) -> Iterator[tuple[Run, list[JobResult]]]:
     by_run = defaultdict(list)
     for job in report.jobs:
         by_run[job.run or (report.runs[0].id if len(report.runs) == 1 else "")].append(job)
-    return ((run, by_run[run.id]) for run in report.runs)
+    return ((run, whole_jobs(by_run[run.id])) for run in report.runs)

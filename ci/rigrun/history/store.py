@@ -96,7 +96,7 @@ def history_file() -> Path:
 
 
 def subject_of(job: JobResult) -> Subject:
-    return Subject(job.suite, job.name, hardware_label(job))
+    return Subject(job.suite, job.shard_of or job.name, hardware_label(job))
 
 
 def was_tried(job: JobResult) -> bool:

@@ -46,7 +46,7 @@ def _times_file(journal: Journal, job: Job) -> Path:
     """All shards must split by the same times, in a retry and a resumption too."""
     file = journal.folder / "test-times" / f"{digest([job.suite, job.whole_name])}.json"
     if not file.exists():
-        times = read_times(subject_of(journal.state.blank_result(job))._replace(job=job.whole_name))
+        times = read_times(subject_of(journal.state.blank_result(job)))
         longest = dict(heapq.nlargest(_TIMED_TESTS, times.items(), key=lambda item: item[1]))
         others = [seconds for test, seconds in times.items() if test not in longest]
         file.parent.mkdir(exist_ok=True)

@@ -49,7 +49,7 @@ def remember(folder: Path, state: State, results: Sequence[JobResult]) -> None:
         if failure != Failure():
             after[job.suite][name] = failure
         if is_complete and sessions and not state.run.selection.partial:
-            notes.write_times(subject_of(own[0])._replace(job=job.whole_name), _times(sessions))
+            notes.write_times(subject_of(own[0]), _times(sessions))
     for suite in (suite for suite in before if after[suite] != before[suite]):
         notes.write_failures(suite, after[suite])
 
