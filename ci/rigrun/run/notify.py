@@ -14,7 +14,6 @@ from rigrun.console.text import say
 from rigrun.errors import UserError
 from rigrun.history.changes import Colour, changes, colour_of, last_colours
 from rigrun.history.shards import whole_jobs
-from rigrun.history.shards import whole_jobs
 from rigrun.history.store import was_tried
 from rigrun.hosts.process import run_program
 from rigrun.hosts.program import confined
@@ -43,7 +42,7 @@ def notify(notices: Mapping[str, Notice], report: Report, folder: Path, cluster:
     """What goes wrong here is said, and changes no verdict."""
     if not notices:
         return
-    run, tried = report.runs[0], list(filter(was_tried, whole_jobs(whole_jobs(report.jobs))))
+    run, tried = report.runs[0], list(filter(was_tried, whole_jobs(report.jobs)))
     before = last_colours(run, tried)
     with contextlib.suppress(OSError, msgspec.DecodeError):
         before |= msgspec.json.decode((folder / _TOLD).read_bytes(), type=dict[str, Colour])
