@@ -14,7 +14,7 @@ from rigrun.execute.site import Site
 from rigrun.execute.variables import describe_devices, given_variables, inherited_patterns
 from rigrun.hosts.allocation import allocation_for
 from rigrun.node import job as node
-from rigrun.plan.job import MOST_PAIRS, Job, path_variable
+from rigrun.plan.job import MOST_PAIRS, Job, digest, path_variable
 
 
 def describe(launch: Launch) -> node.Job:
@@ -58,7 +58,7 @@ def describe(launch: Launch) -> node.Job:
         venv=venv.work if venv else None,
         hidden_venvs=_callers_venvs(venv.job) if venv else (),
         builds=_venv_build(launch),
-        project=job.project,
+        project=_project(launch),
         ports=(*spec.ports, "MASTER_PORT") if spec.nodes else spec.ports,
         nodes=spec.nodes or 0,
         devices=devices,
@@ -83,6 +83,12 @@ def _ccache(launch: Launch) -> node.Ccache | None:
     """A secret that was compiled in would stay there, out of the scrubber's sight."""
     spec, folder = launch.job.spec, f"{launch.site.facts.root}/ccache/objects"
     return node.Ccache(folder, is_read_only=launch.may_be_fork or bool(spec.secrets)) if spec.ccache else None
+
+
+def _project(launch: Launch) -> node.Project | None:
+    """A setup.py may choose what to build by a variable."""
+    project, env = launch.job.project, launch.inputs.toolkit | launch.job.env
+    return project and project._replace(key=project.key and digest([project.key, env]))
 
 
 def _copies(inputs: Inputs) -> dict[str, str]:

@@ -21,9 +21,10 @@ def install(project: Project, top: Path, backend: str) -> None:
     options = ["--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--use-pep517", "--ignore-installed"]
     options += ["--no-warn-script-location", "--disable-pip-version-check", "--no-compile", "--no-user"]
     editables = [word for folder in project.folders for word in ("--editable", str(top / folder))]
-    # -I would drop PYTHONPATH for pip alone, and not for the backend that it starts.
-    if editables and subprocess.call([sys.executable, "-I", "-m", "pip", "install", *options, *editables], env=env):
-        sys.exit("rigrun: the project could not be installed")
+    command = [sys.executable, "-I", "-m", "pip", "install", *options, *editables]  # PYTHONPATH is for pip's children
+    done = subprocess.run(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False)
+    if done.returncode:  # otherwise, a backend's warnings would bury the job's own output
+        sys.exit(f"{done.stdout.decode(errors='replace')}rigrun: the project could not be installed")
 
 
 def check(project: Project, top: Path) -> None:
@@ -48,5 +49,6 @@ def _url_of(package: metadata.Distribution) -> str:
 
 def main(described: str, top: str, backend: str) -> None:
     project = decode(described.encode())
-    install(project, Path(top).resolve(), backend)
+    if project.folders:
+        install(project, Path(top).resolve(), backend)
     check(project, Path(top))

@@ -15,6 +15,7 @@ import shlex
 import stat
 
 from rigrun.node import seals
+from rigrun.node.accelerators import DEVICE_VARIABLES
 from rigrun.node.attempt import Attempt, Outcome
 from rigrun.node.environment import select
 from rigrun.node.files import read_text, remove, replace_text, walk, write_text
@@ -23,7 +24,7 @@ from rigrun.node.schedulers import SCHEDULERS
 from rigrun.node.steps import command
 
 _PLACE = "\0place\0"
-_OF_ONE_ATTEMPT = ("RIGRUN_*", "TREE_*", "FILES_*", "XDG_*", "TMPDIR", "TERM")
+_OF_ONE_ATTEMPT = ("XDG_*", "TMPDIR", "TERM", *DEVICE_VARIABLES)
 _LARGEST = 1 << 20
 # All that an install writes if it only points at the tree. With anything else, it has compiled or copied code.
 _ONLY_POINTS = re.compile(
@@ -69,8 +70,8 @@ def top_of(attempt: Attempt) -> str:
 
 
 def _kept_in(attempt: Attempt) -> str:
-    """A setup.py may choose what to build by a variable, or by whether it finds a device."""
-    job, env = attempt.job, {**attempt.inherited, **attempt.job.env}
+    """A setup.py may choose what to build by what it inherits, or by whether it finds a device."""
+    job, env = attempt.job, attempt.inherited
     steady = sorted(env.items() - select(env, (*_OF_ONE_ATTEMPT, *SCHEDULERS[job.run.scheduler].VARIABLES)).items())
     facts = [job.project, top_of(attempt)[len(job.work) :], job.site_setup, steady, bool(attempt.devices)]
     return f"{os.path.dirname(job.venv or '')}/installs/{hashlib.sha256(repr(facts).encode()).hexdigest()[:20]}"
