@@ -1,7 +1,6 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import re
-import shlex
 import shutil
 import subprocess
 
@@ -61,10 +60,7 @@ def test_the_tutorial_from_start_to_end(rig):
     shutil.rmtree(rig.path / "suites")
     for name in ("noxfile.py", "tasks.py"):
         (rig.path / name).unlink()
-    steps = ["trap 'invoke lab down' EXIT"]
-    for language, text in blocks(PROJECT / "docs/tutorial.md"):
-        file = shlex.quote(text.partition("\n")[0].removeprefix("# "))
-        steps.append(text if language == "sh" else f"mkdir -p $(dirname {file}); printf %s {shlex.quote(text)} >{file}")
+    steps = ["trap 'invoke lab down' EXIT", *(text for _, text in blocks(PROJECT / "docs/tutorial.md"))]
     env = rig.env | IDENTITY | {"PATH": f"{BIN}:{rig.env['PATH']}"}
     done = subprocess.run(
         ["bash", "-ec", "\n".join(steps)], cwd=rig.path, env=env, capture_output=True, text=True, check=False
