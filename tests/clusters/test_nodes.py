@@ -25,11 +25,12 @@ def test_each_node_runs_the_job_and_the_first_failure_ends_it(lab_rig, image):
     jobs = {
         "meet": {"run": f'{SAY}; {sys.executable} -c "$MEET"', "env": {"MEET": MEET}},
         "boxed": {"run": SAY, "image": image, "run_options": "--shm-size 1g"},
+        "loud": {"run": f"seq 200000; {SAY}"},
         "fails": {"run": f"{LINGER}; ((NODE_RANK == 0)) || {{ {fails}; }}; wait", "cleanup": SAY},
     }
     rig.suite({name: usual | job for name, job in jobs.items()})
     run = rig.run("--cluster", LOGIN, env={"TOKEN": "hunter2hunter2"})
-    assert run.verdicts == {"meet": "passed", "boxed": "passed", "fails": "exit"}, run.output
+    assert run.verdicts == {"meet": "passed", "boxed": "passed", "loud": "passed", "fails": "exit"}, run.output
     assert "met 1" in run.log("meet")
     for name in jobs:
         for rank, node in enumerate(("gpu1", "gpu2")):

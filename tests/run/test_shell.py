@@ -48,4 +48,10 @@ def test_a_terminal_reaches_a_container_under_slurm_over_ssh(lab_rig, image):
             seen += os.read(ours, 4096)
         assert (shell.wait(60), b"made 2, 2, 0, 0,1, data in cuda" in seen) == (5, True), seen
     os.close(ours)
+
+    killed = rig.spawn(*words[3:], "--", "echo open; sleep 100")
+    assert killed.process.stdout.readline() == "open\n"
+    killed.process.kill()
+    killed.wait(60)
+    wait_for(lambda: not rig.lab.squeue())
     assert not rig.lab.podman("ps", "--all", "--quiet").strip()

@@ -9,7 +9,10 @@ from __future__ import annotations
 import os
 import shlex
 import signal
+import subprocess
 import sys
+import threading
+import time
 from typing import Mapping, NamedTuple
 
 from rigrun.node import processes
@@ -19,6 +22,7 @@ from rigrun.node.environment import inherit
 from rigrun.node.errors import NodeError
 from rigrun.node.files import describe_error, read_text, remove, write_text
 from rigrun.node.job import Job, read_script, write_script
+from rigrun.node.messages import decode, encode
 from rigrun.node.reasons import Reason
 from rigrun.node.schedulers import BATCH_SCHEDULERS
 from rigrun.node.status import WAITING, read_status
@@ -41,6 +45,7 @@ from rigrun.node.steps import (
 
 _SECONDS = 4 * 3600  # a forgotten shell must not hold its devices for ever
 _CANNOT_START = 2
+_OWNER = "owner"
 
 
 class Request(NamedTuple):
@@ -52,7 +57,7 @@ class Request(NamedTuple):
 
 
 def prepare(request: Request, secret_values: Mapping[str, str]) -> str:
-    """Returns the script to open."""
+    """Returns the script to open. The shell lasts only as long as the process that is called here."""
     try:
         job = read_script(os.fsencode(read_text(f"{request.attempt}/job.sh")))
     except ValueError:
@@ -76,6 +81,7 @@ def prepare(request: Request, secret_values: Mapping[str, str]) -> str:
     )
     os.makedirs(job.files)
     secrets.leave(job, secret_values)
+    write_text(f"{folder}/{_OWNER}", encode(processes.inspect(os.getpid())).decode())
     write_text(f"{folder}/job.sh", write_script(job))
     return f"{folder}/job.sh"
 
@@ -85,12 +91,12 @@ def remove_folder(script: str) -> None:
 
 
 def open_shell(script: str, is_allocated: str = "") -> int:
-    processes.signal_when_parent_ends(signal.SIGTERM)
     job = read_script(os.fsencode(read_text(script)))
+    if not is_allocated:
+        owner = decode(read_text(f"{job.folder}/{_OWNER}").encode())
+        threading.Thread(target=_end_with, args=[owner], daemon=True).start()
     if job.allocation and not is_allocated:
-        scheduler, itself = BATCH_SCHEDULERS[job.run.scheduler], [sys.executable, "-IS", "-X", "utf8", job.program]
-        words = [*scheduler.attached(job), *itself, "shell", script, "allocated"]
-        os.execvpe(words[0], words, scheduler.environment(job))
+        return _in_allocation(job, script)
     processes.become_supervisor_of(job.tag)
     shell = _Shell(job)
     try:
@@ -103,6 +109,23 @@ def open_shell(script: str, is_allocated: str = "") -> int:
         return outcome.code
     print(f"rigrun: the shell ended with '{outcome.state}'{': ' * bool(outcome.note)}{outcome.note}", file=sys.stderr)
     return _CANNOT_START
+
+
+def _end_with(owner: processes.Process) -> None:
+    """ssh tells a command without a terminal nothing when its caller is killed. The node program leaves then."""
+    while owner.is_alive:
+        time.sleep(0.25)
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+def _in_allocation(job: Job, script: str) -> int:
+    scheduler, itself = BATCH_SCHEDULERS[job.run.scheduler], [sys.executable, "-IS", "-X", "utf8", job.program]
+    words = [*scheduler.attached(job), *itself, "shell", script, "allocated"]
+    with subprocess.Popen(words, env=scheduler.environment(job)) as launcher:
+        signal.signal(signal.SIGINT, lambda *_: None)
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, lambda *_: scheduler.cancel(job.run, job.tag, 0))
+    return launcher.returncode
 
 
 class _Shell(Attempt):
@@ -120,7 +143,7 @@ class _Shell(Attempt):
         files = (tree.reopen, gathered.name) if is_left else (tree.create, gathered.copy)
         for step in (devices.note_node, inputs.find, container.wake_engine, image.resolve, *files, venv.prepare):
             step(self)
-        for step in (ccache.prepare, ports.take, nodes.rendezvous, submissions.track, devices.take):
+        for step in (ccache.count, ccache.prepare, ports.take, nodes.rendezvous, submissions.track, devices.take):
             step(self)
         if not is_left:
             project.restore(self)
@@ -128,6 +151,7 @@ class _Shell(Attempt):
             return failure
         self.job, self._is_attached = self.job._replace(has_terminal=has_terminal), True
         self.outcome = command.run(self, self.job.command, self.job.timeout)
+        ccache.count(self)
         submissions.cancel(self)
         secrets.scrub_tree(self)
         return self.outcome

@@ -36,7 +36,7 @@ def supervise_rank() -> None:
     status_file = os.open(os.devnull, os.O_WRONLY)
     attempt = Attempt(job, status_file, inherit(job.inherited, job.withheld), order.secrets, echoes=True)
     attempt.env = {**order.env, "NODE_RANK": str(rank)}
-    attempt.writable = [*order.writable, job.files]
+    attempt.readable, attempt.writable = list(order.readable), [*order.writable, job.files]
     is_over = threading.Event()
     listener = threading.Thread(target=_keep_in_touch, args=(attempt, to_relay, is_over), daemon=True)
     listener.start()
@@ -44,6 +44,8 @@ def supervise_rank() -> None:
     is_over.set()
     listener.join()
     write_all(to_relay, REPORT + encode(Report(rank, attempt.outcome, attempt.devices, attempt.evidence)))
+    while os.read(0, 4096):  # Slurm drops the last output of a task that leaves while input still comes
+        pass
 
 
 def _own_part(job: Job, rank: int) -> Job:

@@ -16,6 +16,7 @@ class Order(NamedTuple):
     job: Job
     env: Mapping[str, str]
     secrets: Mapping[str, str]
+    readable: Sequence[str]
     writable: Sequence[str]
 
 

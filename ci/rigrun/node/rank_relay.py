@@ -30,13 +30,14 @@ def relay(reports: str, command: Sequence[str]) -> int:
 
         signal.signal(signal.SIGTERM, lambda *_: ranks.close())
         tell(order)
+        nodes = decode(order).job.nodes
         for line in launcher.stdout:
             if line.startswith(REPORT):
                 lines.append(line[len(REPORT) :].decode())
                 write_text(reports, "".join(lines))
                 outcome = decode(line[len(REPORT) :]).outcome
                 # After a limit the others are about to reach it too, and will then record where they hang.
-                if not (outcome.has_passed or outcome.state in (Reason.TIMEOUT, Reason.SILENCE)):
+                if len(lines) == nodes or not (outcome.has_passed or outcome.state in (Reason.TIMEOUT, Reason.SILENCE)):
                     ranks.close()
             elif line == ALIVE and time.monotonic() - told > _ALIVE_SECONDS:
                 told = time.monotonic()

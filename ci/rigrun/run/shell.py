@@ -1,7 +1,6 @@
 """`invoke shell`: opens a shell where a job of a run failed."""
 
 import contextlib
-import functools
 import os
 import shlex
 import signal
@@ -40,8 +39,7 @@ def open_shell(folder: Path, pattern: str, words: list[str]) -> int:
         command = host.attached([facts.python, "-IS", "-X", "utf8", request.program, "shell", script], has_terminal)
     signal.signal(signal.SIGINT, lambda *_: None)  # it is for the command
     try:
-        ends_with_us = functools.partial(processes.signal_when_parent_ends, signal.SIGTERM)
-        status = subprocess.call(command, preexec_fn=ends_with_us)
+        status = subprocess.call(command)
     finally:
         with contextlib.suppress(UserError):  # without its connection, the shell ends itself
             host.remote(runs.stop_attempt)(place.on_node, request.tag)

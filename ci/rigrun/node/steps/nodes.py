@@ -28,7 +28,7 @@ def run_on_each(attempt: Attempt) -> Outcome:
     job, file = attempt.job, f"{attempt.job.folder}/reports"
     program = [sys.executable, "-IS", "-X", "utf8", job.program]
     launch = BATCH_SCHEDULERS[job.run.scheduler].on_each_node(job.nodes)
-    order = encode(Order(job, attempt.env, dict(attempt.secrets), attempt.writable))
+    order = encode(Order(job, attempt.env, dict(attempt.secrets), attempt.readable, attempt.writable))
     # The launcher would answer TERM with KILL, so the relay passes the order to stop on.
     relay = Command([*program, "relay", file, *launch, *program, "rank"], ORIGINAL, order, launch[:1])
     outcome = attempt.execute(relay, job.tree, job.timeout + _MARGIN)

@@ -20,7 +20,7 @@ echo "export {index_variable}=$(seq -s, 0 $((${{#devices[@]}} - 1)))"
 
 def on_each_node(nodes: int) -> list[str]:
     """`--wait=0`, or a site's WaitTime would end the others soon after the first has finished."""
-    shape = f"--nodes={nodes}", f"--ntasks={nodes}", "--ntasks-per-node=1", "--whole", "--overlap", "--cpu-bind=none"
+    shape = f"--nodes={nodes}", f"--ntasks={nodes}", "--ntasks-per-node=1", "--whole", "--overlap"
     return ["srun", *shape, "--mpi=none", "--export=ALL", "--input=all", "--kill-on-bad-exit=1", "--wait=0"]
 
 
