@@ -1,9 +1,11 @@
 """The pytest plug-in beside xdist, pytest-split, a process for each test, and bare pytest."""
 
 import json
+import math
 import random
 import shlex
 import subprocess
+from statistics import NormalDist
 
 from tests.bench.link import behind_the_link
 from tests.bench.timing import Row, timed, tool
@@ -38,8 +40,8 @@ def measure(work):
 
 def sleepers(count, total):
     """Log-normal times: the longest tenth of the tests takes over half of the total."""
-    draw = random.Random(1)
-    seconds = [draw.lognormvariate(0, 1.5) for _ in range(count)]
+    seconds = [math.exp(NormalDist(0, 1.5).inv_cdf((n + 0.5) / count)) for n in range(count)]
+    random.Random(1).shuffle(seconds)
     seconds = [round(each * total / sum(seconds), 3) for each in seconds]
     return seconds, {"test_a.py": SLEEPERS.format(count=count, seconds=seconds)}
 

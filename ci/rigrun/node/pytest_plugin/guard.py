@@ -7,7 +7,6 @@ results, ends a test that hangs, records one that crashes, and forks a fresh chi
 from __future__ import annotations
 
 import faulthandler
-import json
 import os
 import signal
 import sys
@@ -16,18 +15,8 @@ import time
 from typing import IO, Mapping, NamedTuple, NoReturn
 
 from . import processes, records
-from .records import (
-    BAD,
-    COUNT,
-    POISONED,
-    Collection,
-    Result,
-    Settings,
-    read_collection,
-    read_results,
-    replace_text,
-    result_files,
-)
+from .records import BAD, COUNT, POISONED, Collection, Result, Settings
+from .tracking import Tracked, say
 
 DUMP_STACKS = signal.SIGRTMIN + 7
 _TICK = 0.2
@@ -60,7 +49,7 @@ def fork(session: str, settings: Settings) -> Earlier:
         try:
             earlier = guard.follow(child, captures)
         except OSError as error:  # nothing may unwind into the pytest that the child has gone on with
-            _say(f"the tests can no longer be followed: {error}")
+            say(f"the tests can no longer be followed: {error}")
             _exit(3)
 
 
@@ -69,49 +58,13 @@ def flush_output() -> None:
     sys.stderr.flush()
 
 
-class _Process:
-    """One that runs tests, as its file shows it."""
-
-    def __init__(self, path: str) -> None:
-        self.path, self.stacks = path, records.stacks_file(path)
-        self.pid = int(os.path.basename(path).partition(".")[0])
-        self.done = self.failed = self._offset = 0
-        self.last = b""  # its last whole line
-        self.quiet = 0.0  # in ticks' seconds, so that the time for which a job is suspended does not count
-
-    @property
-    def is_testing(self) -> bool:
-        return self.last.startswith(b'"')
-
-    def read(self) -> None:
-        with open(self.path, "rb") as file:
-            file.seek(self._offset)
-            lines = b"\n" + file.read()
-        if size := lines.rfind(b"\n"):
-            self._offset, self.quiet = self._offset + size, 0
-            self.last = lines[lines.rfind(b"\n", 0, size) + 1 : size + 1]
-            self.done += lines.count(b"\n[", 0, size)
-            self.failed += sum(lines.count(f'\n["{status}"'.encode(), 0, size) for status in BAD)
-
-    def fail(self, message: str, printed: str = "") -> None:
-        """Once it is dead."""
-        self.read()
-        if self.is_testing:
-            output = printed + records.read_stacks(self.path)
-            _say(f"{json.loads(self.last)} failed: {message}\n{output}")
-            with open(self.path, "a") as file:
-                file.truncate(self._offset)
-                file.write(json.dumps(Result("failed", self.quiet, message, output)) + "\n")
-            self.read()
-
-
 class _Guard:
     def __init__(self, session: str, settings: Settings) -> None:
         self._session = session
         self._settings = settings
         self._timeout = settings.test_timeout
         self._strangers = processes.descendants(os.getpid())  # a shell may leave its children to its last command
-        self._processes: dict[str, _Process] = {}
+        self._processes: dict[str, Tracked] = {}
         self._hung: set[int] = set()
         self._collection: Collection | None = None
         self._shown = ""
@@ -137,11 +90,11 @@ class _Guard:
             _exit(code or 0)
         self._end_leftovers()
         is_over = done >= len(self._collection.wanted) and not self._collection.junit  # which a process must write
-        results = dict(read_results(self._session))
+        results = dict(records.read_results(self._session))
         must_stop = any(self._settings.stops_at(test) for test, result in results.items() if result.status in BAD)
         if is_over or must_stop or 0 < self._collection.maxfail <= failed:
-            _exit(1)
-        _say("the other tests go on in a fresh process")
+            _exit(min(failed, 1))
+        say("the other tests go on in a fresh process")
         return Earlier(results, failed)
 
     def _wait(self) -> int | None:
@@ -166,27 +119,30 @@ class _Guard:
         for process in self._processes.values():
             process.quiet += _TICK
             limit = self._timeout if process.is_testing else _LEAVING_SECONDS if process.last == POISONED else None
-            if limit and process.quiet - _TICK >= limit and process.pid not in self._hung and _is_alive(process):
+            if process.is_testing and process.pid != self._child and not processes.parent_of(process.pid):
+                if not self._is_stopped:
+                    process.fail(self._why_dead(process, None))  # a worker of xdist
+            elif limit and process.quiet - _TICK >= limit and process.pid not in self._hung:
                 self._end_hang(process)
-            elif process.is_testing and process.pid != self._child and not (self._is_stopped or _is_alive(process)):
-                process.fail(self._why_dead(process, None))  # a worker of xdist
         self._count()
         signal.setitimer(signal.ITIMER_REAL, _TICK)
 
     def _read(self) -> None:
-        self._collection = self._collection or read_collection(self._session)
-        for path in result_files(self._session):
-            self._processes.setdefault(path, _Process(path)).read()
+        self._collection = self._collection or records.read_collection(self._session)
+        for path in records.result_files(self._session):
+            self._processes.setdefault(path, Tracked(path)).read()
 
     def _count(self) -> tuple[int, int]:
         done, failed = (sum(getattr(it, name) for it in self._processes.values()) for name in ("done", "failed"))
         if self._collection and (text := f"{done} {failed} {len(self._collection.wanted)}") != self._shown:
             self._shown = text
-            replace_text(f"{self._session}/../../{COUNT}", text)
+            records.replace_text(f"{self._session}/../../{COUNT}", text)
         return done, failed
 
-    def _end_hang(self, process: _Process) -> None:
+    def _end_hang(self, process: Tracked) -> None:
         """It is stopped for the last look, or the test after it could take the blame."""
+        if process.pid not in processes.descendants(os.getpid()):
+            return
         line = process.last
         processes.send(DUMP_STACKS, [process.pid])
         deadline = time.monotonic() + 2
@@ -202,7 +158,7 @@ class _Guard:
             os.truncate(process.stacks, 0)
             processes.send(signal.SIGCONT, [process.pid])
 
-    def _why_dead(self, process: _Process, code: int | None) -> str:
+    def _why_dead(self, process: Tracked, code: int | None) -> str:
         if process.pid in self._hung:
             return f"it ran past its test_timeout of {self._timeout or 0:g} s"
         if code is None:
@@ -217,18 +173,10 @@ class _Guard:
             time.sleep(0.01)
 
 
-def _is_alive(process: _Process) -> bool:
-    return process.pid in processes.descendants(os.getpid())
-
-
 def _tail(file: IO[bytes]) -> str:
     with file:
         file.seek(max(0, file.seek(0, os.SEEK_END) - records.LONGEST_TEXT))
         return file.read().decode(errors="replace")
-
-
-def _say(text: str) -> None:
-    os.write(2, f"\nrigrun: {text}\n".encode(errors="replace"))
 
 
 def _exit(code: int | None) -> NoReturn:

@@ -34,7 +34,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str], 
         session = _new_session(os.path.dirname(os.path.dirname(hidden[VARIABLE])))
         earlier = guard.fork(session, settings)
         early_config.pluginmanager.register(Controller(session, hidden))
-    if earlier.failures:
+    if earlier.results:
         options.cov_append = True  # or pytest-cov would erase what the process before has measured
     recorder = Recorder(session, settings, earlier)
     early_config.add_cleanup(recorder.close)

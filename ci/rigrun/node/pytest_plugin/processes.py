@@ -30,14 +30,20 @@ def end_with_parent() -> None:
     _prctl(_SET_DEATH_SIGNAL, signal.SIGKILL)
 
 
+def parent_of(pid: int) -> int:
+    """0 if it is dead."""
+    with contextlib.suppress(OSError, ValueError), open(f"/proc/{pid}/stat", "rb") as file:
+        state, parent = file.read().rpartition(b")")[2].split()[:2]
+        return 0 if state == b"Z" else int(parent)
+    return 0
+
+
 def descendants(root: int, but: Collection[int] = ()) -> list[int]:
     """The living ones, without the families of `but`."""
     children = defaultdict(list)
     for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
-        with contextlib.suppress(OSError, ValueError), open(f"/proc/{pid}/stat", "rb") as file:
-            state, parent = file.read().rpartition(b")")[2].split()[:2]
-            if state != b"Z" and pid not in but:
-                children[int(parent)].append(pid)
+        if pid not in but:
+            children[parent_of(pid)].append(pid)
     found = [root]
     for pid in found:
         found += children.pop(pid, ())

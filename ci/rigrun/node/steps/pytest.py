@@ -12,7 +12,19 @@ from rigrun.node.job import Job
 from rigrun.node.pytest_plugin.records import MODULE, SESSIONS, VARIABLE
 from rigrun.node.shell import read_script
 
-FILES = ("__init__", "choice", "guard", "plugin", "poison", "processes", "recorder", "records", "selector", "workers")
+FILES = (
+    "__init__",
+    "choice",
+    "guard",
+    "plugin",
+    "poison",
+    "processes",
+    "recorder",
+    "records",
+    "selector",
+    "tracking",
+    "workers",
+)
 # The site's set-up and the image may have set these, so they are extended in the job's own shell.
 _EXPORTS = (
     "export PYTHONPATH=${{PYTHONPATH:+$PYTHONPATH:}}{folder} {variable}={folder}/settings.json"

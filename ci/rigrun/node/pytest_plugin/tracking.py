@@ -1,0 +1,47 @@
+"""Follows a process that runs tests by the file that it writes, and finishes that file if the process cannot."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from . import records
+from .records import BAD, Result
+
+
+class Tracked:
+    def __init__(self, path: str) -> None:
+        self.path, self.stacks = path, records.stacks_file(path)
+        self.pid = int(os.path.basename(path).partition(".")[0])
+        self.done = self.failed = self._offset = 0
+        self.last = b""  # its last whole line
+        self.quiet = 0.0  # in ticks' seconds, so that the time for which a job is suspended does not count
+
+    @property
+    def is_testing(self) -> bool:
+        return self.last.startswith(b'"')
+
+    def read(self) -> None:
+        with open(self.path, "rb") as file:
+            file.seek(self._offset)
+            lines = b"\n" + file.read()
+        if size := lines.rfind(b"\n"):
+            self._offset, self.quiet = self._offset + size, 0
+            self.last = lines[lines.rfind(b"\n", 0, size) + 1 : size + 1]
+            self.done += lines.count(b"\n[", 0, size)
+            self.failed += sum(lines.count(f'\n["{status}"'.encode(), 0, size) for status in BAD)
+
+    def fail(self, message: str, printed: str = "") -> None:
+        """Once it is dead."""
+        self.read()
+        if self.is_testing:
+            output = printed + records.read_stacks(self.path)
+            say(f"{json.loads(self.last)} failed: {message}\n{output}")
+            with open(self.path, "a") as file:
+                file.truncate(self._offset)
+                file.write(json.dumps(Result("failed", self.quiet, message, output)) + "\n")
+            self.read()
+
+
+def say(text: str) -> None:
+    os.write(2, f"\nrigrun: {text}\n".encode(errors="replace"))
