@@ -8,6 +8,7 @@ from rigrun.execute.attempt import run_tag
 from rigrun.node import processes
 from rigrun.node.detached.plan import blank, fill
 from tests.support.clusters import AWAIT_GO, await_starts, go, named, run_id, starts
+from tests.support.needs import need_python_3_8
 from tests.support.rig import is_running, wait_for
 
 SECRET = "s3cr3t-of-a-detached-run"
@@ -45,6 +46,7 @@ def driver_of(folder):
 
 def test_a_run_goes_on_to_its_end_on_the_cluster(lab_rig):
     rig = lab_rig
+    rig.cluster("cuda", python=need_python_3_8())
     jobs = {
         "build": {"run": f'echo "building $TOKEN"\n{AWAIT_GO}echo made >made', "cache": True, "secrets": ["TOKEN"]},
         "flaky": {"run": f"cat made; {SECOND_TIME}", "from": "build", "retries": 1},
@@ -131,6 +133,15 @@ def test_attach_takes_over_from_a_driver_that_was_killed(rig):
     go(rig)
     assert attach(rig, folder).verdicts == {"first": "passed", "second": "passed"}
     assert len(starts(rig, "first")) == 1
+
+
+def test_fail_fast_ends_the_others_with_nobody_attached(rig):
+    rig.suite(named({"slow": AWAIT_GO, "bad": 'until [[ -e $SCRATCH/slow.began ]]; do sleep 0.05; done; false'}))
+    folder = detach(rig, "--fail-fast", "--jobs", "2")
+    wait_for(lambda: starts(rig, "slow") and not processes_of(folder))
+    done = attach(rig, folder)
+    assert done.verdicts == {"slow": "cancelled", "bad": "exit"}
+    assert "--fail-fast, as bad" in done.jobs["slow"]["message"]
 
 
 @pytest.mark.parametrize("text", ['a "b" \\ \n é \udcff', "\\u0000work x\\u0000", r"\1 \g<0>"])

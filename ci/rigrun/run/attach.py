@@ -22,6 +22,7 @@ from rigrun.run.detached.replay import replay
 from rigrun.run.driver import Driver
 from rigrun.run.journal import Attached, Journal, places_of, read_state
 from rigrun.run.runner import run_and_report
+from rigrun.run.settling import why_fail_fast
 from rigrun.run.staging import Staging
 
 
@@ -43,7 +44,9 @@ def attach(folder: Path) -> bool:
             for problem in filter(None, (ending.problem for ending in follower.endings)):
                 say(f"Warning: the cluster could not go on: {problem}")
             is_unfinished = any(job.id not in state.results for job in planned.jobs)
-            going_on = _prepare_to_go_on(journal, places) if is_unfinished and not follower.is_cancelled else None
+            stops = [why_fail_fast(state, result) for result in state.results.values()]
+            stop = "invoke cancel" if follower.is_cancelled else next(filter(None, stops), "")
+            going_on = _prepare_to_go_on(journal, places) if is_unfinished and not stop else None
         except Interrupted:
             again = shlex.join(["invoke", "attach", "--run", str(folder)])
             raise UserError(f"the run goes on. To attach again: {again}") from None
@@ -55,7 +58,7 @@ def attach(folder: Path) -> bool:
                     progress.resumed(state.results)
                     Driver(journal, *going_on, progress).run()
             elif is_unfinished:
-                raise Interrupted("invoke cancel")
+                raise Interrupted(stop)
 
         ended = None if is_unfinished else max((ending.time for ending in follower.endings), default=None)
         return run_and_report(journal, places, finish, ended)

@@ -27,6 +27,12 @@ def settle(journal: Journal, progress: Progress, job: Job, result: JobResult, *,
     return job.id in state.results
 
 
+def why_fail_fast(state: State, result: JobResult) -> str:
+    """Empty unless this final result ends the run."""
+    is_failure = result.status in ("failed", "errored") and not result.quarantined
+    return f"--fail-fast, as {result.name} did not pass" if is_failure and state.planned.request.fail_fast else ""
+
+
 def allowance(state: State, job: Job, result: JobResult) -> int:
     """Of retries after results like this one."""
     devices = next(host.devices for host in state.run.provenance.hosts if host.cluster == job.cluster)

@@ -60,7 +60,7 @@ class Driver:
         self._retried: Counter[tuple[str, bool]] = Counter()
         self._tag = plan.first_tag
         self._events: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        self._is_terminated = False
+        self._is_terminated = self._has_failed_fast = False
 
     def run(self) -> bool:
         """True if it came to the end."""
@@ -72,10 +72,10 @@ class Driver:
         try:
             while not self._must_leave():
                 self._handle(event)
+                if self._schedule.done or self._has_failed_fast:
+                    return True
                 for task in self._schedule.take():
                     self._start(task)
-                if self._schedule.done:
-                    return True
                 try:
                     event = self._events.get(timeout=_TICK)
                 except queue.Empty:
@@ -141,6 +141,7 @@ class Driver:
             self._schedule.retry(task)
         else:
             self._schedule.finish(task, passed=has_passed)
+            self._has_failed_fast = task.ends_run and not has_passed
 
     def _takes_retry(self, task: Task, reason: Reason, was_placed: bool) -> bool:
         """Failures and errors are counted apart."""

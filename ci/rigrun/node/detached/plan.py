@@ -24,6 +24,7 @@ class Task(NamedTuple):
     direct: Watch | None
     batch: Watch | None  # with both, it is queued unless its work is found done
     retries: Mapping[str, Sequence[int]]  # by reason: before it had devices or a node, and after
+    ends_run: bool  # if it does not pass
 
 
 class Left(NamedTuple):

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from rigrun.execute.attempt import Attempt, attempt_folder
 from rigrun.execute.describe import describe
 from rigrun.execute.launch import Need
+from rigrun.judge.quarantine import in_force, naming_job
 from rigrun.node.detached.plan import NUMBER, TAG, VARIANT, Left, Task, blank
 from rigrun.node.record import Record
 from rigrun.plan.job import Job
@@ -31,6 +32,7 @@ class Tasks(Launches):
             direct=ways.get(False),
             batch=ways.get(True),
             retries=self._retries(job),
+            ends_run=self._ends_run(job),
         )
         return task, launch.attempt
 
@@ -39,6 +41,14 @@ class Tasks(Launches):
         state = self._journal.state
         record = self._journal.record_of(job) if job.id in state.latest else Record()
         return Left(super()._files(job), record, went_wrong(job.id, state))
+
+    def _ends_run(self, job: Job) -> bool:
+        """Only the judge can tell whether the quarantine covers a failure."""
+        state = self._journal.state
+        entries = in_force(state.run.quarantine)
+        has_tests = job.spec.junit or job.spec.reader or job.spec.pytest
+        may_be_excused = naming_job(entries, state.blank_result(job)) or (has_tests and any(it.test for it in entries))
+        return state.planned.request.fail_fast and not may_be_excused
 
     def _retries(self, job: Job) -> dict[str, list[int]]:
         state, node = self._journal.state, "any" if self._sites[job.cluster].host.cluster.batch else ""
