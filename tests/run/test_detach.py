@@ -113,7 +113,7 @@ def test_leaving_attach_ends_nothing_and_cancel_ends_all(rig):
     attached = rig.spawn("invoke", "attach", "--run", folder)
     wait_for(lambda: '"judged"' in (folder / "journal.jsonl").read_text())
     attached.process.send_signal(signal.SIGHUP)
-    assert "the run goes on" in attached.wait().stderr
+    assert "stays detached" in attached.wait().stderr
     assert is_running(pid)
     done = rig.invoke("cancel", "--run", folder, folder=folder)
     assert done.verdicts == {"quick": "passed", "slow": "cancelled", "never": "cancelled"}
@@ -136,7 +136,7 @@ def test_attach_takes_over_from_a_driver_that_was_killed(rig):
 
 
 def test_fail_fast_ends_the_others_with_nobody_attached(rig):
-    rig.suite(named({"slow": AWAIT_GO, "bad": 'until [[ -e $SCRATCH/slow.began ]]; do sleep 0.05; done; false'}))
+    rig.suite(named({"slow": AWAIT_GO, "bad": "until [[ -e $SCRATCH/slow.began ]]; do sleep 0.05; done; false"}))
     folder = detach(rig, "--fail-fast", "--jobs", "2")
     wait_for(lambda: starts(rig, "slow") and not processes_of(folder))
     done = attach(rig, folder)

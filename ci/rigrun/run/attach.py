@@ -47,9 +47,10 @@ def attach(folder: Path) -> bool:
             stops = [why_fail_fast(state, result) for result in state.results.values()]
             stop = "invoke cancel" if follower.is_cancelled else next(filter(None, stops), "")
             going_on = _prepare_to_go_on(journal, places) if is_unfinished and not stop else None
-        except Interrupted:
+        except (Interrupted, UserError) as error:
             again = shlex.join(["invoke", "attach", "--run", str(folder)])
-            raise UserError(f"the run goes on. To attach again: {again}") from None
+            why = f"stopped by {error}" if isinstance(error, Interrupted) else str(error).rstrip(".")
+            raise UserError(f"{why}. The run stays detached. To attach again: {again}") from None
 
         def finish() -> None:
             if going_on:

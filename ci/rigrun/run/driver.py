@@ -29,7 +29,7 @@ from rigrun.run.launches import Launches
 from rigrun.run.placement import Placement
 from rigrun.run.referee import Referee
 from rigrun.run.retention import Retention
-from rigrun.run.settling import block, settle, settle_unrunnable
+from rigrun.run.settling import block, settle, settle_unrunnable, why_fail_fast
 from rigrun.run.staging import Staging
 
 T = TypeVar("T")
@@ -187,9 +187,8 @@ class Driver:
             self._release_trees(job)
         for blocked in self._schedule.finish(job, passed=result.status == "passed"):
             block(self._journal, self._progress, blocked, job)
-        is_failure = result.status != "passed" and not self._state.results[job.id].quarantined
-        if is_failure and self._state.planned.request.fail_fast and not self._schedule.done:
-            raise Interrupted(f"--fail-fast, as {job.name} did not pass")
+        if (why := why_fail_fast(self._state, self._state.results[job.id])) and not self._schedule.done:
+            raise Interrupted(why)
 
 
 def _raise(error: BaseException) -> None:

@@ -42,8 +42,6 @@ class Request(Struct, frozen=True, kw_only=True):
             raise UserError("--against needs a branch, tag or commit, such as main.")
         if self.against and self.detach:
             raise UserError("--against decides on this machine when to stop measuring, so it takes no --detach.")
-        if self.fail_fast and self.detach:
-            raise UserError("--fail-fast needs this machine to judge each job as it ends, so it takes no --detach.")
         if self.json and not self.dry_run:
             raise UserError("--json goes with --dry-run. A run writes report.json into its folder.")
 
