@@ -140,6 +140,7 @@ class JobResult(Struct, frozen=True, kw_only=True):
     failed_tests: dict[str, Mark | None] = {}
     flaky_tests: tuple[str, ...] = ()
     quarantined: tuple[KnownBad, ...] = ()  # the entries that cover all that went wrong in it
+    also_failed: Reason | None = None  # in a step after its failed command
     unfinished: str = ""  # why its failed tests may not be all that is wrong
     tests: int = 0  # that ran
     test_count: Check | None = None  # that number beside its history

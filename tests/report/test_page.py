@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from rigrun.report.merge import merge_reports
-from rigrun.results import Check, Difference
+from rigrun.results import Check, Difference, KnownBad
 from tests.bench.merge import write_files
 from tests.report.samples import START, bad, finish, job, nightly, sampled
 
@@ -202,3 +202,12 @@ def test_differences_from_a_baseline_are_listed_with_the_worst_first(tmp_path, s
     row = show(tmp_path).locator("section", has_text="Against the baseline").locator("tbody tr").first
     for text in ("inconclusive", MARKUP, "-3.0%", "-8.0% to +1.0%"):
         expect(row).to_contain_text(text)
+
+
+def test_the_quarantine_is_apart_from_the_failures(show, tmp_path):
+    entry = KnownBad(job="bad", reason=MARKUP, until="2999-01-01")
+    finish(tmp_path, job("good"), job("bad", "failed", reason="exit"), quarantine=(entry,))
+    page = show(tmp_path)
+    expect(page.locator("h1")).to_have_text("OK")
+    expect(page.locator("#quarantine")).to_contain_text(MARKUP)
+    expect(page.locator("#failures")).to_have_count(0)

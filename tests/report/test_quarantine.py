@@ -148,14 +148,16 @@ def test_a_run_goes_on_past_quarantined_failures(rig):
             "unit": {"run": tests, "junit": "r.xml"},
             "next": {"from": "unit", "run": "test -e made"},
             "broken": {"run": "false"},
+            "dirty": {"run": tests, "junit": "r.xml", "cleanup": "false"},
             "early": {"run": f"{tests}; echo more", "junit": "r.xml"},
         }
     )
     entry = {"reason": "driver 580", "until": "2999-01-01"}
     rig.write("ci/quarantine.yaml", [{"test": "bad", **entry}, {"test": "good", **entry}, {"job": "broken", **entry}])
     early = rig.run()
-    assert (early.status, len(early.report["why_not_ok"])) == (1, 1)
-    assert "stopped before its end" in early.report["why_not_ok"][0]
+    assert (early.status, len(early.report["why_not_ok"])) == (1, 2)
+    assert "for the reason 'cleanup'" in early.report["why_not_ok"][0]
+    assert "stopped before its end" in early.report["why_not_ok"][1]
 
     run = rig.run("--only", "next", "--only", "broken")
     assert (run.status, run.verdicts) == (0, {"unit": "passed", "next": "passed", "broken": "exit"}), run.output

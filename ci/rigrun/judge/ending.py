@@ -3,15 +3,25 @@
 import re
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from rigrun.load.suite import JobSpec
 from rigrun.node.files import read_text
+from rigrun.node.record import read_record
 from rigrun.node.steps.command import LAST_COMMAND
+from rigrun.results import JobResult, Reason
 
 _IGNORES_FAILURES = re.compile(r"\|\||\bset \+e")
 
 
-def why_unfinished(spec: JobSpec, attempt_folder: Path) -> str:
+def with_ending(result: JobResult, spec: JobSpec, attempt_folder: Path) -> JobResult:
     """For a command that exited with an error."""
+    if also := read_record(attempt_folder).also_failed:
+        return replace(result, also_failed=Reason(also), unfinished=f"it also failed for the reason '{also}'")
+    return replace(result, unfinished=why_unfinished(spec, attempt_folder)) if result.reason is Reason.TESTS else result
+
+
+def why_unfinished(spec: JobSpec, attempt_folder: Path) -> str:
     if (spec.nodes or 1) > 1:
         return "its other nodes were stopped"
     *earlier, final = _statements(spec.run)

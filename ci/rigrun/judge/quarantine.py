@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from rigrun.judge.junit.read import Suite
 
 # These harm other jobs, or the machine.
-_NEVER_COVERED = (Reason.KEPT_SECRET, Reason.WROTE_TO_INPUT, Reason.CLEANUP)
+_NEVER_COVERED = frozenset([Reason.KEPT_SECRET, Reason.WROTE_TO_INPUT, Reason.CLEANUP])
 _job_matcher = functools.cache(name_matcher)
 
 
@@ -31,7 +31,8 @@ def naming_job(entries: Iterable[KnownBad], job: JobResult) -> tuple[KnownBad, .
 
 def covering_job(entries: Iterable[KnownBad], job: JobResult) -> tuple[KnownBad, ...]:
     """A cluster's fault or a cancellation is not what the job is known for."""
-    is_coverable = job.awaited_failed_need or (job.status == "failed" and job.reason not in _NEVER_COVERED)
+    is_harmless = _NEVER_COVERED.isdisjoint([job.reason, job.also_failed])
+    is_coverable = job.awaited_failed_need or (job.status == "failed" and is_harmless)
     return naming_job(entries, job) if is_coverable else ()
 
 

@@ -116,6 +116,8 @@ class Attempt:
         if note:
             self.say(note)
         before = self.outcome
+        if not (before.has_passed or self.evidence.also_failed):
+            self.evidence = self.evidence._replace(also_failed=reason.value)
         self.outcome = Outcome(reason if before.has_passed else before.state, before.code, before.note or note)
 
     @property

@@ -21,6 +21,7 @@ class Record(NamedTuple):
     image_digest: str = ""  # by which a registry serves it
     stale: Mapping[str, str] = {}  # files of $JOB_DIR, each with the file that the tree came with and that it copies
     altered: str = ""  # the variable of the input that changed while it ran
+    also_failed: str = ""  # why it would have failed after its command, had that passed
     node: str = ""  # as its scheduler calls it
     numbers: Mapping[str, str] = {}  # that node's, of its devices, by the job's own names for them
     usage: Mapping[str, object] = {}

@@ -9,7 +9,7 @@ from rigrun.comparison.judging import compared
 from rigrun.execute.attempt import AttemptResult
 from rigrun.history.gate import apply_gates
 from rigrun.judge.devices import disturbance
-from rigrun.judge.ending import why_unfinished
+from rigrun.judge.ending import with_ending
 from rigrun.judge.quarantine import excuse_tests
 from rigrun.judge.readers import has_own_reader
 from rigrun.judge.verdict import judge
@@ -32,8 +32,8 @@ def examine(journal: Journal, ended: AttemptResult, patience: float = math.inf) 
         ended = replace(ended, fault=_scrub(journal.folder / ended.attempt.folder, others) or ended.fault)
     result = judge(job, ended, journal.folder, state.blank_result(job), patience)
     result = compared(job, ended.attempt, journal.folder, result, patience)
-    if result.reason is Reason.TESTS and ended.status.code:
-        result = replace(result, unfinished=why_unfinished(job.spec, journal.folder / ended.attempt.folder))
+    if ended.status.code:
+        result = with_ending(result, job.spec, journal.folder / ended.attempt.folder)
     result = excuse_tests(result, state.run.quarantine, journal.folder)
     if job.is_baseline:  # it only makes an input, so the report does not count its tests
         result = replace(result, junit=(), tests=0, metrics={}, curves={})
