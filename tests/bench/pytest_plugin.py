@@ -95,7 +95,8 @@ def balance(work):
     )
     durations = {f"test_a.py::test_sleeps[{n}]": each for n, each in enumerate(seconds)}
     (rig.path / "app/.test_durations").write_text(json.dumps(durations))
-    split = f"seq {DEVICES} | xargs -P {DEVICES} -n 1 $pytest -p pytest_split.plugin --splits {DEVICES} {{}} --group"
+    group = f"$pytest -p pytest_split.plugin --splits {DEVICES} --group $0 {{}} || (($? == 5))"  # it may be empty
+    split = f"export pytest; seq {DEVICES} | xargs -P {DEVICES} -n 1 bash -c '{group}'"
     xdist = f"$pytest -p xdist.plugin --basetemp=tmp -n {DEVICES}"
     peers = {
         "pytest -n 8": xdist,
