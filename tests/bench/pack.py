@@ -1,6 +1,5 @@
 """Short one-device jobs behind a Prolog of 2 s: in a shared allocation, beside bare sbatch and ReFrame."""
 
-import os
 from pathlib import Path
 
 from tests.bench.engine import install_reframe
@@ -8,7 +7,7 @@ from tests.bench.timing import Row, timed, tool
 from tests.support.lab import Lab, LabRig
 from tests.support.rig import wait_for
 
-JOBS, CHAIN = int(os.environ.get("BENCH_JOBS", "100")), 10
+JOBS, CHAIN = 100, 10
 SBATCH = "sbatch --parsable --partition=cuda --gres=gpu:1 --output=/dev/null --wrap=true"
 AWAIT = "while [[ $(squeue --noheader) ]]; do sleep 0.2; done"
 ARRAY = f"{SBATCH} --array=1-{JOBS} && {AWAIT}"
