@@ -1,8 +1,7 @@
 """Shared allocations, on the lab."""
 
+import re
 import shutil
-
-import pytest
 
 from tests.support.clusters import AWAIT_GO, LOGIN, SLURM_OVER_SSH, await_starts, go, named, starts
 from tests.support.devices import install_devices, note, noted, set_device, until
@@ -20,7 +19,8 @@ def test_jobs_share_one_allocation_of_the_size_that_they_need(lab_rig):
     rig = lab_rig
     rig.cluster(SLURM_OVER_SSH, slurm={"pack": 2, "retries": 0})
     test = {"needs": ["build"], "devices": 1, "run": f"{_together(3)}; srun printenv CUDA_VISIBLE_DEVICES"}
-    build = 'echo "$TOKEN[$CUDA_VISIBLE_DEVICES]"; squeue -hj $SLURM_JOB_ID -o %b; sbatch --hold --wrap=true >/dev/null'
+    build = 'echo "$TOKEN[$(srun printenv CUDA_VISIBLE_DEVICES)]"; squeue -hj $SLURM_JOB_ID -o %b'
+    build += "; sbatch --hold --wrap=true >/dev/null"
     jobs = {"build": {"run": build, "secrets": ["TOKEN"]}, **dict.fromkeys("abc", test)}
     jobs["fails"] = {"needs": ["a"], "run": "exit 3"}
     jobs["killed"] = {"needs": ["a"], "run": f"setsid sleep 99 & {note('pids', '$!')}; kill -KILL $PPID; wait"}
@@ -52,31 +52,35 @@ def test_what_would_outlast_it_gets_its_own_and_it_is_given_back_without_the_run
     assert [len(starts(rig, name)) for name in jobs] == [1, 1]
 
 
-@pytest.mark.parametrize("loss", ["preempted", "node-failure", "cancelled"])
-def test_the_loss_of_an_allocation_costs_a_retry_and_makes_no_pass(lab_rig, loss):
-    rig, lab = lab_rig, lab_rig.lab
+def _start_jobs_that_exit_0_on_a_signal(rig):
     rig.cluster(LOGIN, slurm={"pack": 1})
-    job = {"run": f"trap 'exit 0' TERM; {note('up')}; {AWAIT_GO}", "devices": 8, "needs": ["early"]}
-    rig.suite(named({"early": "true", "hit": job, "queued": job}))
+    job = {"run": f"trap 'exit 0' TERM; {note('up', '$N')}; {AWAIT_GO}", "devices": 8, "needs": ["early"]}
+    rig.suite(named({"early": "true", "a": job, "b": job}))
     started = rig.start("--cluster", LOGIN)
-    noted(rig, "up")
-    [first] = starts(rig, "hit")
-    if loss == "cancelled":
-        lab.scancel(first)
-        assert started.wait(40).verdicts == {"early": "passed", "hit": "cancelled", "queued": "cancelled"}
-        return
-    if loss == "preempted":
-        lab.sbatch("true", "--partition=urgent", "--nodelist=gpu1", "--gres=gpu:8")
-    else:
-        lab.scontrol("update", "nodename=gpu1", "state=down", "reason=test")
-        lab.scontrol("update", "nodename=gpu1", "state=resume")
-    noted(rig, "up", 2)
+    assert noted(rig, "up") == ["a"]
+    return started
+
+
+def test_preemption_and_the_loss_of_its_node_each_cost_one_retry(lab_rig):
+    rig, lab = lab_rig, lab_rig.lab
+    started = _start_jobs_that_exit_0_on_a_signal(rig)
+    lab.sbatch("true", "--partition=urgent", "--nodelist=gpu1", "--gres=gpu:8")
+    assert noted(rig, "up", 2) == ["a", "b"]
+    lab.scontrol("update", "nodename=gpu1", "state=down", "reason=test")
+    lab.call("scontrol", "update", "nodename=gpu1", "state=resume")  # refused if it is back by itself already
+    noted(rig, "up", 3)
     go(rig)
     run = started.wait()
     assert (run.status, run.report["totals"]["flaky"]) == (0, 0), run.output
-    assert {name: job["attempts"] for name, job in run.jobs.items()} == {"early": 1, "hit": 2, "queued": 1}
-    assert starts(rig, "hit") == [first, *starts(rig, "queued")]
-    assert loss in (run.folder / "journal.jsonl").read_text()
+    assert {name: job["attempts"] for name, job in run.jobs.items()} == {"early": 1, "a": 2, "b": 2}
+    assert len({*starts(rig, "a"), *starts(rig, "b")}) == 3
+    assert re.findall(r"retrying \w+ +([\w-]+)", run.output) == ["preempted", "node-failure"]
+
+
+def test_an_outside_scancel_ends_its_jobs_and_those_that_wait_for_it(lab_rig):
+    started = _start_jobs_that_exit_0_on_a_signal(lab_rig)
+    lab_rig.lab.scancel(*starts(lab_rig, "a"))
+    assert started.wait(60).verdicts == {"early": "passed", "a": "cancelled", "b": "cancelled"}
 
 
 def test_on_a_whole_node_jobs_take_its_sound_devices(lab_rig):
@@ -93,11 +97,12 @@ def test_on_a_whole_node_jobs_take_its_sound_devices(lab_rig):
 
 def test_inside_an_allocation_jobs_run_on_all_its_nodes_and_it_stays(lab_rig):
     rig = lab_rig
-    rig.suite(named(dict.fromkeys("abcd", _together(4)), devices=1))
+    flaky = {"needs": list("abcd"), "retries": 2, "run": "(($(wc -l <$SCRATCH/flaky.began) == 3))"}
+    rig.suite(named(dict.fromkeys("abcd", _together(4)) | {"flaky": flaky}, devices=1))
     script = f"{BIN / 'nox'} -s s -- --out o && squeue -ho '%i %T' && squeue -hs | grep -v extern | wc -l"
     salloc = shutil.which("salloc", path=rig.env["PATH"])
     run = rig.spawn(salloc, "-Q", "-N2", "--gres=gpu:2", "sh", "-c", script, folder=rig.path / "o").wait()
     assert run.status == 0, run.output
     assert sorted(noted(rig, "gpus.seen")) == ["gpu1:0", "gpu1:1", "gpu2:0", "gpu2:1"]
-    [job] = {start for name in "abcd" for start in starts(rig, name)}
+    [job] = {start for name in (*"abcd", "flaky") for start in starts(rig, name)}
     assert run.stdout.splitlines()[-2:] == [f"{job} RUNNING", "0"]

@@ -18,7 +18,7 @@ from rigrun.node.files import describe_error, is_disk_full, read_text, replace_t
 from rigrun.node.job import Job, write_script
 from rigrun.node.reasons import Fault, Reason
 from rigrun.node.schedulers import BATCH_SCHEDULERS
-from rigrun.node.schedulers.base import LimitError, Phase, RefusedError, Scheduler, UnavailableError
+from rigrun.node.schedulers.base import LimitError, Phase, RefusedError, Scheduler, UnavailableError, refusal
 from rigrun.node.status import parse_status, read_status, read_test_count, read_usage
 from rigrun.node.steps import secrets
 from rigrun.node.supervisor import supervise
@@ -138,10 +138,8 @@ class Watcher:
             replace_text(f"{job.folder}/job.sh", write_script(job), 0o777)
             secrets.leave(job, watch.secrets if job.allocation else {})
             self._scheduler.submit(job, start, functools.partial(self.inbox.put, None))
-        except RefusedError as error:
-            tracker.end(Fault(Reason.SUBMIT, str(error)))
-        except OSError as error:
-            tracker.end(Fault(Reason.SETUP, f"it could not be started: {describe_error(error)}"))
+        except (RefusedError, OSError) as error:
+            tracker.end(refusal(error))
         tracker.unsubmitted = None
         self._changed = self._submitted = time.monotonic()
         # Whoever stopped the run meanwhile may have read the queue too early.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 import os
 import time
@@ -14,7 +13,6 @@ from rigrun.node.allocation import UNLIMITED, Size, combine, total
 from rigrun.node.devices import set_aside
 from rigrun.node.files import replace_text
 from rigrun.node.job import Job, Run, write_script
-from rigrun.node.messages import encode
 from rigrun.node.packing.board import Board
 from rigrun.node.packing.sizing import Offer, fits, pack_of, request_for, size_for
 from rigrun.node.reasons import Fault, Reason
@@ -45,6 +43,8 @@ class Allocations:
         cancelled = {}
         for tag, result in polled.items():
             reason = result.fault and result.fault.reason
+            if reason:  # on a node that its scheduler has lost, the worker may live on
+                stop_files.order_stop(self._run, tag)
             if result.phase in (Phase.QUEUED, Phase.RUNNING) and not reason:
                 self._note_live(tag, is_ending=result.is_ending)
             elif offer := self.live.pop(tag, None):
@@ -61,7 +61,10 @@ class Allocations:
         return cancelled
 
     def _note_live(self, tag: str, *, is_ending: bool) -> None:
-        self.live[tag] = offer = self._board.read(tag, "status") or self._board.read(tag, "asked")
+        offer = self._board.read(tag, "offer") or self._board.read(tag, "asked")
+        if not offer:  # the run's folder was removed
+            return
+        self.live[tag] = offer
         if offer.node:
             self._granted[offer.slot] = offer
         if is_ending:
@@ -120,14 +123,16 @@ class Allocations:
     def _offer_for(self, job: Job, held: Size) -> Offer | None:
         """What a new allocation would have, if the job fits into that."""
         assert job.allocation
-        pack, slots = pack_of(job), {offer.slot for offer in self.live.values()}
-        slot = next(slot for slot in itertools.count() if slot not in slots)
+        pack, taken = pack_of(job), {offer.slot for offer in self.live.values()}
+        free = [slot for slot in range(pack.limit) if slot not in taken] or sorted(taken)
         node, seconds = self._batch.limits(job.allocation)
         size = size_for(job, combine(min, node, self._ceilings.get(pack.kind, UNLIMITED)), held)
-        offer = Offer(pack.kind, size, seconds, slot)
-        if pack.inside and (known := self._granted.get(slot % pack.limit)):  # a node of the user's has what it had
-            offer = known._replace(slot=slot, node="")
-        return offer if fits(job, offer, time.time()) and self._unused[pack.kind] < _MOST_UNUSED else None
+        for slot in free if self._unused[pack.kind] < _MOST_UNUSED else ():
+            # In the user's allocation a slot is a node, which has what it had before.
+            offer = (pack.inside and self._granted.get(slot)) or Offer(pack.kind, size, seconds, slot)
+            if fits(job, offer, time.time()) and offer.node not in self._set_aside[1]:
+                return offer
+        return None
 
     def _add(self, job: Job, held: Size) -> Offer | None:
         pack = pack_of(job)
@@ -140,7 +145,7 @@ class Allocations:
         inherited = [*job.inherited, *pack.inherited]
         worker = job._replace(tag=tag, folder=folder, command="", inherited=inherited, allocation=asked)
         os.makedirs(folder, exist_ok=True)
-        replace_text(f"{folder}/asked", encode(offer).decode())
+        self._board.write(tag, "asked", offer)
         replace_text(f"{folder}/job.sh", write_script(worker, "work"), 0o777)
         try:
             self._batch.submit_shared(worker, offer.slot)

@@ -3,7 +3,7 @@
     queue/TAG         a job that waits
     claims/TAG        a link to the tag of the allocation that has taken it; only one can make it
     done/TAG          once its processes are gone, a link to a word for how it ended
-    allocations/TAG/  as an attempt's folder; `status` holds the worker's offer, and `drain` makes it take no more
+    allocations/TAG/  as an attempt's folder; with what was `asked`, the worker's `offer`, and `drain` to take no more
 
 Folders are listed, because NFS then looks afresh, while it remembers for a minute that a name was missing.
 """
@@ -58,10 +58,11 @@ class Board:
     def take(self, tag: str, allocation: str) -> bool:
         """For a worker. A job may have been queued twice, and must run once."""
         is_new = tag not in self._claims
-        self._claims[tag] = taker = self.claim(tag, allocation)
-        if taker != OWN:
-            self.dequeue(tag)
-        return is_new and taker == allocation
+        with contextlib.suppress(OSError):  # on a full disk
+            self._claims[tag] = self.claim(tag, allocation)
+            if self._claims[tag] != OWN:
+                self.dequeue(tag)
+        return is_new and self._claims.get(tag) == allocation
 
     def claims(self) -> dict[str, str]:
         for tag in set(self._tags("claims")).difference(self._claims):
@@ -83,8 +84,11 @@ class Board:
     def folder_of(self, allocation: str) -> str:
         return f"{self._top}/allocations/{allocation}"
 
+    def write(self, allocation: str, name: str, value: Any) -> None:
+        replace_text(f"{self.folder_of(allocation)}/{name}", encode(value).decode())
+
     def read(self, allocation: str, name: str) -> Any:
-        """None until it is there."""
+        """None until it is written."""
         return _read(f"{self.folder_of(allocation)}/{name}") if self.has(allocation, name) else None
 
     def has(self, allocation: str, *names: str) -> bool:
@@ -109,4 +113,4 @@ class Board:
 
 def _read(file: str) -> Any:
     text = read_text(file)
-    return decode(text.encode()) if text.endswith("\n") else None
+    return decode(text.encode()) if text else None

@@ -40,9 +40,9 @@ class Node:
         names = {device: f"{name}:{self._numbers.get(device, device)}" for device in devices}
         self._pool = {device: it for device, it in names.items() if it not in worker.devices.excluded}
         count = len(self._pool) if devices else grant.size.devices
+        cpus = max(grant.size.cpus, count if pack_of(worker).inside else 0)  # salloc gives one, for any number of GPUs
         self.offer = asked._replace(
-            # As on any host, no device stays idle for want of a CPU.
-            size=grant.size._replace(devices=count, cpus=max(grant.size.cpus, count)),
+            size=grant.size._replace(devices=count, cpus=cpus),
             seconds=grant.seconds,
             ends=time.time() + grant.seconds,
             node=name,

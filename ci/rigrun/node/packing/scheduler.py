@@ -7,14 +7,14 @@ from typing import Callable, Mapping
 
 from rigrun.node import stop_files
 from rigrun.node.allocation import Allocation, Size
-from rigrun.node.files import describe_error, list_names, read_text
+from rigrun.node.files import list_names, read_text
 from rigrun.node.job import Job, Run, read_script
 from rigrun.node.packing.allocations import Allocations
 from rigrun.node.packing.board import FINISHED, OWN, VANISHED, Board
 from rigrun.node.packing.sizing import pack_of
 from rigrun.node.reasons import Fault, Reason
 from rigrun.node.schedulers import BATCH_SCHEDULERS
-from rigrun.node.schedulers.base import Phase, PollResult, Queue, RefusedError, UnavailableError
+from rigrun.node.schedulers.base import Phase, PollResult, Queue, RefusedError, UnavailableError, refusal
 from rigrun.node.status import read_status
 
 _OUT_OF_TIME = Fault(Reason.PREEMPTED, "the allocation that it shared reached its time limit")
@@ -37,7 +37,8 @@ class Packer:
             return
         asked = job.allocation
         # It must not wait for another node or a spare device where there is none.
-        spares = asked.spares and int(max(0, min(asked.spares, self._batch.limits(asked)[0].devices - asked.devices)))
+        most = self._batch.limits(asked)[0].devices if asked.spares and not pack_of(job).inside else 0
+        spares = int(max(0, min(asked.spares, most - asked.devices)))
         job = job._replace(allocation=asked._replace(avoid=self._batch.avoidable(asked, asked.avoid), spares=spares))
         self._board.enqueue(job)
         if not self._allocations.taker_of(job):
@@ -87,7 +88,7 @@ class Packer:
         except UnavailableError as error:
             complaint = str(error)
         except (RefusedError, OSError) as error:  # a partition that is down, or a full disk
-            fault = Fault(Reason.SUBMIT, str(error) if isinstance(error, RefusedError) else describe_error(error))
+            fault = refusal(error)
             return {
                 job.tag: PollResult(Phase.QUEUED, fault=None if self._allocations.taker_of(job) else fault)
                 for job in waiting
@@ -110,7 +111,7 @@ class Packer:
             except UnavailableError as error:
                 return PollResult(Phase.QUEUED, str(error))
             except (RefusedError, OSError) as error:
-                polled = PollResult(Phase.ENDED, fault=Fault(Reason.SUBMIT, str(error)))
+                polled = PollResult(Phase.ENDED, fault=refusal(error))
         self._board.dequeue(job.tag)
         return polled
 

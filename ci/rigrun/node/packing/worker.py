@@ -10,11 +10,10 @@ import signal
 import threading
 import time
 
-from rigrun.node import stop_files
+from rigrun.node import processes, stop_files
 from rigrun.node.allocation import Size, total
-from rigrun.node.files import list_names, write_all
+from rigrun.node.files import list_names
 from rigrun.node.job import Job, read_script
-from rigrun.node.messages import encode
 from rigrun.node.packing.board import FINISHED, SIGNALLED, VANISHED, Board
 from rigrun.node.packing.node import Node
 from rigrun.node.packing.sizing import fits, pack_of
@@ -31,13 +30,12 @@ def work(script: str, folder: str) -> int:
     with open(script, "rb") as file:
         job = read_script(file.read())
     try:
-        status_file = claim_status(folder)
+        os.close(claim_status(folder))
     except FileExistsError:
         return DUPLICATE
     board = Board(job.run)
     node = Node(job, board.read(job.tag, "asked"))
-    write_all(status_file, encode(node.offer))
-    os.close(status_file)
+    board.write(job.tag, "offer", node.offer)
     try:
         return Worker(job, board, node).run()
     finally:
@@ -97,6 +95,7 @@ class Worker:
         direct.submit(job, start, functools.partial(self._on_exit, job))
 
     def _supervise(self, job: Job) -> int:
+        processes.signal_when_parent_ends(signal.SIGTERM)  # the allocation ends with the worker
         return supervise(self._node.adapt(job), self._node.variables_for(job), None)
 
     def _on_exit(self, job: Job) -> None:

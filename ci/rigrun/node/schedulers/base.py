@@ -8,8 +8,9 @@ from typing import Callable, Mapping, NamedTuple, Protocol, Sequence
 from rigrun.node.accelerators.base import Accelerator
 from rigrun.node.allocation import Allocation, Size
 from rigrun.node.errors import NodeError
+from rigrun.node.files import describe_error
 from rigrun.node.job import Job, Run
-from rigrun.node.reasons import Fault
+from rigrun.node.reasons import Fault, Reason
 
 
 class UnavailableError(NodeError):
@@ -22,6 +23,12 @@ class LimitError(UnavailableError):
 
 class RefusedError(NodeError):
     """The scheduler will never take this job."""
+
+
+def refusal(error: RefusedError | OSError) -> Fault:
+    if isinstance(error, RefusedError):
+        return Fault(Reason.SUBMIT, str(error))
+    return Fault(Reason.SETUP, f"it could not be started: {describe_error(error)}")
 
 
 class Phase(Enum):

@@ -5,12 +5,12 @@ from __future__ import annotations
 import functools
 import math
 import re
-from typing import Mapping
+from typing import Mapping, Sequence
 
 from rigrun.node.allocation import UNLIMITED, Allocation, Size
 from rigrun.node.job import Job
 from rigrun.node.schedulers.base import Grant
-from rigrun.node.schedulers.slurm import inside, sbatch
+from rigrun.node.schedulers.slurm import avoiding, inside, sbatch
 from rigrun.node.schedulers.slurm.client import Controller
 from rigrun.node.schedulers.slurm.clock import parse_seconds
 from rigrun.node.schedulers.slurm.partitions import Partition, clusters_of, count_gres, partition_of
@@ -22,6 +22,12 @@ def submit_shared(worker: Job, slot: int) -> None:
         inside.start_step(worker, worker.allocation.pack.inside, slot)
     else:
         sbatch.submit(worker, int, lambda: None)
+
+
+def avoidable(asked: Allocation, nodes: Sequence[str]) -> list[str]:
+    if asked.pack and asked.pack.inside:  # which has a node for each worker
+        return list(dict.fromkeys(nodes))[: asked.pack.limit - 1]
+    return avoiding.avoidable(asked, nodes)
 
 
 def limits(asked: Allocation) -> tuple[Size, float]:
