@@ -88,7 +88,9 @@ def test_a_cluster_that_is_not_marked_as_slurm(lab_rig):
 
 def test_so_do_those_that_it_submits_through_a_login_node(lab_rig):
     rig, there = lab_rig, f"sbatch --hold $PWD/script; cd $JOB_DIR; sbatch {HELD}; squeue -h -t PD"
-    rig.suite({"t": {"run": f"echo '#!/bin/sh' >script; ssh -F {rig.lab.folder}/ssh_config lab \"{there}\""}})
+    ssh = f'ssh -F {rig.lab.folder}/ssh_config lab "{there}; touch $SCRATCH/go; cat"'  # it outlasts the job
+    waits = f"mkfifo open; exec 3<>open; {ssh} <&3 &\n{AWAIT_GO}until grep -q PD $JOB_DIR/../log; do sleep 0.1; done"
+    rig.suite({"t": {"run": f"echo '#!/bin/sh' >script; {waits}"}})
     bystander = rig.lab.sbatch("true", "--hold")
     outcome = rig.run("--cluster", LOGIN)
     assert (outcome.log("t").count(" PD "), rig.lab.squeue()) == (3, [bystander]), outcome.output

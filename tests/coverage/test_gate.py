@@ -85,6 +85,14 @@ def test_data_from_before_an_edit_does_not_count(gate, repo):
     assert gate().message == "src/a.cpp was edited after the data was written"
 
 
+def test_nor_does_it_once_the_edit_is_committed(gate, repo, monkeypatch):
+    assert gate({"src/a.cpp": [1] * 10}).status == "passed"
+    monkeypatch.setenv("GIT_COMMITTER_DATE", f"@{int(time.time()) + 9} +0000")
+    commit(repo, {"src/a.cpp": f"untested();\n{TEN}"})
+    os.utime(repo / "src/a.cpp", (0, time.time() + 5))
+    assert gate().message == "src/a.cpp was edited after the data was written"
+
+
 def test_new_device_code_needs_data(gate, repo):
     commit(repo, dict.fromkeys(["src/k.cu", "src/k.hip", "src/k.cuh"], "kernel();"))
     assert gate({"src/a.cpp": [1] * 10}).lines == ("src/k.cu: no data", "src/k.hip: no data")

@@ -94,6 +94,14 @@ def test_every_key_counts_unless_it_is_marked(rig, change, counts):
     assert outcome.jobs["build"]["cached"] != counts
 
 
+def test_what_the_sites_setup_loads_counts_unless_it_differs_each_time(rig):
+    rig.clusters(local={"setup": f"export SDK=$(cat {rig.scratch}/default) NOW=$(date +%N)"})
+    rig.suite({"j": {"cache": True, "run": "true"}})
+    for version, is_reused in (("1", False), ("1", True), ("2", False)):
+        rig.write("scratch/default", version)
+        assert rig.run().jobs["j"]["cached"] == is_reused
+
+
 def test_whatever_a_build_is_given_is_in_its_key(rig):
     rig.write("suites/s/build.sh", 'cp "$FILES_MADE/v" out\n')
     jobs = {

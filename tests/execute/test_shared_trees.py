@@ -41,6 +41,16 @@ def test_a_write_into_another_jobs_tree_fails_and_nobody_passes_on_it(rig):
     assert (again.log("later"), again.jobs["build"]["cached"]) == ("good\n", False)
 
 
+def test_a_link_into_a_tree_that_was_given_comes_back_as_a_copy_but_is_no_result(rig):
+    links = 'ln -s "$TREE_TRAIN/r.xml" "$SUITE_DIR/made" "$JOB_DIR"; echo new >"$SUITE_DIR/made"'
+    jobs = {"train": {"run": """echo '<testsuite><testcase name="t"/></testsuite>' >r.xml"""}}
+    jobs["keeps"] = {"needs": "train", "run": links}
+    rig.suite(jobs | {"claims": jobs["keeps"] | {"junit": "r.xml"}})
+    run = rig.run()
+    assert run.verdicts == {"train": "passed", "keeps": "passed", "claims": "no-results"}
+    assert [file.read_text()[:4] for file in sorted(run.files("keeps").iterdir())] == ["new\n", "<tes"]
+
+
 def test_a_passed_tree_goes_once_nothing_needs_it(rig):
     jobs = {
         "lib": {"run": f"echo 42 >value; {note('trees', '$PWD')}"},

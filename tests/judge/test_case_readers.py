@@ -89,6 +89,12 @@ def test_a_run_that_is_cut_off_is_never_whole(read, data):
     assert read(text[: data.draw(st.integers(0, text.rindex("FAILED")))]).problem
 
 
+def test_a_quiet_run_that_exits_midway_is_incomplete(read):
+    whole = transcript(["pass"], verbosity=1)
+    assert read(f"{whole}..").problem.reason == read(f"{whole}.done\n", end="done").problem.reason == "incomplete"
+    assert not read(f"{whole}...\ndone\n", end="done").problem
+
+
 def test_a_failure_keeps_its_message_and_traceback(read):
     failed, skipped = read(transcript(["fail", "skip"]).replace("\n", "\r\n")).cases
     assert (failed.message, skipped.message) == ("AssertionError: 1 != 2", "it's ok")

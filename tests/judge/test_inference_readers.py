@@ -174,6 +174,7 @@ def test_a_load_report_needs_its_rate_and_latency(read, latency, metrics):
 
 
 def test_patterns_find_numbers(read):
+    assert read("patterns", "loss: 2.5\nloss: nan\n", find={"loss": "loss: ([0-9.]+)"}).problem.reason == "no-results"
     log = real("export_and_compilation_pass.log") + real("config_attn.json")
     find = {"export": r"exporting: (\d+)", "compile": r"compiling: (\d+)", "page": r'device": \[(\d+)'}
     reading = read("patterns", log, find=find | {"stride": r'stride": (\d+)'})

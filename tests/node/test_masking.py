@@ -1,5 +1,6 @@
 import base64
 import json
+import re
 import shutil
 import string
 from urllib.parse import quote, quote_plus
@@ -70,6 +71,22 @@ def test_a_binary_file_is_removed_not_corrupted(tmp_path, encoding):
 @pytest.mark.parametrize("spelling", [r"Xy7\&kq/Lm29\!pp", r"Xy7\u0026kq/Lm29!pp", "Xy7&kq%2fLm29!pp"])
 def test_so_is_one_as_printf_go_and_a_path_escape_it(spelling):
     assert mask_text(spelling, ["Xy7&kq/Lm29!pp"]) == "***"
+
+
+def test_a_token_that_is_wrapped_or_shortened_is_not_left_whole():
+    token = "hf_q8ZrT1vKx0LmN4pWc7YbD2sGh5JuE9aRtQo"
+    for text in (f"{token[:12]}...{token[-13:]}", *(f"{token[:at]}\n    {token[at:]}" for at in range(len(token)))):
+        assert len(re.sub(r"[\s*.]", "", mask_text(text, [token]))) <= len(token) - 12
+    assert mask_text("hf_q8 and the-production-cluster", [token, "password-of-the-production-cluster"]).count("*") == 0
+
+
+@pytest.mark.parametrize("form", ["tar", "gztar", "zip"])
+@pytest.mark.parametrize("inner", ["gztar", "zip"])
+def test_a_secret_is_found_in_an_archive_inside_another(tmp_path, form, inner):
+    (tmp_path / "log").write_text(f"{SECRET} {'x' * 999}")
+    shutil.make_archive(tmp_path / "in/logs", inner, tmp_path, "log")
+    shutil.make_archive(tmp_path / "files/all", form, tmp_path, "in")
+    assert len(scrub(str(tmp_path / "files"), Masker([SECRET])).removed) == 1
 
 
 def test_only_the_telling_lines_of_a_longer_secret_count_by_themselves():

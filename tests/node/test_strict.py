@@ -29,6 +29,7 @@ def goes_on(text):
         "trap 'echo line $LINENO >&2' ERR; for test in $(cat /no/such/list); do :; done",
         'trap : INT ERR; trap - ERR; echo "$(false)"',
         'cat <<<"$(no-such-program)"',
+        "for shard in 08; do echo $((1 + shard)); done",
     ],
 )
 def test_a_failure_inside_a_substitution_ends_the_job(text):
@@ -47,10 +48,16 @@ def test_a_failure_inside_a_substitution_ends_the_job(text):
         'echo "$([[ -n ${FLAG-} ]] && echo --flag)"',
         "(false; true) & wait $! || true",
         'echo "$(yes | head -1)"',
+        "shopt -s extglob\necho @(a|b) # a comment",
     ],
 )
 def test_one_that_the_job_handles_does_not(text):
     assert goes_on(text)
+
+
+def test_exec_does_not_escape_it(rig):
+    rig.suite({"j": {"run": 'exec echo "$(false)"'}, "handled": {"run": 'set +e; echo "$(set -e; false)"; true'}})
+    assert rig.run().verdicts == {"j": "exit", "handled": "passed"}
 
 
 def test_nor_does_one_in_a_script_that_it_sources(tmp_path):

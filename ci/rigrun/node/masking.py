@@ -10,6 +10,7 @@ from typing import Iterable, Iterator
 
 SHORTEST_SECRET = 8  # shorter text turns up by chance, and masking it would spoil results
 _MASK = b"***"
+_PIECE = 12
 _SHORTEST_WRAP = 60  # characters in a line of base64
 _SPECIAL_TO_BASH = (r'["$`\\]', r"""[ !"$&'()*,;<>?[\\\]^`{|}]|^[#~]""")  # in double quotes, and for `printf %q`
 # Armour, headings, and settings whose value is a plain word or a public address.
@@ -63,6 +64,7 @@ class Masker:
     def __init__(self, secrets: Iterable[str]) -> None:
         whole = {secret.strip() for secret in secrets} - {""}
         plain = {text for secret in whole for text in _quoted(secret)}
+        plain |= {os.fsencode(piece) for secret in whole for piece in _pieces(secret)}
         encoded = {text for secret in whole for text in _in_base64(secret)} - plain
         # The longest first, as one secret may hold another.
         self._spellings = sorted(
@@ -112,6 +114,12 @@ def _quoted(secret: str) -> set[bytes]:
     others |= {re.sub(special, r"\\\g<0>", line) for line in lines for special in _SPECIAL_TO_BASH}
     others |= {re.sub("[&<>]", lambda it: f"\\u{ord(it[0]):04x}", json.dumps(line)[1:-1]) for line in lines}  # by Go
     return {os.fsencode(text) for text in lines | escaped | attributes | apostrophes | others}
+
+
+def _pieces(secret: str) -> list[str]:
+    """Of a token, which a program may wrap or shorten. Its start is left out, as other tokens share that."""
+    pieces = [secret[-2 * _PIECE : -_PIECE], secret[-_PIECE:]] if re.fullmatch(r"[\w+/=.-]{24,}", secret) else []
+    return [it for it in pieces if re.search(r"[a-z][A-Z].*[A-Z]|\d[A-Za-z]|[A-Za-z]\d.*\d", it)]  # so it is no word
 
 
 def _is_telling(line: str) -> bool:

@@ -19,7 +19,7 @@ from rigrun.node.allocation import Allocation
 from rigrun.node.environment import ORIGINAL, select
 from rigrun.node.errors import NodeError
 from rigrun.node.schedulers import DIRECT, SCHEDULERS
-from rigrun.node.shell import after_setup, read_script, run_confined, site_environment
+from rigrun.node.shell import after_setup, module_system, read_script, run_confined, site_environment
 from rigrun.node.status import HOSTNAME
 from rigrun.node.users import absolute_root, claim_root
 
@@ -119,8 +119,7 @@ def _describe_toolchain(env: Mapping[str, str], setup: str, toolchain: str, pass
         with contextlib.suppress(OSError):
             about = os.stat(file)
             lines.append(f"{file} {about.st_size} {int(about.st_mtime)}\n")
-    loaded = dict(toolkit.variables(env, ACCELERATORS).items() - ORIGINAL.items())  # as by `module load`
-    counted = {**loaded, **select(env, pass_env)}
+    counted = {**_set_by(setup), **select(env, pass_env)}
     lines += [f"{name}={shlex.quote(value)}\n" for name, value in sorted(counted.items())]
     if toolchain:
         done = run_confined(after_setup(f"eval {shlex.quote(setup)} >&2", toolchain, os.getcwd(), os.devnull))
@@ -128,6 +127,17 @@ def _describe_toolchain(env: Mapping[str, str], setup: str, toolchain: str, pass
             raise NodeError(f"its 'toolchain' failed: {done.complaint}")
         lines.append(done.text)
     return f"{hashlib.sha256(os.fsencode(''.join(lines))).hexdigest()}  - {env['MACHTYPE']}"
+
+
+def _set_by(setup: str) -> dict[str, str]:
+    """What it adds to variables, as by `module load`. What differs each time, such as a date, is left out."""
+    steady = site_environment(setup).items() & site_environment(f"{setup}\n:").items() if setup else ()
+    added = {
+        name: ":".join(part for part in value.split(":") if part not in ORIGINAL.get(name, "").split(":"))
+        for name, value in steady
+        if not name.startswith("_") and name not in {*module_system(), "SHLVL", "PWD", "OLDPWD"}
+    }
+    return {name: value for name, value in added.items() if value}
 
 
 def missing_paths(paths: Sequence[str]) -> list[str]:

@@ -2,18 +2,21 @@
 
 import re
 
+NOTE = "substitution.failed"  # beside the log. It stays filled if `exec` replaced the shell before that could stop
+_TO_NOTE = f'2>/dev/null >|"${{JOB_DIR:-/dev/null}}/../{NOTE}" || :'
 # bash passes on no status from `echo "$(false)"` or `export A=$(false)`, so the substitution signals the job's shell.
 # A substitution is told from other subshells by its output, which is a pipe of its own. Sourced files are others' code.
 _GUARD = (
     "{ (($? == 141 || BASHPID == rigrun_shell)) || [[ $-${rigrun_before_bash_4_4+e} != *e*"
     " || -f ${BASH_SOURCE-} || ! -p /dev/stdout || /dev/stdout -ef /proc/$rigrun_shell/fd/1 ]] ||"
-    ' { echo "rigrun: this failed inside a substitution: $BASH_COMMAND" >&2; kill -RTMAX-1 $rigrun_shell; }; }'
+    ' { echo "rigrun: this failed inside a substitution: $BASH_COMMAND" >&2;'
+    f" echo failed {_TO_NOTE}; kill -RTMAX-1 $rigrun_shell; }}; }}"
 )
 _PRELUDE = (
     "rigrun_shell=$BASHPID",
     "shopt -s inherit_errexit 2>/dev/null || rigrun_before_bash_4_4=1",
     "set -E",
-    "trap 'rigrun_status=$?; [[ $- != *e* ]] || exit $((rigrun_status ? rigrun_status : 1))' RTMAX-1",
+    f"trap 'rigrun_status=$?; true {_TO_NOTE}; [[ $- != *e* ]] || exit $((rigrun_status ? rigrun_status : 1))' RTMAX-1",
     f"trap '{_GUARD}' ERR",
     # `exit 1` runs no ERR trap, but a subshell that ends so does.
     """exit() { case $BASH_SUBSHELL in 0) builtin exit "$@";; *) set -- "${1-$?}";; esac;"""
@@ -40,4 +43,8 @@ def strict(command: str) -> str:
     """On one line with the command's first, so that bash's line numbers stay right."""
     # A trap on RETURN would be set for the function that stands in for `trap`.
     sets_traps = "trap" in command and re.search(r"\bERR\b", command) and not re.search(r"\bRETURN\b", command)
+    # After an error such as `$((08))`, bash goes on with the next whole command. In braces there is none. They are
+    # parsed at once, though, and so not for a command that changes how it is parsed.
+    if not re.search("extglob|expand_aliases", command):
+        command = f"{{ :; {command}\n\n}}"
     return "; ".join([*_PRELUDE, _RESTORES_GUARD, *[_KEEPS_GUARD] * bool(sets_traps), command])

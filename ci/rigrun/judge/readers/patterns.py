@@ -1,7 +1,9 @@
 """Numbers that a log states in its own words, each found by a regular expression. The last match counts."""
 
+import contextlib
 import math
 import re
+from collections import deque
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -24,9 +26,11 @@ def read(output: Output, options: Options) -> Reading:
 
 
 def _last_number(pattern: str, log: str) -> float:
-    try:
-        if math.isfinite(number := float(re.findall(pattern, log, re.MULTILINE)[-1])):
-            return number
-    except (IndexError, ValueError):
-        pass
-    raise NoResultsError(f"its log holds no finite number at '{pattern}'")
+    """A pattern for digits passes over a later `nan`, so that is looked for after the same words."""
+    for last in deque(re.finditer(pattern, log, re.MULTILINE), 1):
+        words = log[last.start() : last.start(1)].strip()
+        has_diverged = words and re.search(rf"{re.escape(words)}\s*[-+]?(?i:nan|inf)\b", log[last.end() :])
+        with contextlib.suppress(TypeError, ValueError):
+            if math.isfinite(number := float(last[1])) and not has_diverged:
+                return number
+    raise NoResultsError(f"its log ends with no finite number at '{pattern}'")

@@ -25,6 +25,7 @@ _RESULT_ENDS = ("ok", "FAIL", "ERROR", "failure", "success", "'", '"')  # far qu
 _HEADER = re.compile(r"(FAIL|ERROR|UNEXPECTED SUCCESS): (\S+) \(([\w.]+)\)")
 _RAN = re.compile(r"Ran (\d{1,15}) tests? in [\d.]+s$")
 _SUMMARY = re.compile(r"(OK|FAILED|NO TESTS RAN)(?: \(([a-z =\d,]+)\))?$")
+_DOTS = re.compile(r"[.EFsxu]*\.[.EFsxu]*")
 _FIXTURES = ("setUpClass", "tearDownClass", "setUpModule", "tearDownModule")
 _RULES = ("=" * 70, "-" * 70)
 _STATUS: dict[str, Status] = {"ok": "passed", "expected failure": "skipped", "error": "errored"}
@@ -117,6 +118,9 @@ def read(output: Output, options: Options) -> Reading:
             line = xml_text(raw.rstrip("\n"))
             transcript.take(line)
             has_ended = has_ended or line.endswith(options.end)
+            # Without -v, a run that ends midway leaves its dots, and no end of line.
+            is_unended = not raw.endswith("\n") or (options.end and line.endswith(options.end))
+            transcript.is_in_run |= bool(is_unended and _DOTS.fullmatch(line.removesuffix(options.end)))
     if transcript.counted["ran"] > MOST_TESTS:
         return Reading(
             problem=Problem(Reason.NO_RESULTS, f"its log claims more than the limit of {MOST_TESTS:,} tests")

@@ -21,6 +21,7 @@ from rigrun.node.accelerators.base import Accelerator, Device, ToolHangsError
 from rigrun.node.accelerators.state import State
 from rigrun.node.errors import NodeError
 from rigrun.node.files import read_text, replace_text, write_all
+from rigrun.node.forking import fork
 from rigrun.node.job import Job
 from rigrun.node.locks import lock_folder
 from rigrun.node.messages import decode, encode
@@ -51,7 +52,7 @@ class Sampler:
         requests, self._requests = os.pipe()
         os.set_blocking(self._requests, False)
         processes.adopt_orphans(adopt=False)
-        if not (middle := os.fork()):
+        if not (middle := fork()):
             if not os.fork():
                 _serve(requests, self._folder, self.vendor, with_variables(job.site_setup, job.env))
             os._exit(0)

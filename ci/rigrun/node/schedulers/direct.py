@@ -12,6 +12,7 @@ from typing import Callable, Mapping, NoReturn, Sequence
 from rigrun.node import connection, processes
 from rigrun.node.allocation import Allocation
 from rigrun.node.files import describe_error, write_text
+from rigrun.node.forking import fork
 from rigrun.node.job import Job
 from rigrun.node.processes import Process
 from rigrun.node.schedulers.base import Pace, Phase, PollResult, Queue
@@ -37,7 +38,7 @@ def submit(job: Job, supervise: Callable[[], int], on_exit: Callable[[], None]) 
         _children.discard(job.tag)
         on_exit()
 
-    pid = os.fork()
+    pid = fork()
     if not pid:
         _become_supervisor(job, supervise)
     _children.add(job.tag)

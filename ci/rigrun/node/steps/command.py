@@ -10,14 +10,14 @@ from rigrun.node.attempt import Attempt, Command, Outcome
 from rigrun.node.collect import read_part
 from rigrun.node.environment import select
 from rigrun.node.errors import NodeError
-from rigrun.node.files import read_text
+from rigrun.node.files import read_text, remove
 from rigrun.node.job import Job
 from rigrun.node.log import Log
 from rigrun.node.processes import TAG_VARIABLE
 from rigrun.node.reasons import Reason
 from rigrun.node.shell import after_setup, bash, module_system, read_script, recorded_status
 from rigrun.node.steps import ccache, container, pytest, venv
-from rigrun.node.strict import strict
+from rigrun.node.strict import NOTE, strict
 
 LAST_COMMAND = "last-command"  # in the folder of an attempt that has results, and failed
 # A site's set-up cannot change these.
@@ -60,6 +60,13 @@ def _run_beside_service(attempt: Attempt, text: str) -> Outcome:
 def run(
     attempt: Attempt, text: str, timeout: float, silence: float | None = None, *, is_cleanup: bool = False
 ) -> Outcome:
+    outcome, note = _run(attempt, text, timeout, silence, is_cleanup=is_cleanup), f"{attempt.job.folder}/{NOTE}"
+    has_failed = read_text(note)
+    remove(note)
+    return outcome._replace(code=1) if has_failed and outcome.has_passed else outcome
+
+
+def _run(attempt: Attempt, text: str, timeout: float, silence: float | None, *, is_cleanup: bool) -> Outcome:
     job = attempt.job
     own = {**attempt.env, "JOB_DIR": job.files, "RIGRUN_DEVICES": ",".join(attempt.devices), TAG_VARIABLE: job.tag}
     if job.container:  # the cluster's set-up is for its hosts, and means nothing inside an image

@@ -17,14 +17,21 @@ _RESULTS = (".xml", ".json")
 
 
 def copy_linked(attempt: Attempt) -> None:
-    """A link from $JOB_DIR into the tree becomes what it leads to. So does $JOB_DIR itself."""
-    job = attempt.job
+    """A link from $JOB_DIR into a tree that may go becomes what it leads to. So does $JOB_DIR itself."""
+    job, borrowed = attempt.job, {}
+    given = [f"{job.work}/copies", *attempt.seals]
     inside = (f"{job.files}/{path}" for path, _ in walk(job.files, skip_unreadable=True))
     for link in list(filter(os.path.islink, [job.files, *inside])):
         target = os.path.realpath(link)
-        if _is_in_tree(target, job) and not _is_in_tree(os.path.dirname(link), job) and os.path.exists(target):
+        is_given = any(_is_inside(target, folder) for folder in given)
+        may_go = (is_given or _is_inside(target, job.tree)) and os.path.exists(target)
+        if may_go and not _is_inside(os.path.dirname(link), job.tree):
             os.unlink(link)
             attempt.copy(target, link, is_cleanup=True)
+            if is_given and os.stat(target).st_mtime < attempt.started:
+                below = [f"/{path}" for path, _ in _results_in(link)] or [""]
+                borrowed.update({os.path.relpath(link + it, job.files): os.path.basename(target) + it for it in below})
+    attempt.evidence = attempt.evidence._replace(stale=borrowed)
 
 
 def keep_logs(attempt: Attempt) -> None:
@@ -35,16 +42,17 @@ def keep_logs(attempt: Attempt) -> None:
         for path in Path(job.tree).glob(pattern):
             name = str(path.relative_to(job.tree))
             # A link may lead to a log that an earlier run left, and one that is unchanged tells of another job.
-            if path.is_file() and _is_in_tree(str(path), job) and not is_as_copied(job, name, path.stat()):
+            if path.is_file() and _is_inside(str(path), job.tree) and not is_as_copied(job, name, path.stat()):
                 target = Path(job.folder, "logs", name)
                 target.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(path, target)
 
 
-def _is_in_tree(path: str, job: Job) -> bool:
+def _is_inside(path: str, folder: str) -> bool:
     """And not in something that is mounted there."""
-    inner = os.path.relpath(os.path.realpath(path), os.path.realpath(job.work)) + "/"
-    return inner.startswith("tree/") and not inner.startswith(tuple(f"{mount}/" for mount in mounts_below(job.work)))
+    parent, name = os.path.split(folder)
+    inner = os.path.relpath(os.path.realpath(path), os.path.realpath(parent)) + "/"
+    return inner.startswith(f"{name}/") and not inner.startswith(tuple(f"{mount}/" for mount in mounts_below(parent)))
 
 
 def find_stale(attempt: Attempt) -> None:
@@ -62,7 +70,7 @@ def find_stale(attempt: Attempt) -> None:
         for path in by_size.get(about.st_size, ())
         if _is_copy(job, f"{job.files}/{path}", original)
     }
-    attempt.evidence = attempt.evidence._replace(stale=stale)
+    attempt.evidence = attempt.evidence._replace(stale={**attempt.evidence.stale, **stale})
 
 
 def _results_in(folder: str) -> Iterator[tuple[str, os.stat_result]]:

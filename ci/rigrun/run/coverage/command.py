@@ -82,13 +82,13 @@ def _loose(path: Path, places: dict[str, str], repo: Path, report: Path) -> list
 
 
 def _outdated(loose: list[Path], repository: Path) -> Verdict | None:
-    """Only for edits: a checkout in CI is newer than the data that it downloads."""
+    """Only for edits and commits since: a checkout in CI is newer than the data that it downloads."""
     times = [file.path.stat().st_mtime for path in loose for file in data_files(path, {})]
-    edited = (
-        records(try_git(repository, "diff", "--name-only", "--diff-filter=d", "--relative", "-z", "HEAD").text)
-        if times
-        else []
-    )
+    if not times:
+        return None
+    then = try_git(repository, "rev-list", "-1", "--first-parent", f"--before=@{max(times):.0f}", "HEAD").text.strip()
+    changed = try_git(repository, "diff", "--name-only", "--diff-filter=d", "--relative", "-z", then or "HEAD")
+    edited = records(changed.text)
     newer = [path for path in edited if is_code(path) and (repository / path).stat().st_mtime > max(times)]
     return Verdict("failed", Reason.NO_RESULTS, f"{newer[0]} was edited after the data was written") if newer else None
 

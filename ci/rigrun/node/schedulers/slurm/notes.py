@@ -9,7 +9,6 @@ import shutil
 import time
 from typing import Iterator, NamedTuple, Sequence
 
-from rigrun.node.environment import parse
 from rigrun.node.files import list_names, read_text, write_text
 from rigrun.node.job import Run
 from rigrun.node.schedulers.slurm.client import Controller, Listed, split_clusters
@@ -75,9 +74,9 @@ def _is_from_session(job: Listed, note: Note) -> bool:
 
 
 def _is_from_a_shell(job: Listed) -> bool:
-    """Of the user's, who may be looking into a job's tree."""
-    env = parse(read_text(f"/proc/{job.submit_session}/environ"))
-    return "HOME" in env and "SLURM_JOB_ID" not in env and _is_same_host(job.submit_host, HOSTNAME)
+    """Of the user's, who may be looking into a job's tree. What a job starts through ssh has no terminal."""
+    fields = read_text(f"/proc/{job.submit_session}/stat").rpartition(")")[2].split()
+    return fields[4:5] not in ([], ["0"]) and _is_same_host(job.submit_host, HOSTNAME)
 
 
 def _is_same_host(recorded: str, host: str) -> bool:
