@@ -26,6 +26,7 @@ MODULES = (
     "against",
     "schedule",
     "pytest_plugin",
+    "project",
     "stress",
 )
 
