@@ -54,7 +54,11 @@ def test_each_job_imports_the_project_as_it_is_now_from_its_own_tree(rig):
 
     rig.write("src/app/needs.py", "NEEDS = ['small>=2']\n")
     check(passed(rig.run("--only", "test")), "other", "3.1 2.0")
-    check(passed(rig.run("--only", "test", "--source", "project=@main")), "first", "3.0 1.0")
+    jobs["release"] = {"from": "test", "run": "pip install --no-deps app==9.0"}
+    rig.suite(jobs, python={"project": ".", "extras": ["more"]})
+    earlier = rig.run("--only", "release", "--source", "project=@main")
+    assert re.search(r"first .*\n3.0 1.0", earlier.log("test"))
+    assert "it replaced app with a release" in earlier.jobs["release"]["message"]
 
 
 def test_pin_locks_what_ran_and_a_lock_that_lags_fails_the_job(rig):

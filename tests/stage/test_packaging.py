@@ -108,8 +108,13 @@ def test_a_uv_lock_gives_its_pins_and_its_workspaces_folders(tmp_path):
 def staged(tmp_path, monkeypatch):
     monkeypatch.setenv("RIGRUN_CACHE", str(tmp_path / "cache"))
     top, names = tmp_path / "top", ("app/__init__.py", "app/core.py", "app/deps.py", "app/pins.py", "notes.txt")
-    files = {"suites/s/suite.yaml": "jobs: {a: {source: ., run: x}}", "setup.py": "from app import deps"}
-    commit(top, dict.fromkeys(names, "") | files | {"app/deps.py": "from .pins import *"})
+    files = {
+        "suites/s/suite.yaml": "jobs: {a: {source: ., run: x}}",
+        "setup.py": "from app import deps\nimport logging",
+    }
+    commit(
+        top, dict.fromkeys(names, "") | files | {"app/deps.py": "from .pins import *", "app/logging.py": "import core"}
+    )
 
     def stage():
         suite, sources = load_suite("s", top / "suites/s/suite.yaml"), Sources({}, {})

@@ -149,7 +149,7 @@ def install_over_image(
         ]
         pins = parse(lines)
     present = [pin.name for pin in pins if not pin.extras and satisfies(image.get(pin.name), pin)]
-    uv_pip("install", requirements=lines, excludes=[*vendor, *present, *excluded])
+    uv_pip("install", requirements=[*lines, ""], excludes=[*vendor, *present, *excluded])
 
 
 def write_script(path: Path, runner: str, target: str) -> None:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from rigrun.node.job import Project
 from rigrun.node.messages import decode
+from rigrun.node.venv_notes import PROJECT_NAMES
 from rigrun.node.venv_packages import needs_of, packages_on, parse, satisfies
 
 
@@ -30,6 +31,7 @@ def install(project: Project, top: Path, backend: str) -> None:
 def check(project: Project, top: Path) -> None:
     """A lock that lags behind would test other versions than users get, or let tests skip for a missing package."""
     own = packages_on([sysconfig.get_path("purelib")])
+    Path(sys.prefix, PROJECT_NAMES).write_text("\n".join(own))
     everything = packages_on(sys.path)
     first = [(top / folder).resolve().as_uri() for folder in project.folders[:1]]
     roots = [f"{name}[{','.join(project.extras) * (_url_of(it) in first)}]" for name, it in own.items()]

@@ -63,6 +63,7 @@ TEAR_DOWN = (
     pytest.uninstall,
     ccache.count,
     venv.check_vendor,
+    project.check_kept,
     coverage.gather,
     cleanup.run_command,
     submissions.cancel,

@@ -11,6 +11,8 @@ EXCLUDED = "# excluded: "
 BACKEND = "# backend: "  # what builds the project
 UNLOCKED = "# unlocked"  # the other lines are not pins
 
+PROJECT_NAMES = "project.txt"  # in a job's layer: the packages that come from its tree
+
 
 def noted(note: str, lines: Iterable[str]) -> list[str]:
     return [line[len(note) :] for line in lines if line.startswith(note)]

@@ -30,6 +30,7 @@ def start_project(folder: Path) -> list[str]:
     texts = _templates("files") | {Path("ci/schemas", it.name): it.read_text() for it in sorted(SCHEMAS.glob("*.json"))}
     suite = _suite_for(found, folder, name) if found else _templates("example", Path(SUITES, name))
     notes = [_write(folder, path, text) for path, text in (texts | suite).items()]
+    notes += [found.problem] if found and found.problem else []
     has_sessions = "rigrun" in read_text(f"{folder}/noxfile.py")
     return [*notes, f"Next: nox -s {name}" if has_sessions else f"Next: rigrun run --suite {name}"]
 

@@ -7,12 +7,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from rigrun.errors import UserError
 from rigrun.hosts.process import run_program
 from rigrun.load.project import repository_of
 from rigrun.node.files import read_text
 from rigrun.node.venv_packages import normalised
 from rigrun.plan.job import digest
-from rigrun.stage.packaging.declared import Declared, declared_by, groups_of, listed, requirement_names
+from rigrun.stage.packaging.declared import UNNAMED, Declared, declared_by, groups_of, listed, requirement_names
 from rigrun.stage.packaging.frameworks import FOR_DEVICES, FRAMEWORKS
 from rigrun.stage.packaging.locks import find_lock
 from rigrun.stage.packaging.package import Package
@@ -33,6 +34,7 @@ class Survey(NamedTuple):
     uses_devices: bool
     run: str
     finds_packages_at_top: bool
+    problem: str
 
 
 def survey(folder: Path) -> Survey | None:
@@ -43,7 +45,11 @@ def survey(folder: Path) -> Survey | None:
     state = folder_snapshot(top)  # a build backend must not write into the working tree
     tree = stored_tree(digest(state.content()), lambda it: state.copy_to(it, may_link=True))
     package = Package(tree.path, str(folder.relative_to(top)))
-    declared, lock = declared_by(package, tree.key), find_lock(package)
+    try:
+        declared, problem = declared_by(package, tree.key), ""
+    except UserError as error:
+        declared, problem = Declared(UNNAMED, {"": []}), f"The suite needs your hand: {error}"
+    lock = find_lock(package)
     choices, wanted = _choose(package, declared)
     names = requirement_names(wanted)
     frameworks = [name for name in FRAMEWORKS if name in names]
@@ -63,6 +69,7 @@ def survey(folder: Path) -> Survey | None:
         uses_devices=any(map(FOR_DEVICES.fullmatch, names)),
         run=_command(package),
         finds_packages_at_top=_finds_packages_at_top(package),
+        problem=problem,
     )
 
 

@@ -20,15 +20,17 @@ from rigrun.node.attempt import Attempt, Outcome
 from rigrun.node.environment import select
 from rigrun.node.files import read_text, remove, replace_text, walk, write_text
 from rigrun.node.messages import encode
+from rigrun.node.reasons import Reason
 from rigrun.node.schedulers import SCHEDULERS
 from rigrun.node.steps import command
+from rigrun.node.venv_notes import PROJECT_NAMES
 
 _PLACE = "\0place\0"
 _OF_ONE_ATTEMPT = ("XDG_*", "TMPDIR", "TERM", *DEVICE_VARIABLES)
 _LARGEST = 1 << 20
 # All that an install writes if it only points at the tree. With anything else, it has compiled or copied code.
 _ONLY_POINTS = re.compile(
-    r"layer/(bin/[^/]+|.*/site-packages/([^/]+\.(dist-info/.*|pth)|_+editable[^/]*\.py))"
+    rf"layer/({PROJECT_NAMES}|bin/[^/]+|.*/site-packages/([^/]+\.(dist-info/.*|pth)|_+editable[^/]*\.py))"
     r"|(?!layer/).*(\.egg-info/.*|(version|__about__)[^/]*)",
     re.IGNORECASE,
 )
@@ -38,7 +40,7 @@ def restore(attempt: Attempt) -> None:
     job, project = attempt.job, attempt.job.project
     if project and project.paths:
         packages = glob.glob(f"{glob.escape(job.work)}/layer/lib/*/site-packages")[0]
-        write_text(f"{packages}/project.pth", "".join(f"{top_of(attempt)}/{path}\n" for path in project.paths))
+        write_text(f"{packages}/project.pth", "".join(f"{_top_of(attempt)}/{path}\n" for path in project.paths))
     if project and project.key and (kept := read_text(_kept_in(attempt))):
         for path, (mode, text) in json.loads(kept).items():
             file = f"{job.work}/{path}"
@@ -54,7 +56,7 @@ def install(attempt: Attempt) -> Outcome | None:
     if not project or attempt.has_project:
         return None
     before = _files_in(job.work)
-    words = ["install-project", encode(project).decode(), top_of(attempt), f"{job.venv}/backend"]
+    words = ["install-project", encode(project).decode(), _top_of(attempt), f"{job.venv}/backend"]
     text = shlex.join([f"{job.work}/layer/bin/python", "-I", job.program, *words])
     if not (outcome := command.run(attempt, text, job.timeout)).has_passed:
         return outcome
@@ -64,7 +66,17 @@ def install(attempt: Attempt) -> Outcome | None:
     return None
 
 
-def top_of(attempt: Attempt) -> str:
+def check_kept(attempt: Attempt) -> None:
+    """A job's own `pip install` may fetch a release for another package's sake. That has no direct_url.json."""
+    layer = f"{attempt.job.work}/layer"
+    for name in read_text(f"{layer}/{PROJECT_NAMES}").split():
+        for info in glob.glob(f"{glob.escape(layer)}/lib/*/site-packages/*.dist-info"):
+            found = re.sub(r"[_.]+", "-", os.path.basename(info).partition("-")[0]).lower()
+            if found == name and not os.path.exists(f"{info}/direct_url.json"):
+                attempt.fail(Reason.SETUP, f"it replaced {name} with a release, so it did not test its tree")
+
+
+def _top_of(attempt: Attempt) -> str:
     job = attempt.job
     return job.tree if job.project and job.project.is_in_tree else attempt.env["SOURCE_PROJECT"]
 
@@ -73,7 +85,7 @@ def _kept_in(attempt: Attempt) -> str:
     """A setup.py may choose what to build by what it inherits, or by whether it finds a device."""
     job, env = attempt.job, attempt.inherited
     steady = sorted(env.items() - select(env, (*_OF_ONE_ATTEMPT, *SCHEDULERS[job.run.scheduler].VARIABLES)).items())
-    facts = [job.project, top_of(attempt)[len(job.work) :], job.site_setup, steady, bool(attempt.devices)]
+    facts = [job.project, _top_of(attempt)[len(job.work) :], job.site_setup, steady, bool(attempt.devices)]
     return f"{os.path.dirname(job.venv or '')}/installs/{hashlib.sha256(repr(facts).encode()).hexdigest()[:20]}"
 
 

@@ -19,11 +19,12 @@ from rigrun.stage.packaging.package import Package
 from rigrun.stage.store import stored_tree
 
 _SECONDS = 600
-# As PEP 517 has it. Making metadata alone is optional there.
+# As PEP 517 has it, where making metadata alone is optional.
+# The packages beside rigrun show through, as many a setup.py imports torch.
 _ASK = """
 import pkgutil, site, sys, zipfile
 backend, out, tools, *paths = sys.argv[1:]
-sys.path[:0] = paths
+sys.path[:0] = [*paths, tools]
 site.addsitedir(tools)
 hooks = pkgutil.resolve_name(backend)
 if hasattr(hooks, "prepare_metadata_for_build_wheel"):
@@ -47,7 +48,7 @@ def ask_backend(package: Package, key: str) -> str:
             backend, paths = package.build_system["build-backend"], package.build_system.get("backend-path", ())
             env = select(os.environ, INHERITED)
             env["PATH"] = f"{tools.path}/bin:{env.get('PATH', os.defpath)}"
-            command = confined(sys.executable, "-ISB", "-c", _ASK, backend, str(out), str(tools.path), *paths)
+            command = confined(sys.executable, "-IB", "-c", _ASK, backend, str(out), str(tools.path), *paths)
             done = run_program(command, cwd=copy / package.name, env=env, timeout=_SECONDS)
             if done.status or not (found := list(out.glob("*.dist-info/METADATA"))):
                 advice = "If it runs only on the cluster, name a lock as 'requirements'."
