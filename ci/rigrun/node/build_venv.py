@@ -119,11 +119,14 @@ def install_requirements(entry: Path, uv: str, settings: dict[str, str], vendor:
         uv_pip("install", "--requirements=requirements.txt", excludes=noted(EXCLUDED, lines), **rules)
     # Beside the venv, so that what builds the project neither disturbs its pins nor stands in for a missing one.
     has = {**image, **packages_on([site_packages(entry / "venv")])}
-    if tools := [
-        it for it in parse(noted(BACKEND, lines)) if not (it.name in vendor or satisfies(has.get(it.name), it))
-    ]:
-        indexes = [line for line in lines if line.startswith("-")]
-        uv_pip("install", "--quiet", "--target=backend", requirements=[*indexes, *map(str, tools)], excludes=[*vendor])
+    has.pop("setuptools", None)  # projects ask for any, and mean a recent one
+    needed = (it for it in parse(noted(BACKEND, lines)) if it.name not in vendor)
+    if tools := [str(it) for it in needed if not satisfies(has.get(it.name), it)]:
+        uv_pip("install", "--quiet", "--target=backend", requirements=[*_options(lines), *tools], excludes=[*vendor])
+
+
+def _options(lines: list[str]) -> list[str]:
+    return [line for line in lines if line.startswith("-")]
 
 
 def install_over_image(
@@ -143,10 +146,7 @@ def install_over_image(
             print(f"rigrun: the image's {need.name} {version} stays, in place of the lock's {need}", flush=True)
     if UNLOCKED in lines:
         uv_pip("compile", "requirements.txt", *describe_image(image, vendor, entry / "tools"), excludes=excluded)
-        lines = [
-            *(line for line in lines if line.startswith("-")),
-            *(entry / "tools/pins.txt").read_text().splitlines(),
-        ]
+        lines = [*_options(lines), *(entry / "tools/pins.txt").read_text().splitlines()]
         pins = parse(lines)
     present = [pin.name for pin in pins if not pin.extras and satisfies(image.get(pin.name), pin)]
     uv_pip("install", requirements=[*lines, ""], excludes=[*vendor, *present, *excluded])

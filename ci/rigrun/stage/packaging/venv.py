@@ -48,11 +48,11 @@ def describe_venv(top: Path, key: str, python: Python, pinned: Path | None) -> P
     of_groups = [line for name in python.groups for line in groups.get(normalised(name), ())]
     wanted = declared.select(python.extras, [*of_groups, *added])
 
-    if own:
-        locked = read_lock(package, own, python)
+    if own or python.requirements:
+        locked = read_lock(package, own, python) if own else Locked([], [])
         locked.lines.extend(sorted({*wanted} - {*declared.select(python.extras, of_groups)}))
-    elif python.requirements or (pinned and pinned.exists()):
-        locked = Locked([] if python.requirements else read_requirements(Path(str(pinned))).splitlines(), [])
+    elif pinned and pinned.exists():
+        locked = Locked(read_requirements(pinned).splitlines(), [])
     else:
         _refuse_sources(package, wanted)
         locked = Locked([*wanted, notes.UNLOCKED], [])
