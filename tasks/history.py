@@ -1,6 +1,7 @@
 """invoke history"""
 
 import time
+from pathlib import Path
 
 from invoke.context import Context
 
@@ -15,6 +16,7 @@ _HELP = {
     "compare": "a run's folder or id; give it twice, the earlier run first",
     "restore": "add the runs in a folder, or in a repository that `publish` wrote (repeatable)",
     "branch": "the branch to restore from (default: the repository's own default)",
+    "html": "write the last month at a glance to index.html in this folder",
     "json": "print JSON",
 }
 
@@ -28,6 +30,7 @@ def history(
     restore: list[str],
     since: str | None = None,
     branch: str | None = None,
+    html: str | None = None,
     json: bool = False,
 ) -> None:
     """Show trends, flaky tests and device-hours, compare two runs, or restore history."""
@@ -37,15 +40,17 @@ def history(
     from rigrun.history.compare import compare as compare_runs
     from rigrun.history.overview import overview
 
-    if sum(map(bool, (suite or only or since, compare, restore))) > 1 or (branch and not restore):
+    if sum(map(bool, (suite or only or since, compare, restore, html))) > 1 or (branch and not restore):
         raise UserError(
-            "give one of: --restore with any --branch; --compare twice; any of --suite, --only and --since."
+            "give one of: --restore with any --branch; --compare twice; --html; any of --suite, --only and --since."
         )
     if compare and len(compare) != 2:
         raise UserError("name two runs: --compare EARLIER --compare LATER.")
     answer: object
     if restore:
         answer = _restore(restore, branch, quiet=json)
+    elif html is not None:
+        answer = _write_index(html, quiet=json)
     elif compare:
         answer = compare_runs(*compare)
         if not json:
@@ -70,6 +75,17 @@ def _restore(sources: list[str], branch: str | None, *, quiet: bool) -> dict[str
     if not quiet:
         print(f"Added {plural(added, 'run')} to {history_file()}, which holds {held:,}.")
     return {"added": added, "held": held}
+
+
+def _write_index(folder: str, *, quiet: bool) -> dict[str, str]:
+    from rigrun.publish.index import write_history_index
+
+    if not folder:
+        raise UserError("--html needs a folder, and was given an empty word.")
+    file = write_history_index(Path(folder).expanduser().resolve())
+    if not quiet:
+        print(f"Wrote {file}")
+    return {"html": str(file)}
 
 
 def _start_of(period: str | None) -> float:

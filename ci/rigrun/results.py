@@ -172,6 +172,10 @@ class Selection(Struct, frozen=True, kw_only=True):
     partial: bool = False  # it left tests out, so history learns nothing from it
     against: str | None = None
 
+    @property
+    def is_whole(self) -> bool:
+        return not (self.only or self.arguments or self.install_only or self.last_failed or self.partial)
+
 
 class Checkout(Struct, frozen=True, kw_only=True):
     """A working tree of the launching machine."""

@@ -23,6 +23,7 @@ MODULES = (
     "pack",
     "sweep",
     "history",
+    "index",
     "against",
     "schedule",
     "pytest_plugin",

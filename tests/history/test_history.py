@@ -6,9 +6,10 @@ from functools import partial
 
 import pytest
 
+from rigrun.history.baselines import learn_checks
 from rigrun.history.overview import overview
 from rigrun.history.record import restore
-from rigrun.history.store import history_file, open_store
+from rigrun.history.store import Subject, history_file, open_store
 from rigrun.publish.publisher import publish
 from rigrun.publish.remote import Remote
 from rigrun.publish.reports import reports_in
@@ -159,7 +160,7 @@ def test_a_report_is_read_only_once_unless_it_changes(rig, runs, place):
     later, _ = add(result(), folder=runs / "3")
     publish([str(runs)], str(bare), None, pytest.fail)
     with open_store() as store:
-        assert [report.runs[0].id for _, report in unread(store.restored())] == [later.id]
+        assert [report.runs[0].id for *_, report in unread(store.restored())] == [later.id]
 
 
 def test_a_damaged_report_is_named_and_the_others_are_restored(runs):
@@ -180,3 +181,12 @@ def test_runs_in_parallel_are_all_recorded_and_a_merged_report_restores_them(rig
     shutil.rmtree(rig.cache)
     assert restore(partial(reports_in, [str(rig.path / "merged")], None, pytest.fail)) == (4, 4)
     assert overview((), (), 0) == original
+
+
+def test_each_earlier_value_has_its_run_s_start_and_commit():
+    add_speeds([1], commit="b" * 40, started=50)
+    add(result(), started=60)
+    add_speeds([2], started=70)
+    with open_store() as store:
+        check = learn_checks(store, Subject("s", "bench", "h"), {"speed": "higher"}, {})["speed"]
+    assert (check.past, check.past_runs) == ((1, 2), ((50, "app bbbbbbbbbb"), (70, "app aaaaaaaaaa")))

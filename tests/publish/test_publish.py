@@ -44,14 +44,15 @@ def folders_of(runs, to, branch=None, warn=pytest.fail):
 
 
 def content(to, branch="HEAD"):
-    """Every file's text, by its path."""
+    """Every file's text, by its path, but for the index."""
     if to.suffix == ".git":
         git(to, "fsck", "--strict")
         checkout = Path(tempfile.mkdtemp(dir=to.parent))
         (to / "index").unlink(missing_ok=True)
         git(to, "--work-tree", checkout, "checkout", branch, "--", ".")
         to = checkout
-    return {str(file.relative_to(to)): file.read_text() for file in to.rglob("*") if file.is_file()}
+    files = {str(file.relative_to(to)): file.read_text() for file in to.rglob("*") if file.is_file()}
+    return {path: text for path, text in files.items() if path not in ("index.html", ".nojekyll")}
 
 
 @pytest.fixture
@@ -86,6 +87,7 @@ def test_a_failed_run_is_published_once_and_can_be_merged_again(rig, bare):
     assert folder.endswith(f"/s/{outcome.report['runs'][0]['id']}")
     assert second.stdout == f"already published: {folder}\n"
     assert git(bare, "rev-list", "--count", "trunk") == "1"
+    assert git(bare, "ls-tree", "--name-only", "trunk").split() == [".nojekyll", folder.split("/")[0], "index.html"]
     assert not list(rig.scratch.iterdir())  # no settings were written
     names = {*OUTPUTS, "version.txt", "a b.json", outcome.jobs["a"]["log"]}
     assert content(bare).keys() == {f"{folder}/{name}" for name in names}
@@ -113,8 +115,10 @@ def test_five_publishers_at_once_all_land(rig, to):
     assert [outcome.status for outcome in outcomes] == [0] * 5, [outcome.output for outcome in outcomes]
     files = content(to)
     assert len(files) == 5 * (len(OUTPUTS) + 1)
+    index = git(to, "show", "HEAD:index.html") if to.suffix else (to / "index.html").read_text()
     for run, outcome in zip(runs, outcomes, strict=True):
         folder = outcome.stdout.split()[-1]
+        assert f'"{folder}/report.html"' in index
         assert json.loads(files[f"{folder}/report.json"])["runs"][0]["id"] == run.name
         assert files[f"{folder}/jobs/s/a/1/log"] == f"log of {run.name}"
 

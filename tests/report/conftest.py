@@ -1,4 +1,5 @@
 import pytest
+from playwright.sync_api import expect
 
 from tests.support.browser import chromium, serving
 
@@ -11,6 +12,7 @@ def outside_github_actions(monkeypatch):
 
 @pytest.fixture(scope="module")
 def browser():
+    expect.set_options(timeout=30_000)  # a busy machine is slow
     with chromium() as launched:
         yield launched
 

@@ -74,6 +74,7 @@ def test_every_attempt_s_log_opens_from_a_published_report(visit, tmp_path):
     ((bundle, _),), _ = publish([str(tmp_path / "run")], str(tmp_path / "site"), None, pytest.fail)
     page = visit(tmp_path / "site" / bundle.folders[0] / "report.html")
     page.get_by_role("link", name="log", exact=True).first.click()
+    expect(page.locator("mark")).to_be_visible()
     page.reload()
     expect(page.locator("mark")).to_have_text("torch.OutOfMemoryError: Tried to allocate 7.00 GiB")
     expect(page.locator("mark")).to_be_in_viewport()

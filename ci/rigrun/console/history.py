@@ -23,12 +23,13 @@ def show_overview(overview: Overview) -> None:
     runs = [
         (
             run.id,
+            "OK" if run.ok else "NOT OK",
             _moment(run.started),
             ", ".join(run.suites) + " (rehearsal)" * run.rehearsal,
         )
         for run in overview.runs
     ]
-    _table("Latest runs", ("Run", "Started (UTC)", "Suites"), runs)
+    _table("Latest runs", ("Run", "Verdict", "Started (UTC)", "Suites"), runs)
     header = ("Job", "Hardware", "Metric", "Trend", "Latest", "Level", "Change", "Gate")
     _table(f"Trends, over up to {RECENT} runs", header, [_trend(trend) for trend in overview.trends])
     flaky = [

@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 
 from rigrun.history.store import DeviceTime, Store, Subject, Usage
 from rigrun.report.devices import HOUR
-from rigrun.results import BadHardware
+from rigrun.results import BadHardware, Run
 
 _WASTEFUL_LISTED = 10
 
@@ -23,6 +23,7 @@ class Waste(Struct, frozen=True):
     device_hours: float
     sampled_hours: float
     used_hours: float
+    run: str  # the latest
 
     @property
     def idle_hours(self) -> float:
@@ -35,18 +36,21 @@ class Offender(BadHardware, frozen=True, kw_only=True):
     runs: int  # that named it
     first: float  # when those started
     last: float
+    run: str  # the last
 
 
 def device_use(store: Store, suites: Sequence[str], since: float) -> tuple[list[Usage], list[Waste]]:
     """By suite and hardware, and of the jobs that waste most."""
     times: dict[Subject, list[DeviceTime]] = defaultdict(list)
-    for subject, time in store.device_times(since):
+    latest = {}
+    for subject, run, time in store.device_times(since):
         if not suites or subject.suite in suites:
             times[subject].append(time)
-    jobs = [
-        Waste(*subject, len(own), *(sum(part) / HOUR for part in zip(*own, strict=True)))
-        for subject, own in times.items()
-    ]
+            latest[subject] = run
+    jobs = []
+    for subject, own in times.items():
+        held, sampled, used = (sum(part) / HOUR for part in zip(*own, strict=True))
+        jobs.append(Waste(*subject, len(own), held, sampled, used, latest[subject]))
     usage = [_with_use(row, jobs) for row in store.usage(since) if not suites or row.suite in suites]
     wasteful = sorted((job for job in jobs if job.idle_hours > 0), key=lambda job: -job.idle_hours)
     return usage, wasteful[:_WASTEFUL_LISTED]
@@ -60,9 +64,12 @@ def _with_use(row: Usage, jobs: Sequence[Waste]) -> Usage:
 
 def offenders(store: Store, suites: Sequence[str], since: float) -> list[Offender]:
     """The latest first."""
-    named: dict[tuple[str, str, str | None], list[tuple[float, BadHardware]]] = defaultdict(list)
+    named: dict[tuple[str, str, str | None], list[tuple[Run, BadHardware]]] = defaultdict(list)
     for run in store.runs_with_bad_hardware(since):
         for bad in run.bad_hardware if not suites or set(suites) & set(run.suites) else ():
-            named[bad.cluster, bad.host, bad.device].append((run.started, bad))
-    found = [Offender(**asdict(own[-1][1]), runs=len(own), first=own[0][0], last=own[-1][0]) for own in named.values()]
+            named[bad.cluster, bad.host, bad.device].append((run, bad))
+    found = []
+    for own in named.values():
+        (first, _), (last, bad) = own[0], own[-1]
+        found.append(Offender(**asdict(bad), runs=len(own), first=first.started, last=last.started, run=last.id))
     return sorted(found, key=lambda offender: -offender.last)

@@ -17,12 +17,13 @@ _BROKEN_AFTER = 3  # failures in a row, after which even a flaky test is known t
 class Outcome(NamedTuple):
     key: str  # the same while the job's command, sources and environment are
     result: Literal["passed", "failed", "flaky"]
+    run: str = ""
 
 
 def job_outcomes(entries: Sequence[Entry]) -> list[Outcome]:
     """Failed tests are judged one by one, and neither a gate's verdict nor a cluster's fault is the job's flake."""
     return [
-        Outcome(entry.key, "flaky" if entry.flaky else "failed" if entry.status == "failed" else "passed")
+        Outcome(entry.key, "flaky" if entry.flaky else "failed" if entry.status == "failed" else "passed", entry.run)
         for entry in entries
         if entry.status != "errored"
         and not _blames_hardware(entry)
@@ -42,9 +43,9 @@ def case_outcomes(entries: Sequence[Entry]) -> dict[str, list[Outcome]]:
     outcomes: dict[str, list[Outcome]] = defaultdict(passes.copy)
     for at, entry in enumerate(ran):
         for name in entry.flaky_tests:
-            outcomes[name][at] = Outcome(entry.key, "flaky")
+            outcomes[name][at] = Outcome(entry.key, "flaky", entry.run)
         for name in entry.failed_tests:
-            outcomes[name][at] = Outcome(entry.key, "failed")
+            outcomes[name][at] = Outcome(entry.key, "failed", entry.run)
     return dict(outcomes)
 
 

@@ -23,6 +23,7 @@ class RunLine(Struct, frozen=True):
     started: float
     suites: tuple[str, ...]
     rehearsal: bool
+    ok: bool
 
 
 class Trend(Struct, frozen=True, kw_only=True):
@@ -44,6 +45,7 @@ class Flake(Struct, frozen=True):
     test: str | None  # None: the job itself
     troubled: int  # runs in which it failed, or needed a retry
     runs: int
+    last: str  # of the troubled runs
 
 
 class Overview(Struct, frozen=True):
@@ -61,13 +63,12 @@ def overview(suites: Sequence[str], only: Sequence[str], since: float) -> Overvi
     with open_store() as store:
         usage, wasteful = device_use(store, suites, since)
         bad = offenders(store, suites, since)
-        runs = [
-            RunLine(run.id, run.started, run.suites, run.rehearsal) for run in store.latest_runs(suites, _RUNS_LISTED)
-        ]
+        latest = store.latest_runs(suites, _RUNS_LISTED)
+        runs = [RunLine(run.id, run.started, run.suites, run.rehearsal, bool(run.ok)) for run in latest]
         recent = {subject: store.entries(subject, RECENT) for subject in chosen(store, suites, only)}
         trends = [trend for subject, entries in recent.items() for trend in _trends(store, subject, entries, accepted)]
         hints = hints_for_history([it for it in accepted.values() if not suites or it.suite in suites], store)
-    flaky = [flake for subject, entries in recent.items() for flake in _flakes(subject, entries)]
+    flaky = [flake for subject, entries in recent.items() for flake in flakes(subject, entries)]
     trends.sort(key=lambda trend: trend.state != "regressed")
     flaky.sort(key=lambda flake: -flake.troubled / flake.runs)
     return Overview(runs, trends, flaky, usage, wasteful, bad, hints)
@@ -121,7 +122,8 @@ def _trends(
         yield trend
 
 
-def _flakes(subject: Subject, entries: list[Entry]) -> Iterator[Flake]:
+def flakes(subject: Subject, entries: list[Entry]) -> Iterator[Flake]:
     for test, outcomes in ((None, job_outcomes(entries)), *case_outcomes(entries).items()):
         if is_flaky(outcomes):
-            yield Flake(*subject, test, sum(outcome.result != "passed" for outcome in outcomes), len(outcomes))
+            troubled = [outcome.run for outcome in outcomes if outcome.result != "passed"]
+            yield Flake(*subject, test, len(troubled), len(outcomes), troubled[-1])

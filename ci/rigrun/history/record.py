@@ -1,18 +1,21 @@
 """Adds runs to history: one as it closes, or many from their reports."""
 
+import contextlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import islice
+from pathlib import Path, PurePosixPath
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from rigrun.errors import UserError
 from rigrun.history.baselines import RECENT
 from rigrun.history.marks import marked
 from rigrun.history.shards import whole_jobs
-from rigrun.history.store import open_store, subject_of, was_tried
-from rigrun.report.jobs import went_wrong
-from rigrun.report.model import Report
+from rigrun.history.store import RecordedRun, Store, open_store, subject_of, was_tried
+from rigrun.judge.junit.write import xml_text
+from rigrun.report.jobs import is_built_venv, went_wrong
+from rigrun.report.model import UNKNOWN_HARDWARE, Report, hardware_label
 from rigrun.results import JobResult, Run
 
 _REPORTS_AT_ONCE = 50  # so that a run which closes meanwhile does not wait for a whole restoration
@@ -34,18 +37,50 @@ def record(run: Run, jobs: list[JobResult]) -> tuple[Run, list[JobResult]]:
     return run, jobs
 
 
-def restore(unread: Callable[[set[str]], Iterator[tuple[str, Report]]]) -> tuple[int, int]:
+def note_verdict(report: Report, folder: Path) -> None:
+    """Of a run that was recorded as it closed. If this fails, its verdict follows from its jobs."""
+    if not report.runs[0].unrecorded:
+        with contextlib.suppress(UserError), open_store(write=True) as store:
+            store.note_report(_recorded(report.runs[0], report.jobs, report.ok, str(folder.resolve())))
+
+
+def add_report(store: Store, report: Report, folder: str) -> set[str]:
+    """Returns the runs that are new. A merged report has no verdict for each, and replaces no run's own."""
+    added = set()
+    is_own = not report.is_merged
+    for run, jobs in runs_in(report):
+        if store.add(run, whole_jobs(jobs)):
+            added.add(run.id)
+        if is_own or run.id in added:
+            store.note_report(_recorded(run, jobs, report.ok if is_own else None, folder))
+    return added
+
+
+def _recorded(run: Run, jobs: list[JobResult], ok: bool | None, folder: str) -> RecordedRun:
+    """A run that is not ok is red somewhere, even if no job is to blame."""
+    counted = [job for job in jobs if job.status != "skipped" and not is_built_venv(job)]
+    places = {(job.suite, hardware_label(job)) for job in counted}
+    red = {(job.suite, hardware_label(job)) for job in counted if went_wrong(job) and not (ok or job.quarantined)}
+    if not (ok or red):
+        red = places = places or {(suite, UNKNOWN_HARDWARE) for suite in run.suites}
+    parts = tuple((*place, place in red) for place in sorted(places))
+    page = str(PurePosixPath(xml_text(folder), "report.html"))
+    return RecordedRun(**asdict(run), ok=ok, parts=parts, page=page)
+
+
+def restore(unread: Callable[[set[str]], Iterator[tuple[str, str, Report]]]) -> tuple[int, int]:
     """How many runs were added, and how many history then holds.
 
-    `unread` is given the stamps of the reports that were restored before, and yields the others with theirs.
+    `unread` is given the stamps of the reports that were restored before, and yields the others, with
+    their stamps and folders.
     """
     with open_store() as store:
         reports, held = unread(store.restored()), store.count_runs()
     added = set()
     while batch := list(islice(reports, _REPORTS_AT_ONCE)):
         with open_store(write=True) as store:
-            for stamp, report in batch:
-                added |= {run.id for run, jobs in runs_in(report) if store.add(run, jobs)}
+            for stamp, folder, report in batch:
+                added |= add_report(store, report, folder)
                 store.note_restored(stamp)
             held = store.count_runs()
     return len(added), held

@@ -79,9 +79,18 @@ class Usage(Struct, frozen=True):
     used_hours: float | None = None  # of those
 
 
+class RecordedRun(Run, frozen=True, kw_only=True):
+    """A run, with what its report added."""
+
+    ok: bool | None = None
+    parts: tuple[tuple[str, str, bool], ...] = ()  # each suite and hardware, and whether it was red
+    page: str = ""  # its report.html: a full path, or one from the top of where it was published
+
+
 class _Sampled(Struct, gc=False):
     """The part of an entry that is read of every result."""
 
+    run: str
     device_time: DeviceTime | None = None
 
 
@@ -103,7 +112,7 @@ def was_tried(job: JobResult) -> bool:
     return job.status != "skipped" and job.reason not in (Reason.BLOCKED, Reason.CANCELLED)
 
 
-def _suites_aside(run: Run) -> set[str]:
+def suites_aside(run: Run) -> set[str]:
     """Only runs of pins and of the mainline may move a baseline."""
     if run.for_pull_request:
         return set(run.suites)
@@ -162,6 +171,13 @@ def open_store(*, write: bool = False) -> Iterator["Store"]:
         ) from None
 
 
+@contextlib.contextmanager
+def memory_store() -> Iterator["Store"]:
+    with contextlib.closing(sqlite3.connect(":memory:")) as database:
+        _prepare(database)
+        yield Store(database)
+
+
 def _has_content(file: Path) -> bool:
     try:
         return file.stat().st_size > 0
@@ -202,7 +218,7 @@ class Store:
         number = self._ask("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?)", row).lastrowid
         tried = {subject_of(job): job for job in jobs if was_tried(job) and not run.selection.partial}
         self._note_jobs(run, tried)
-        aside = _suites_aside(run)
+        aside = suites_aside(run)
         rows = [
             (*subject, run.started, number, job.suite not in aside, _is_good(job), _encoded(run, job))
             for subject, job in tried.items()
@@ -232,6 +248,13 @@ class Store:
             rows,
         )
 
+    def note_report(self, run: RecordedRun) -> None:
+        """Not of a run that has been resumed since. A page on this machine is kept rather than a repository's."""
+        self._ask(
+            "UPDATE runs SET record = ? WHERE name = ? AND ended = ? AND (? OR NOT instr(record, ?))",
+            (msgspec.json.encode(run).decode(), run.id, run.ended or 0, run.page.startswith("/"), '"page":"/'),
+        )
+
     def note_restored(self, stamp: str) -> None:
         self._ask("INSERT OR IGNORE INTO restored VALUES (?)", [stamp])
 
@@ -251,6 +274,12 @@ class Store:
             (*subject, mainline, passed, but, limit),
         ).fetchall()
         return [_entry(text) for (text,) in reversed(rows)]
+
+    def entries_since(self, subject: Subject, since: float, limit: int = -1) -> Iterator[Entry]:
+        """Of the mainline, newest first."""
+        query = f"SELECT entry FROM results WHERE job = {_JOB} AND mainline AND started >= ?"
+        rows = self._ask(f"{query} ORDER BY started DESC, run DESC LIMIT ?", (*subject, since, limit))
+        return (_entry(text) for (text,) in rows)
 
     def last_full(self, subject: Subject) -> Entry | None:
         """The latest run of the mainline that has a count of tests to hold others to."""
@@ -288,24 +317,34 @@ class Store:
         )
         return [Usage(*row) for row in rows]
 
-    def device_times(self, since: float) -> Iterator[tuple[Subject, DeviceTime]]:
+    def device_times(self, since: float) -> Iterator[tuple[Subject, str, DeviceTime]]:
+        """Each with its run. A subject's oldest come first."""
         rows = self._ask(
             "SELECT suite, name, hardware, entry FROM jobs JOIN results ON job = jobs.id "
-            "WHERE started >= ? AND instr(entry, ?)",
+            "WHERE started >= ? AND instr(entry, ?) ORDER BY job, started",
             (since, '"device_time":'),
         )
         decode = msgspec.json.Decoder(_Sampled).decode
-        return ((Subject(*row[:3]), time) for row in rows if (time := decode(row[3]).device_time))
+        return ((Subject(*row[:3]), it.run, it.device_time) for row in rows if (it := decode(row[3])).device_time)
 
     def runs_with_bad_hardware(self, since: float) -> list[Run]:
         """Oldest first."""
         query = "SELECT record FROM runs WHERE started >= ? AND instr(record, ?) ORDER BY started"
         return [msgspec.json.decode(record, type=Run) for (record,) in self._ask(query, (since, '"bad_hardware":[{'))]
 
-    def latest_runs(self, suites: Sequence[str], limit: int) -> list[Run]:
-        among = f"WHERE id IN (SELECT run FROM usage WHERE suite IN ({','.join('?' * len(suites))}))" if suites else ""
-        rows = self._ask(f"SELECT record FROM runs {among} ORDER BY started DESC LIMIT ?", [*suites, limit])
-        return [msgspec.json.decode(record, type=Run) for (record,) in rows]
+    def latest_runs(self, suites: Sequence[str], limit: int = -1, since: float = 0) -> list[RecordedRun]:
+        among = f"AND id IN (SELECT run FROM usage WHERE suite IN ({','.join('?' * len(suites))}))" if suites else ""
+        query = f"SELECT id, record FROM runs WHERE started >= ? {among} ORDER BY started DESC, id DESC LIMIT ?"
+        rows = self._ask(query, [since, *suites, limit]).fetchall()
+        return [self._with_verdict(number, msgspec.json.decode(record, type=RecordedRun)) for number, record in rows]
+
+    def _with_verdict(self, number: int, run: RecordedRun) -> RecordedRun:
+        """Without a report of its own, as from release 0.1 or a merged report, it is ok only if each job passed."""
+        if run.ok is not None:
+            return run
+        rows = self._ask("SELECT suite, hardware, passed < jobs FROM usage WHERE run = ?", [number])
+        parts = tuple((suite, hardware, bool(is_red)) for suite, hardware, is_red in rows)
+        return replace(run, ok=bool(parts) and not any(part[2] for part in parts), parts=parts)
 
     def record_of(self, name: str) -> Run:
         if name not in self._records:

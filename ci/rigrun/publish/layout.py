@@ -51,7 +51,7 @@ def lay_out(source: Path, report: Report) -> Bundle:
     start = datetime.fromtimestamp(started, UTC)
     folders: list[str] = []
     files: dict[str, Path] = {}
-    if _is_merged(source, report):
+    if report.is_merged and not (len(report.runs) == 1 and (source / JOURNAL).exists()):
         folders.append(start.strftime(MERGED))
     else:
         run, logs = report.runs[0], _logs(source, report.jobs)
@@ -79,12 +79,6 @@ def hardware_folder(job: JobResult) -> str:
 
 def _plain(name: str) -> str:
     return "-".join(re.findall(r"\w+(?:\.\w+)*", name)) or "unknown"
-
-
-def _is_merged(source: Path, report: Report) -> bool:
-    """By `invoke report`, whose jobs' logs are in other folders."""
-    elsewhere = any(job.log and not job.log.startswith("jobs/") for job in report.jobs)
-    return len(report.runs) != 1 or (elsewhere and not (source / JOURNAL).exists())
 
 
 def _logs(source: Path, jobs: list[JobResult]) -> dict[str, Path]:

@@ -1,10 +1,10 @@
 """From the command's options to published runs."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 
 from rigrun.errors import UserError
+from rigrun.publish.destination import find_destination
 from rigrun.publish.folder import to_folder
 from rigrun.publish.layout import Published, lay_out
 from rigrun.publish.repository import to_repository
@@ -27,23 +27,7 @@ def publish(
     bundles.sort(key=lambda bundle: bundle.started)
     try:
         if isinstance(destination, Path):
-            return to_folder(bundles, destination), problems
+            return to_folder(bundles, destination, warn), problems
         return to_repository(bundles, destination, branch, warn) if bundles else [], problems
     except OSError as error:
         raise UserError(f"cannot publish to {to}: {error}.") from None
-
-
-def find_destination(to: str, branch: str | None, option: str) -> str | Path:
-    """A repository's url, or a folder."""
-    if re.match(r"[^/]+:", to):
-        return to
-    path = Path(to).expanduser().resolve()
-    if (path / "HEAD").is_file() and (path / "objects").is_dir():
-        return str(path)
-    if branch or path.suffix == ".git":
-        raise UserError(f"{option} {to} is neither a url nor a bare repository, so it has no branch.")
-    if not (path if path.exists() else path.parent).is_dir():
-        raise UserError(
-            f"{option} {to} is neither a folder, a new one in a folder that exists, nor a repository's url."
-        )
-    return path

@@ -6,11 +6,14 @@ import random
 import tempfile
 import time
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 from rigrun.errors import UserError
+from rigrun.publish.index import FOREIGN, INDEX, index_of, is_foreign
 from rigrun.publish.layout import Bundle, Published
 from rigrun.publish.remote import Remote
+from rigrun.publish.reports import blobs_in, in_commit
 from rigrun.report.outputs import OUTPUTS
 from rigrun.stage.git import git, records, try_git
 
@@ -30,7 +33,10 @@ def to_repository(bundles: list[Bundle], url: str, branch: str | None, warn: Cal
         for _ in range(PUSHES):
             tree = _Tree(remote.clone, tip)
             published = [tree.add(bundle, blobs) for bundle in bundles]
+            has_index = _add_index(tree, remote)
             if not tree.added or not (refusal := remote.push(tree.commit(_message(published)))):
+                if not has_index:
+                    warn(f"{url}: {FOREIGN}")
                 return published
             time.sleep(random.uniform(0, 0.3))  # so that those who lost do not meet again
             earlier, tip = tip, remote.fetch()
@@ -38,6 +44,21 @@ def to_repository(bundles: list[Bundle], url: str, branch: str | None, warn: Cal
             if refusals == REFUSALS:
                 break
         raise UserError(f"cannot push to {url}: {refusal}")
+
+
+def _add_index(tree: "_Tree", remote: Remote) -> bool:
+    blobs = (blobs_in(remote, tree.tip) if tree.tip else {}) | tree.added
+    earlier = next(remote.contents([blobs[INDEX]]))[1] if INDEX in blobs else None
+    if is_foreign(earlier) or any(path.startswith(("index.md", f"{INDEX}/")) for path in blobs):
+        return False
+    files = {INDEX: index_of(partial(in_commit, remote, blobs), earlier)}
+    if not (earlier or "_config.yml" in blobs):  # or GitHub Pages would make a report.html of each report.md
+        files[".nojekyll"] = b""
+    for name, content in files.items():
+        blob = git(remote.clone, "hash-object", "-w", "--no-filters", "--stdin", feed=content)
+        if name not in blobs or (name == INDEX and blob != blobs[name]):
+            tree.added[name] = blob
+    return True
 
 
 def _within_limit(bundle: Bundle, scratch: Path, warn: Callable[[str], None]) -> Bundle:
@@ -116,4 +137,6 @@ def _with_folders(files: dict[str, str]) -> dict[str, str]:
 
 def _message(published: list[Published]) -> str:
     folders = [folder for bundle, is_new in published if is_new for folder in bundle.folders]
+    if not folders:
+        return f"Update {INDEX}"
     return f"Publish {folders[0]}" if len(folders) == 1 else "\n".join([f"Publish {len(folders)} reports\n", *folders])

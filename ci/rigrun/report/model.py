@@ -93,6 +93,12 @@ class Report(Struct, frozen=True, kw_only=True):
     selection: Selection | None = None  # these two repeat the run's, when there is exactly one
     provenance: Provenance | None = None
 
+    @property
+    def is_merged(self) -> bool:
+        """By `invoke report`, whose jobs' logs are in other folders."""
+        elsewhere = any(job.log and not job.log.startswith("jobs/") for job in self.jobs)
+        return len(self.runs) != 1 or elsewhere or self.min_rate is not None
+
 
 def success_rate(totals: Totals) -> float | None:
     counted = totals.passed + totals.wrong

@@ -16,7 +16,7 @@ from rigrun.execute.attempt import AttemptResult
 from rigrun.execute.fetch import collect_stopped
 from rigrun.execute.lifecycle import RunOnHost
 from rigrun.history.gate import suspected_regression, unless_ungated
-from rigrun.history.record import record
+from rigrun.history.record import note_verdict, record
 from rigrun.history.streaks import passing_streak
 from rigrun.load.code import find_function
 from rigrun.report import Report, write_run_report
@@ -97,6 +97,8 @@ def close(journal: Journal, ended: float | None = None) -> Report:
         remember(journal.folder, state, results)
     recorder, streak = record if state.planned.request.history else None, functools.partial(passing_streak, run.id)
     report = write_run_report(journal.folder, run, results, recorder, streak)
+    if recorder:
+        note_verdict(report, journal.folder)
     journal.record(Closed(time=ended))
     notify(state.planned.notices, report, journal.folder, state.planned.request.cluster)
     return report

@@ -12,10 +12,9 @@ const GAUGES = [
 const disturbance = (job) => job.disturbed && el("div", { class: "disturbed flaky" }, `Disturbed: ${job.disturbed}`);
 
 function badHardware({ report }) {
-  const name = ({ host, device }) => (device === null ? `node ${host}` : `device ${device} of ${host}`);
   return report.bad_hardware.length > 0 && el("div", { class: "stack" }, excludes.map(([cluster, advice, line]) =>
     el("div", { class: "card bad errored" },
-      el("ul", {}, report.bad_hardware.filter((bad) => bad.cluster === cluster).map((bad) => el("li", {}, el("b", {}, name(bad)), `: ${bad.why}`))),
+      el("ul", {}, report.bad_hardware.filter((bad) => bad.cluster === cluster).map((bad) => el("li", {}, el("b", {}, nameHardware(bad)), `: ${bad.why}`))),
       faint(advice), copyable(line))));
 }
 

@@ -21,6 +21,8 @@ const count = (n) => n.toLocaleString("en");
 const number = (n) => (Math.abs(n) >= 1e4 ? count(Math.round(n)) : NUMBER.format(n));
 const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
 const percent = (rate) => (rate === null ? "n/a" : rate === 1 ? "100%" : `${Math.min(rate * 100, 99.99).toFixed(2)}%`);
+const signed = (fraction) => `${fraction < 0 ? "" : "+"}${(fraction * 100).toFixed(1)}%`;
+const nameHardware = ({ host, device }) => (device === null ? `node ${host}` : `device ${device} of ${host}`);
 const moment = (epoch) => `${new Date(epoch * 1000).toISOString().slice(0, 19).replace("T", " ")} UTC`;
 const distinct = (values) => [...new Set(values)];
 const entry = (map, key, initial) => map.get(key) ?? map.set(key, initial).get(key);

@@ -89,7 +89,6 @@ const VERDICT_COLOURS = { "regression": "failed", "inconclusive": "flaky", "bett
 function differences({ jobs }) {
   const [name, order] = [jobNamer(jobs), Object.keys(VERDICT_COLOURS)];
   const rows = jobs.flatMap((job) => Object.entries(job.differences ?? {}).map(([metric, it]) => ({ ...it, job: name(job), metric })));
-  const signed = (fraction) => `${fraction < 0 ? "" : "+"}${(fraction * 100).toFixed(1)}%`;
   return rows.length > 0 && table([
     { title: "Verdict", class: "narrow", cell: (row) => el("span", { class: `badge ${VERDICT_COLOURS[row.verdict]}` }, row.verdict), key: (row) => order.indexOf(row.verdict) },
     { title: "Job", cell: (row) => row.job, key: (row) => row.job },
