@@ -9,7 +9,10 @@ from tests.support.repos import commit
 from tests.support.rig import Rig
 
 PROJECT = Path(os.environ.get("RIGRUN_BENCH_PROJECT", "/usr/src/googletest"))  # Debian's package `googletest`
-BUILD = "cmake -B build -G Ninja -DCMAKE_BUILD_TYPE=Debug -DBUILD_GMOCK=OFF -Dgtest_build_tests=ON; cmake --build build"
+BUILD = """
+cmake -B build -G Ninja -DCMAKE_BUILD_TYPE=RelWithDebInfo -DBUILD_GMOCK=OFF -Dgtest_build_tests=ON
+cmake --build build
+"""
 CHANGE = "int rigrun_next_commit();\nint rigrun_next_commit() { return 1; }\n"
 
 

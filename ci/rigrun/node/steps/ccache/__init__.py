@@ -31,10 +31,11 @@ def prepare(attempt: Attempt) -> None:
     (attempt.readable if ccache.is_read_only else attempt.writable).append(ccache.folder)
 
     own, work = f"{job.work}/ccache", job.work if job.container else os.path.realpath(job.work)
-    padding = "_" * min(len(os.fsencode(work)) - len(_ALIAS), _LONGEST_NAME)
+    padding = "_" * (len(os.fsencode(work)) - len(_ALIAS))
     os.makedirs(f"{own}/bin", exist_ok=True)
     os.mkdir(f"{own}/live")
-    os.symlink("../..", f"{own}/live/{padding}")
+    if len(padding) <= _LONGEST_NAME:  # without the link, everything is compiled
+        os.symlink("../..", f"{own}/live/{padding}")
     settings = {
         "work": work,
         "alias": _ALIAS + padding,

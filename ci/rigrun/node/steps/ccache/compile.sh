@@ -8,7 +8,8 @@ PATH=${PATH//"$own/bin:"/} # for the compilers that this one calls
 # shellcheck disable=SC1091
 source "$own/live/settings" 2>/dev/null || exec "$@"
 [[ $1 != -* ]] || CCACHE_DIR=$store exec "$ccache" "$@"
-compiler=$(type -P "$1") name=${1##*/}
+compiler=$1 name=${1##*/}
+[[ $compiler == */* ]] || compiler=$(type -P "$1")
 [[ $name =~ (^|-|^amd)(cc|c\+\+|gcc|g\+\+|clang|clang\+\+|nvcc|hipcc)(-[0-9.]+)?$ ]] || exec "$@"
 # A compiler that a job has built may be what is tested. CMake's trials are in folders with random names.
 [[ $compiler == /* && $compiler != "${store%/*/*}"/* && $compiler != "$tree"/* && $PWD != */CMakeFiles/* ]] || exec "$@"
@@ -65,8 +66,9 @@ object=${object:-${source%.*}.o}
 [[ $object == *.@(o|obj|lo) ]] || exec "$@"
 
 exec 199<"$work"
-here=$(pwd -P)
-[[ $alias -ef $work && $(printf %s "$work" | wc -c) -eq ${#alias} ]] || exec "$@"
+[[ $alias -ef $work ]] || exec "$@"
+cd -P . || exec "$@"
+here=$PWD
 cd "${here/#"$work"/$alias}" || exec "$@"
 
 # What else decides the object. nvcc preprocesses for the device alone, which hides changes to the host's code.
