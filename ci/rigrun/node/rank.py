@@ -44,7 +44,7 @@ def supervise_rank() -> None:
     is_over.set()
     listener.join()
     write_all(to_relay, REPORT + encode(Report(rank, attempt.outcome, attempt.devices, attempt.evidence)))
-    while os.read(0, 4096):  # Slurm drops the last output of a task that leaves while input still comes
+    while os.read(0, 4096):  # a launcher may drop the last output of a task that leaves while input still comes
         pass
 
 
