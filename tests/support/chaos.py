@@ -46,8 +46,10 @@ def survive(rig, seed, cluster=None, disturb=None):
     folder, kills, losses = rig.path / "run", 0, 0
     for _ in range(dice.randint(1, 3)):
         running = _start_or_resume(rig, folder, options)
+        if cluster and dice.random() < 0.7:  # or a slow machine would always kill it before its first job
+            _await_a_start(rig, running)
         for _ in range(2):
-            time.sleep(dice.uniform(0.05, 1.0 if cluster else 0.3))
+            time.sleep(dice.uniform(0.05, 0.5 if cluster else 0.3))
             if disturb and running.process.poll() is None and (folder / "jobs").exists():
                 losses += disturb(dice)
         kills += running.process.poll() is None
@@ -92,6 +94,14 @@ def _plant(rig, dice):
     rig.suite(inputs | jobs, sources={"app": {"path": "app"}})
     rig.env["TOKEN"] = _TOKEN
     return kinds, expected
+
+
+def _await_a_start(rig, running):
+    def count():
+        return sum(file.stat().st_size for file in rig.scratch.iterdir())
+
+    before = count()
+    wait_for(lambda: count() > before or running.process.poll() is not None, 120)
 
 
 def _start_or_resume(rig, folder, options):
