@@ -20,6 +20,7 @@ from rigrun.node.schedulers import BATCH_SCHEDULERS
 from rigrun.node.schedulers.base import Phase, PollResult, RefusedError
 
 _FIRST_NUMBER = 9000000  # so that an allocation's tag is no attempt's
+_LONGEST_ENDING = 120.0  # that jobs wait to hear why an allocation ends; on a dead node it may take hours
 _MOST_UNUSED = 3  # allocations in a row that end without having taken a job
 
 
@@ -29,7 +30,7 @@ class Allocations:
         self._run, self._board, self._batch = run, board, BATCH_SCHEDULERS[run.scheduler]
         self._ended: set[str] = set()
         self._draining: set[str] = set()  # they take no more jobs
-        self._ending: set[str] = set()  # by the scheduler's doing
+        self._ending: dict[str, float] = {}  # since when, by the scheduler's doing
         self._unused: Counter[str] = Counter()  # by kind
         self._ceilings: dict[str, Size] = {}  # by kind, below what the site has refused
         self._granted: dict[int, Offer] = {}  # by slot, the last that has started
@@ -67,10 +68,11 @@ class Allocations:
         self.live[tag] = offer
         if offer.node:
             self._granted[offer.slot] = offer
-        if is_ending:
-            self._ending.add(tag)
         if is_ending or self._board.has(tag, "drain"):
             self._draining.add(tag)
+        if is_ending and time.monotonic() - self._ending.setdefault(tag, time.monotonic()) > _LONGEST_ENDING:
+            self._ended.add(tag)
+            del self.live[tag]
 
     def taker_of(self, job: Job) -> str:
         """An allocation that can take it, a running one if there is any."""
@@ -83,7 +85,7 @@ class Allocations:
         takers, misfits = set(map(self.taker_of, waiting)), set()
         idle = [tag for tag in self.live if tag not in running and tag not in takers]
         for job in waiting:
-            if self.taker_of(job) or self._ending & self.live.keys() or self._add(job, Size()):
+            if self.taker_of(job) or self._ending.keys() & self.live.keys() or self._add(job, Size()):
                 continue
             if not (idle and self._offer_for(job, Size())):
                 misfits.add(job.tag)

@@ -13,7 +13,7 @@ from rigrun.node.packing.allocations import Allocations
 from rigrun.node.packing.board import FINISHED, OWN, VANISHED, Board
 from rigrun.node.packing.sizing import pack_of
 from rigrun.node.reasons import Fault, Reason
-from rigrun.node.schedulers import BATCH_SCHEDULERS
+from rigrun.node.schedulers import BATCH_SCHEDULERS, direct
 from rigrun.node.schedulers.base import Phase, PollResult, Queue, RefusedError, UnavailableError, refusal
 from rigrun.node.status import read_status
 
@@ -55,9 +55,8 @@ class Packer:
         cancelled = self._allocations.update({tag: polled[tag] for tag in shared}, self._board.claims())
         results, done, running = {tag: polled[tag] for tag in folders}, self._board.done(), defaultdict(list)
         for tag, host in hosts.items():
-            result = _as_guest(
-                polled[host], self._board.end_of(tag) if tag in done else "", has_finished=tag in finished
-            )
+            end = self._board.end_of(tag) if tag in done else ""
+            result = _as_guest(polled[host], end, has_finished=tag in finished)
             results[tag] = result._replace(has_submitted=polled[tag].has_submitted)
             if result.phase is not Phase.ENDED:
                 running[host].append(self._need_of(tag, folders[tag]))
@@ -67,9 +66,13 @@ class Packer:
                 results[job.tag] = PollResult(Phase.ENDED, fault=cancelled[pack_of(job).kind])
         results.update(self._place([job for job in waiting if not results[job.tag].fault], running, polled))
         claims = self._board.claims()
-        for tag, job in queued.items():
-            if tag in folders and claims.get(tag) == OWN:
-                results[tag] = self._submit_alone(job, polled[tag])
+        alone = [job for tag, job in queued.items() if tag in folders and claims.get(tag) == OWN]
+        try:
+            while alone:
+                results[alone[0].tag] = self._submit_alone(alone[0], polled[alone[0].tag])
+                del alone[0]
+        except UnavailableError as error:  # the rest would meet the same
+            results.update((job.tag, PollResult(Phase.QUEUED, str(error))) for job in alone)
         return results
 
     def _need_of(self, tag: str, folder: str) -> Size:
@@ -102,14 +105,11 @@ class Packer:
 
     def _submit_alone(self, job: Job, polled: PollResult) -> PollResult:
         """It stays on the queue until the batch scheduler is known to have it."""
-        if polled.phase is Phase.ABSENT and not (
-            read_status(job.folder).pid or stop_files.is_stopped(job.run, job.tag)
-        ):
+        is_wanted = not (read_status(job.folder).pid or stop_files.is_stopped(job.run, job.tag))
+        if polled.phase is Phase.ABSENT and is_wanted:
             try:
                 self._batch.submit(job, int, lambda: None)
                 polled = PollResult(Phase.QUEUED)
-            except UnavailableError as error:
-                return PollResult(Phase.QUEUED, str(error))
             except (RefusedError, OSError) as error:
                 polled = PollResult(Phase.ENDED, fault=refusal(error))
         self._board.dequeue(job.tag)
@@ -125,9 +125,7 @@ def _has_finished(folder: str) -> bool:
 def _as_guest(host: PollResult, end: str, *, has_finished: bool) -> PollResult:
     """A job may exit 0 on the scheduler's signal, so its end counts only if its allocation has run on afterwards."""
     if end in (FINISHED, VANISHED) or (has_finished and host.phase is Phase.RUNNING and not host.is_ending):
-        return PollResult(
-            Phase.ENDED, "its supervisor vanished without saying how the job ended", ran_here=end == VANISHED
-        )
+        return PollResult(Phase.ENDED, direct.VANISHED, ran_here=end == VANISHED)
     if host.phase in (Phase.QUEUED, Phase.RUNNING):
         return host
     if host.fault and host.fault.reason in (Reason.CANCELLED, Reason.NODE_FAILURE, Reason.PREEMPTED):

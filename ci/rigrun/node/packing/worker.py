@@ -49,7 +49,7 @@ class Worker:
         self._stopping: set[str] = set()
         self._exits: queue.SimpleQueue[tuple[str, str]] = queue.SimpleQueue()
         self._unconfirmed: dict[str, tuple[str, float]] = {}  # how and when each ended
-        self._is_signalled = False
+        self._is_stopped = False
         self._changed = time.monotonic()
 
     def run(self) -> int:
@@ -57,22 +57,23 @@ class Worker:
             signal.signal(number, self._on_signal)
         while True:
             has_run = list_names(self._run.folder)  # which also makes NFS show an order to stop
-            is_stopped = self._is_signalled or not has_run or stop_files.is_stopped(self._run, self._tag)
-            is_draining = is_stopped or self._board.has(self._tag, "drain")
+            if not has_run or stop_files.is_stopped(self._run, self._tag):
+                self._is_stopped = True
+            is_draining = self._is_stopped or self._board.has(self._tag, "drain")
             if not is_draining:
                 self._start_jobs()
             for tag in self._running.keys() - self._stopping:
-                if is_stopped or stop_files.is_stopped(self._run, tag):
+                if self._is_stopped or stop_files.is_stopped(self._run, tag):
                     self._stopping.add(tag)
                     threading.Thread(target=direct.end_processes, args=[tag, direct.SUPERVISOR_SECONDS]).start()
             self._confirm()
             quiet = time.monotonic() - self._changed
             if not (self._running or self._unconfirmed) and (is_draining or quiet > IDLE_SECONDS):
-                return int(is_stopped)
+                return int(self._is_stopped)
             self._wait(min(max(quiet / 8, _SHORTEST_PAUSE), _LONGEST_PAUSE))
 
     def _on_signal(self, *_: object) -> None:
-        self._is_signalled = True
+        self._is_stopped = True
 
     def _start_jobs(self) -> None:
         """What the first in line waits for is kept for it, so small jobs cannot starve a large one."""
@@ -117,7 +118,7 @@ class Worker:
     def _confirm(self) -> None:
         """These keep their verdicts, whatever becomes of the allocation while nobody watches."""
         for tag, (end, ended) in list(self._unconfirmed.items()):
-            if self._is_signalled or time.monotonic() - ended > _SIGNAL_SECONDS:
+            if self._is_stopped or time.monotonic() - ended > _SIGNAL_SECONDS:
                 del self._unconfirmed[tag]
                 with contextlib.suppress(OSError):
-                    self._board.mark_done(tag, SIGNALLED if self._is_signalled else end)
+                    self._board.mark_done(tag, SIGNALLED if self._is_stopped else end)

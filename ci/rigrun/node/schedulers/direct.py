@@ -22,7 +22,7 @@ PROGRAMS: Sequence[str] = ()
 VARIABLES: Sequence[str] = ()
 PACE = Pace(shortest=0.2, longest=1.0)
 SUPERVISOR_SECONDS = 5.25  # to end its job and run its clean-up
-_VANISHED = "its supervisor vanished without saying how the job ended"
+VANISHED = "its supervisor vanished without saying how the job ended"
 _children: set[str] = set()  # the tags of those that this process forked, while they live
 
 
@@ -69,7 +69,7 @@ def poll(folders: Mapping[str, str]) -> dict[str, PollResult]:
 def _look(tag: str, folder: str) -> PollResult:
     status = read_status(folder)
     if not status.pid:
-        return PollResult(Phase.ABSENT, _VANISHED)
+        return PollResult(Phase.ABSENT, VANISHED)
     if status.is_final:
         return PollResult(Phase.ENDED)
     if status.host != HOSTNAME:  # another login node behind the same name
@@ -77,7 +77,7 @@ def _look(tag: str, folder: str) -> PollResult:
     process = processes.inspect(status.pid)
     if process and processes.supervised_tag(process) == tag:
         return PollResult(Phase.RUNNING)
-    return PollResult(Phase.ENDED, _VANISHED, ran_here=True)
+    return PollResult(Phase.ENDED, VANISHED, ran_here=True)
 
 
 def end_processes(tag_prefix: str, patience: float, known: Sequence[Process] = ()) -> list[Process]:
