@@ -124,7 +124,8 @@ def bad_tests(work):
         "3 fail",
         (wrong, totals["passed"]) == (3, len(seconds)),
     )
-    each = f"$pytest --collect-only -q | grep :: | xargs -P {DEVICES} -n 1 timeout {IMPORT + 5 + 5} $pytest -q || :"
+    one = f'timeout {IMPORT + 5 + 1} $pytest -q "$0" || :'
+    each = f"export pytest; $pytest --collect-only -q | grep :: | xargs -P {DEVICES} -n 1 bash -c '{one}'"
     apart = peer(rig, each, repeat=1).seconds
     yield Row(
         "The same",
