@@ -62,7 +62,7 @@ def measure(work: Path) -> Iterator[Row]:
 
     usual = write_files(work / "usual", 200, 2000)
     base = ours(usual, 400_000)
-    yield against_jrm("Merge 200 files, 400,000 cases", usual, base, 5, 150)
+    yield against_jrm("Merge 200 files, 400,000 cases", usual, base, 8, 150)
 
     tenth = write_files(work / "tenth", 20, 2000)  # junitparser is quadratic: all 200 files take it minutes
     timing = ours(tenth, 40_000)

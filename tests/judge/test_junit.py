@@ -262,6 +262,7 @@ def test_failures_are_ten_single_lines_that_name_the_cause(read):
         suite(case("t", '<error message="Failed">Traceback (most recent call last):\n  x\nError: cause</error>')),
         suite(case("t", '<error>  File "a.py", line 1\n    x\nError: cause\n\nmore about it</error>')),
         suite(case("t", "<failure>def t():\nE   First\n\n> x\nE   Error: cause\nE\nE     - detail</failure>")),
+        suite(case("t", '<failure message="Error: cause&#10;  &#10;  Use -v to get more diff"/>')),
         suite(case("t", '<failure message=""/><system-out>Error: cause</system-out>')),
         suite(case("t", "<error/>"), "<system-err>Error: cause</system-err>"),
     ],

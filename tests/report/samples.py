@@ -89,7 +89,7 @@ def bad_night(folder):
     """A job out of memory at its second attempt, a regression, a blocked job, and 15 causes among the tests."""
     log = [f"step {step} | loss 7.01" for step in range(3000)]
     log[1500] = "torch.OutOfMemoryError: Tried to allocate 7.00 GiB"
-    texts = {"large/1": "the node was lost", "large/2": "\n".join(log), "unit/1": "FAILED test_conv[1]\n"}
+    texts = {"large/1": "the node was lost", "large/2": "\n".join(log), "unit/1": "__ test_t[1] __\nFAILED test_t[1]"}
     for attempt, text in texts.items():
         (folder / "jobs/s" / attempt).mkdir(parents=True)
         (folder / "jobs/s" / attempt / "log").write_text(f"\x1b[31m{text}\x1b[0m")

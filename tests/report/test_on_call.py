@@ -85,6 +85,9 @@ def test_every_attempt_s_log_opens_from_a_published_report(visit, tmp_path):
     (tmp_path / "site" / bundle.folders[0] / "jobs/s/large/1/log").unlink()
     page.go_back()
     expect(page.locator("dialog pre")).to_contain_text("cannot be loaded")
+    page.get_by_role("button", name="Close").click()
+    page.locator("li", has_text="test_t[1]").get_by_role("link").click()
+    expect(page.locator("mark")).to_have_text("__ test_t[1] __")
 
     page.goto((tmp_path / "run/report.html").as_uri())
     page.get_by_role("link", name="log", exact=True).first.click()

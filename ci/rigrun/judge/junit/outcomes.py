@@ -70,7 +70,7 @@ class Outcome(Struct, frozen=True, gc=False):
         if text.lower() in _SAYS_NOTHING or (text.startswith((_TRACEBACK, _FRAME)) and not _exception_in(text)):
             text = self.text.strip() or text
         text = _exception_in(text) or text
-        text = re.split(r"\n\s+at |\n +\+ +where |\n\nAlso ", text[:300], maxsplit=1)[0]
+        text = re.split(r"\n\s+at |\n +\+ +where |\n\nAlso |\n  \n", text[:300], maxsplit=1)[0]
         return " ".join(text.split()) or self.kind or "no message"
 
 

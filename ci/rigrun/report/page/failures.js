@@ -3,6 +3,7 @@
 const LISTED_TESTS = 3;
 const CARDS_AT_MOST = 50; // before "Show more"
 const CONSEQUENCES = ["blocked", "cancelled"];
+const bareName = ({ name }) => /[^.[]*(\[.*)?$/.exec(name)[0];
 
 // The report's groups, and one for each job whose own fault would hide behind its failed tests.
 function causesOf(report) {
@@ -45,7 +46,7 @@ function failureCard(group, tests, filter, open) {
       el("span", { class: "home faint" }, homes[0], homes.length > 1 && " and others")),
     logLines(lines),
     el("ul", {}, listed.map((test) => el("li", { class: "row" }, el("code", {}, test.name), total > 1 && markBadge(markOf(jobOf(test), test)), faint(where(test.place)),
-      logLinks(jobOf(test), test.place.job ? [test.message, test.name.split(".").at(-1)] : []), !test.place.job && chartLinks(jobOf(test))))),
+      logLinks(jobOf(test), test.place.job ? [bareName(test)] : []), !test.place.job && chartLinks(jobOf(test))))),
     distinct(listed.map((test) => jobOf(test)?.rerun)).map((rerun) => rerun && copyable(rerun)),
     !filter.group && el("a", { class: "own", href: addressOf({ group: group.id }) }, total > listed.length ? `List all ${count(total)}` : "Link to this failure"));
 }

@@ -30,7 +30,7 @@ async function showLog(jobs, path, line) {
   const dialog = document.querySelector("dialog");
   const job = path && jobs.find((each) => logsOf(each).some((log) => log.path === path));
   if (!job) return dialog.close();
-  const logs = logsOf(job, [line]);
+  const logs = logsOf(job, [`${line} _`, line]); // pytest heads a test's failure with "___ name ___"
   const body = el("pre", { tabindex: 0 }, "Loading…");
   dialog.replaceChildren(el("div", { class: "row" },
     el("h2", {}, job.name), logs.map((log) => (log.path === path ? el("b", {}, log.title) : logLink(log))), fileLink(path, "download"),
