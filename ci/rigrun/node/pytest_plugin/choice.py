@@ -13,8 +13,10 @@ from .records import Settings
 _SHORTEST = 0.001
 
 
-def unique(node_ids: Iterable[str]) -> list[str]:
+def unique(node_ids: list[str]) -> list[str]:
     """pytest may give two tests one id."""
+    if len(set(node_ids)) == len(node_ids):
+        return node_ids
     seen: Counter[str] = Counter()
     names = []
     for node_id in node_ids:

@@ -19,7 +19,7 @@ from .records import BAD, COUNT, POISONED, Collection, Result, Settings
 from .tracking import Tracked, say
 
 DUMP_STACKS = signal.SIGRTMIN + 7
-_TICK = 0.2
+_TICK = 0.5
 _LEAVING_SECONDS = 30  # for fixtures to be torn down on a poisoned device
 _STOPPING = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 

@@ -20,7 +20,7 @@ def is_shown_in(output: str) -> bool:
 
 def synchronize() -> None:
     """Raises what a kernel has left behind. It imports nothing, and wakes no device."""
-    for name in _TORCH_BACKENDS if "torch" in sys.modules else ():
+    for name in _TORCH_BACKENDS:
         backend = sys.modules.get(name)
         if backend and getattr(backend, "is_initialized", bool)():
             backend.synchronize()

@@ -6,6 +6,7 @@ import contextlib
 import faulthandler
 import json
 import os
+import sys
 import time
 from typing import Any, Generator, Iterator
 
@@ -26,6 +27,7 @@ class Recorder:
         self._file = -1
         self._losses: Losses | None = None  # in a worker of xdist
         self._reports: list[Any] = []
+        self._unwritten = ""
         self._is_poisoned = self._is_leaving = False
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
@@ -52,17 +54,19 @@ class Recorder:
                     writer.pytest_runtest_logreport(report)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any]:
+    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> Generator[None, Any]:
         if self._losses and self._losses.has_run(item):
             yield
             return
-        self._reports = []
-        _write(self._file, f"{_encode(self.names.get(id(item), item.nodeid))}\n".encode())
+        _write(self._file, f"{self._unwritten}{_quote(self.names.get(id(item)) or item.nodeid)}\n".encode())
+        self._reports, self._unwritten = [], ""
         began = _clock()
         outcome = yield
         seconds = _clock() - began
-        if not outcome.excinfo and len(self._reports) == 1 and self._reports[0].passed:
-            _write(self._file, b'["passed",%.4f]\n' % seconds)
+        if len(self._reports) == 1 and self._reports[0].outcome == "passed" and not outcome.excinfo:
+            self._unwritten = f'["passed",{seconds:.4f}]\n'
+            if self._losses or not nextitem:  # otherwise the next test starts at once, and one write serves both
+                self._flush()
             return
         stop = outcome.excinfo and Result("errored", 0, f"pytest stopped during this test: {outcome.excinfo[1]!r}")
         result = (stop or _result_of(self._reports))._replace(seconds=seconds)
@@ -73,8 +77,8 @@ class Recorder:
             self._leave(item.session)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        is_subtest = hasattr(report, "context")
-        if self._file >= 0 and (report.outcome != "passed" or (report.when == "call" and not is_subtest)):
+        is_telling = report.outcome != "passed" or (report.when == "call" and not hasattr(report, "context"))
+        if is_telling and self._file >= 0:
             self._reports.append(report)
 
     @pytest.hookimpl(trylast=True)
@@ -82,10 +86,16 @@ class Recorder:
         """A kernel's fault shows only at a later call, which would be another test's."""
         __tracebackhide__ = True
         try:
-            poison.synchronize()
+            if "torch" in sys.modules:
+                poison.synchronize()
         except RuntimeError:
             self._is_poisoned = True
             raise
+
+    def _flush(self) -> None:
+        if self._unwritten:
+            _write(self._file, self._unwritten.encode())
+            self._unwritten = ""
 
     def _leave(self, session: pytest.Session) -> None:
         if self._losses:
@@ -97,6 +107,7 @@ class Recorder:
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        self._flush()
         if self.earlier.failures and not session.exitstatus:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
@@ -108,6 +119,7 @@ class Recorder:
 
 # Tests patch these.
 _write, _encode, _clock = os.write, json.JSONEncoder().encode, time.perf_counter
+_quote = json.encoder.encode_basestring_ascii
 
 
 def _result_of(reports: list[Any]) -> Result:

@@ -46,7 +46,7 @@ class Selector:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Item]) -> Generator[None]:
         yield  # every other plug-in has its say first
-        named = dict(zip(choice.unique(item.nodeid for item in items), items))
+        named = dict(zip(choice.unique([item.nodeid for item in items]), items))
         collection = read_collection(self._session) or self._collection(list(named), config)
         wanted = set(collection.wanted) - self._recorder.earlier.results.keys()
         kept = {name: item for name, item in named.items() if name in wanted}
