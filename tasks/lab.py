@@ -46,4 +46,6 @@ def lab(_: Context, action: str | None = None, dir: str | None = None, accountin
     print(f"The lab in {chosen.folder} is {state}.{'' if stopped else ' To use it:'}", file=sys.stderr)
     if not stopped:  # alone on standard output, for `eval`
         print("\n".join(f"export {name}={shlex.quote(value)}" for name, value in chosen.exports.items()))
+    elif action == "down":
+        print(f"unset {' '.join(chosen.exports)}")
     return action == "down" or not stopped

@@ -11,6 +11,7 @@ from rigrun.load.catalog import suite_file
 from rigrun.load.cluster import clusters_file, find_cluster, load_clusters
 from rigrun.load.loader import load_suite
 from rigrun.load.suite import Source, Suite
+from rigrun.node.wording import some
 from rigrun.report import Report, read_report
 from rigrun.results import Run, SourceRecord
 from rigrun.stage.git import try_git
@@ -42,6 +43,8 @@ def deploy(tag: str, name: str, folders: Sequence[Path], expect: Sequence[str], 
     parts = [(run, suites[suite], tested.get(suite)) for run in runs for suite in run.suites]
     _refuse(tag, [why for part in parts for why in _against_sources(*part, commit)])
     say(f"{tag} is {commit}, which passed {', '.join(suites)}.")
+    if skipped := [job.name for report in reports.values() for job in report.jobs if job.status == "skipped"]:
+        say(f"Skipped, as their suites say: {some(skipped)}.")
     if dry:
         return True
     status, output = call_hook(Host(name, cluster), cluster.deploy, {"TAG": tag, "COMMIT": commit})
@@ -63,8 +66,7 @@ def _against_report(report: Report) -> Iterator[str]:
     if not report.runs:
         yield "it holds no run of a suite, so nothing says which commit was tested"
     for run in report.runs:
-        chosen = run.selection
-        if chosen.only or chosen.install_only or chosen.arguments or chosen.partial or not run.ended:
+        if not (run.selection.is_whole and run.ended):
             yield f"run {run.id} is not a complete one: it ran only a selection of its jobs"
 
 

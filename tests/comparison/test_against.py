@@ -65,6 +65,7 @@ def test_verdicts_and_reports(rig):
     assert "| 20 | inconclusive |" in (run.folder / "report.md").read_text()
     assert [source["ref"] for source in run.report["provenance"]["baseline"]] == ["old"]
 
+    assert rig.run("--last-failed", "--only", "slower").verdicts["slower"] == "regression"
     ordinary = rig.run("--source", "app=@old", "--only", "build")
     assert ordinary.jobs["build"]["cached"]
     assert sorted(noted(rig, "builds")) == ["100", "90"]

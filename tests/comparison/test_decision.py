@@ -35,6 +35,8 @@ def test_margins_are_students(risk, freedom, tabled):
         (0, 0, "lower", "no-regression"),
         (0, 3, "lower", "regression"),
         (3, 0, "higher", "regression"),
+        (1e308, 100, "higher", "regression"),
+        (1e-320, 100, "lower", "regression"),
     ],
 )
 def test_a_steady_metric_is_decided_in_four_pairs(old, new, better, verdict):
@@ -46,6 +48,10 @@ def test_a_steady_metric_is_decided_in_four_pairs(old, new, better, verdict):
 def test_a_cold_start_of_the_baseline_hides_no_loss():
     difference = decided([(60, 95), *((100 + n % 3 / 10, 95) for n in range(19))])
     assert (difference.verdict, round(difference.change, 2)) == ("regression", -0.05)
+
+
+def test_a_large_loss_does_not_hide_in_its_own_noise():
+    assert decided([(100, 250), (100, 1000), (101, 300), (99, 800)], "lower").verdict == "regression"
 
 
 def test_much_noise_is_inconclusive():

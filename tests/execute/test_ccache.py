@@ -50,6 +50,14 @@ def test_trees_share_objects_and_each_has_its_own_paths(rig, project):
     assert "removed ccache/objects" in rig.invoke("clean", "--older-than", "0").stdout
 
 
+def test_what_the_assembler_includes_is_never_stale(rig, project):
+    rig.write("app/main.c", 'asm(".include \\"value.inc\\""); extern int value; int main(void) { return value; }\n')
+    rig.suite({"build": {"source": "app", "ccache": True, "run": "cc -c main.c; cc main.o; ./a.out"}}, sources=project)
+    for value in (0, 1):
+        rig.write("app/value.inc", f".data\nvalue: .long {value}\n.text\n")
+        assert rig.run().status == value
+
+
 def test_a_fork_only_reads(rig, project):
     rig.suite(
         {"build": {"source": "app", "ccache": True, "run": "cc -Isecond -c main.c; cc -O1 -Isecond -c main.c"}},

@@ -88,6 +88,8 @@ def test_only_a_clean_checkout_of_the_mainline_teaches(rig):
     outcome = passed(rig.run())
     assert "proposed" in outcome.log("test")
     assert off_mainline(outcome) == "kernel has changes that are not merged into main"
+    git(rig.path, "branch", "--force", "main")
+    assert "is behind main" in off_mainline(passed(rig.run("--source", "project=@HEAD~")))
 
 
 def test_a_job_in_an_image_must_install_the_project_itself(rig):

@@ -2,6 +2,7 @@ import base64
 import json
 import re
 import shutil
+import textwrap
 import string
 from urllib.parse import quote, quote_plus
 from xml.sax.saxutils import quoteattr
@@ -77,6 +78,9 @@ def test_a_token_that_is_wrapped_or_shortened_is_not_left_whole():
     token = "hf_q8ZrT1vKx0LmN4pWc7YbD2sGh5JuE9aRtQo"
     for text in (f"{token[:12]}...{token[-13:]}", *(f"{token[:at]}\n    {token[at:]}" for at in range(len(token)))):
         assert len(re.sub(r"[\s*.]", "", mask_text(text, [token]))) <= len(token) - 12
+    for width in range(8, 30):
+        assert mask_text("\n".join(textwrap.wrap(f"key={token}", width)), [token]) == "key=***"
+    assert mask_text("'Zq8xWvT3mNb7...5432' == 'Auth...LkJ2'", ["Zq8xWvT3mNb7LkJ2"]) == "'***5432' == 'Auth***'"
     assert mask_text("hf_q8 and the-production-cluster", [token, "password-of-the-production-cluster"]).count("*") == 0
 
 

@@ -29,6 +29,14 @@ def test_shards_part_the_tests_evenly_in_whatever_order_each_collects_them(secon
     assert max(loads) - min(loads) <= max(seconds.values(), default=0) + 1e-9
 
 
+def test_parameters_that_only_their_position_names_stay_in_one_shard():
+    tests = [f"test[{size}-dtype{position}]" for size in (1, 2) for position in range(3)]
+    families = {test: choice.family(test, ["size", "dtype"]) for test in tests}
+    shards = [choice.of_shard(tests, Settings(number, 2), families) for number in (1, 2)]
+    assert sorted(shards) == [tests[:3], tests[3:]]
+    assert [choice.has_fixed_order(it) for it in ((1, "a"), [object()], object(), (1, None))] == [1, 1, 0, 0]
+
+
 def test_paths_are_narrowed_both_ways():
     asked = ["/t/a/x.py::test[1]", "/t/ab", "/t/b"]
     assert choice.narrowed(["/t/a", "/t/b/y.py"], asked) == ["/t/a/x.py::test[1]", "/t/b/y.py"]

@@ -9,7 +9,7 @@ from tests.support.pytest_projects import take_names, take_starts, write_project
 from tests.support.rig import is_running, wait_for
 
 BAD_TESTS = """
-    import ctypes, os, subprocess, sys, time, pytest, torch
+    import ctypes, os, sys, time, pytest, torch
 
     def test_first(): pass
     def test_crash():
@@ -19,9 +19,8 @@ BAD_TESTS = """
     def test_poison(): torch.cuda.is_poisoned = True
     def test_third(): torch.cuda.synchronize()
     def test_hang():
-        child = subprocess.Popen(["setsid", "sleep", "300"])
-        open("child", "w").write(str(child.pid))
-        child.wait()
+        os.system("setsid sleep 300 & printf $! >child")
+        time.sleep(300)
     def test_fourth():
         stat = f"/proc/{open('child').read()}/stat"
         assert not os.path.exists(stat) or ") Z " in open(stat).read()
@@ -179,12 +178,50 @@ def test_retries_and_later_runs_go_for_the_failed_tests(rig):
     assert "nothing to run" in rig.run("--last-failed").output
 
 
+def test_a_retry_does_not_clear_what_only_all_tests_show(rig):
+    leak = """
+        import pytest
+        @pytest.fixture(scope="module")
+        def held():
+            yield (left := [])
+            assert not left
+        def test_a(held): held.append(1)
+        def test_b(held): pass
+    """
+    gated = """
+        import os
+        def test_a(request): request.config.has_leaked = True
+        def test_b(): assert os.path.exists(mark := os.environ["SCRATCH"] + "/flaked") or os.mkdir(mark)
+    """
+    gate = "def pytest_sessionfinish(session): session.exitstatus |= hasattr(session.config, 'has_leaked')"
+    shuffled = """
+        import os, pytest
+        kinds = sorted([int, str], key=str, reverse=os.environ["JOB_DIR"].endswith("2/files"))
+        @pytest.mark.parametrize("kind", [(kind,) for kind in kinds])
+        def test_kind(kind): assert kind != (str,)
+    """
+    files = {"leak/test_a.py": leak, "gate/test_b.py": gated, "gate/conftest.py": gate, "set/test_c.py": shuffled}
+    write_project(rig, files, {name: {"run": f"pytest {name}", "retries": 1} for name in ("leak", "gate", "set")})
+    assert rig.run().verdicts == {"leak": "tests", "gate": "exit", "set": "tests"}
+    assert rig.run("--last-failed", "--only", "leak").verdicts == {"leak": "tests"}
+
+
+def test_last_failed_is_red_if_such_a_test_is_gone(rig):
+    write_project(rig, {"test_a.py": "def test_a(): assert 0\ndef test_b(): assert 0\n"}, {"test": {}})
+    rig.run()
+    rig.write("app/test_a.py", "def test_a(): pass\ndef test_renamed(): assert 0\n")
+    assert "test_b failed last time, but is gone" in rig.run("--last-failed").jobs["test"]["message"]
+    assert list(rig.run("--last-failed").jobs["test"]["failed_tests"]) == ["test_a.test_renamed"]
+
+
 def test_words_narrow_each_jobs_own_paths_and_must_choose_something(rig):
     files = {f"{name}/test_{name}.py": f"def test_{name}1(): pass\ndef test_{name}2(): pass\n" for name in "ab"}
     jobs = {name: {"run": f"pytest {name}"} for name in "ab"} | {"bench": {"run": "false", "pytest": False}}
     write_project(rig, files, jobs)
     run = rig.run("a/test_a.py::test_a2")
     assert (run.status, set(run.jobs), take_names(rig)) == (0, {"a", "b"}, ["test_a2"]), run.output
+    stray = rig.run("a", "c/test_c.py")
+    assert (stray.status, "c/test_c.py lies outside" in stray.output) == (1, True)
     assert "Did you mean '--cluster'" in rig.run("--clster", "box").output
     assert sorted(rig.run("-k", "nothing").verdicts.values()) == ["no-results", "passed"]
 

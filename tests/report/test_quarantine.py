@@ -111,6 +111,17 @@ def test_a_runs_entries_reach_no_other_run_and_expire_in_a_merge(tmp_path, monke
         ("false || true; test -e /absent", False),
         ("for part in a b; do false; done", False),
         ("trap true EXIT; false; true; exit 0", False),
+        ("(cd / && false -n $(echo 2)) | cat", True),
+        ("(cd / && false && true)", False),
+        ("{ false; true; } 2>&1 | cat", False),
+        ("out=$(false; true)", False),
+        ("false | false", False),
+        ("status=0\nfalse || status=$?\nexit \"$status\"", True),
+        ("false || status=$?\nfalse || status=$?\nexit $status", False),
+        ("false || true\nfalse || status=$?\nexit $status", False),
+        ("false || status=$?\nif true; then status=1; fi\nexit $status", False),
+        ("false pytest -q -x >/dev/null", False),
+        ("false pytest -rx", True),
     ],
 )
 def test_a_command_that_stopped_early_is_noticed(tmp_path, command, is_finished):

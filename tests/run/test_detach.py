@@ -96,6 +96,13 @@ def test_what_followed_a_job_that_fails_when_judged_does_not_count(rig):
     passed = dict.fromkeys(["summary", "mends", "heir"], "passed")
     assert done.verdicts == {"liar": "tests", "child": "blocked", **passed}
     assert (done.log("summary"), done.log("heir")) == ("1\n", "good\n")
+    assert (done.jobs["child"]["attempts"], "but it ran" in done.output) == (1, True)
+    assert attach(rig, folder).status == 1
+
+
+def test_nothing_is_detached_from_inside_an_allocation(rig):
+    rig.suite({"t": {"run": "true"}})
+    assert "would end with the allocation" in rig.run("--detach", env={"SLURMD_NODENAME": "gpu1"}).stderr
 
 
 def test_leaving_attach_ends_nothing_and_cancel_ends_all(rig):

@@ -6,7 +6,7 @@ from rigrun.history.changes import Colour, changes
 from rigrun.results import KnownBad, Reason, Run, Selection
 from tests.report.samples import job
 
-TELL = 'cp "$REPORT" "$OUT/report.json"; printf %s "$CHANGED" >"$OUT/changed"; test -e suite.yaml; exit 3'
+TELL = 'cp "$REPORT" "$OUT/report.json"; printf %s "$CHANGED" >"$OUT/changed"; test -e suite.yaml'
 
 
 def test_every_outcome_is_told_with_what_changed(rig):
@@ -17,7 +17,7 @@ def test_every_outcome_is_told_with_what_changed(rig):
         run = rig.run(*options)
         report = json.loads((rig.scratch / "report.json").read_text())
         (rig.scratch / "report.json").unlink()
-        assert ("'notify' failed" in run.output, run.status == 0) == (True, report["ok"])
+        assert ("'notify' failed" in run.output, run.status == 0) == (False, report["ok"])
         return (rig.scratch / "changed").read_text(), report
 
     rig.clusters(far={"host": "127.0.0.1", "root": "/r", "ssh_config": str(rig.write("ssh", "ProxyCommand false"))})
@@ -28,6 +28,16 @@ def test_every_outcome_is_told_with_what_changed(rig):
     assert told("--cluster", "far")[0] == ""
     (rig.scratch / "fixed").touch()
     assert told("--resume", "first")[0] == "green s/t"
+
+
+def test_news_that_could_not_be_told_are_told_next_time_and_secrets_never(rig):
+    tell = 'echo "$TOKEN" >&2; test -e "$OUT/up"; echo "$TOKEN news: $CHANGED."'
+    rig.suite({"t": {"run": "false", "secrets": ["TOKEN"]}}, notify=tell)
+    rig.env |= {"OUT": str(rig.scratch), "TOKEN": "s3cr3t-t0ken"}
+    assert "'notify' failed: ***" in rig.run().output
+    (rig.scratch / "up").touch()
+    assert "*** news: red s/t." in rig.run().output
+    assert "news: ." in rig.run().output
 
 
 def test_tests_change_within_a_red_job_and_a_partial_run_turns_nothing_green():

@@ -9,6 +9,8 @@ from rigrun.results import Difference, Verdict
 FEWEST_PAIRS = 4
 _TOLERATED = 0.02  # a loss that is estimated at more may be a regression
 _RULED_OUT = 0.05  # and a job is cleared once its loss cannot be this large
+_BEYOND_NOISE = 0.25  # between the candidate's best turn and the baseline's worst
+_LARGEST = 1e6  # so that a sentinel such as DBL_MAX overflows nothing
 
 Better = Literal["higher", "lower"]
 Metrics = Mapping[str, float]
@@ -38,11 +40,19 @@ class Decision:
 
 
 def _difference(pairs: Sequence[tuple[float, float]], better: Better, risk: float) -> Difference:
-    level = (sum(abs(old) for old, _ in pairs) or sum(abs(new) for _, new in pairs) or 1) / len(pairs)
+    olds, news = zip(*pairs, strict=True)
+    level = sum(abs(old) / len(pairs) for old in olds) or sum(abs(new) / len(pairs) for new in news) or 1
     sign = 1 if better == "lower" else -1
-    loss = estimate([sign * (new - old) / level for old, new in pairs])
+
+    def lost(old: float, new: float) -> float:
+        return max(-_LARGEST, min(sign * (new - old) / level, _LARGEST))
+
+    loss = estimate([lost(old, new) for old, new in pairs])
     # An alarm needs more evidence than a pass, so the interval reaches farther towards a gain.
     least, most = loss.mean - loss.margin(risk), loss.mean + loss.margin(RISK_OF_CLEARING)
+    # A large loss that varies widens its own interval.
+    if (smallest := min(lost(old, new) for old in olds for new in news)) > _BEYOND_NOISE:
+        least = max(least, smallest)
     verdict: Verdict
     if round(loss.mean, 9) > _TOLERATED:
         verdict = "regression" if least > 0 else "inconclusive"

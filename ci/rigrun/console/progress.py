@@ -32,7 +32,7 @@ class Progress:
     def resumed(self, kept: Mapping[str, JobResult]) -> None:
         self.done = len(kept)
         if kept:
-            verdict = "passed" if all(it.status == "passed" for it in kept.values()) else "passed or regressed"
+            verdict = "passed" if all(it.status == "passed" for it in kept.values()) else "were judged"
             self.show(f"{len(kept)} of {self.total} jobs {verdict} before, and have not changed.")
 
     def started(self, job: Job, attempt: Attempt, *, adopted: bool = False) -> None:

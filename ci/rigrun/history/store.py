@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -14,6 +15,8 @@ from msgspec.structs import replace
 from rigrun import results
 from rigrun.errors import UserError
 from rigrun.load.cluster import cache_folder
+from rigrun.load.project import HISTORY_NAME, project_folder
+from rigrun.node.files import read_text
 from rigrun.report.devices import ran_on
 from rigrun.report.jobs import went_wrong
 from rigrun.report.model import hardware_label
@@ -101,7 +104,8 @@ _OF_RUN = "job IN (SELECT id FROM jobs) AND started = ? AND run = ?"  # in this 
 
 def history_file() -> Path:
     named = os.environ.get("RIGRUN_HISTORY")
-    return Path(named).expanduser().resolve() if named else cache_folder() / "history.sqlite"
+    words = ["history", *re.findall(r"\w+", read_text(str(project_folder() / HISTORY_NAME)), re.ASCII)]
+    return Path(named).expanduser().resolve() if named else cache_folder() / f"{'-'.join(words)[:200]}.sqlite"
 
 
 def subject_of(job: JobResult) -> Subject:
@@ -207,10 +211,11 @@ class Store:
         self._records: dict[str, Run] = {}
 
     def add(self, run: Run, jobs: Sequence[JobResult]) -> bool:
-        """False if the run is there already. A resumed run replaces its earlier self."""
+        """False if the run is there already. A resumed run replaces its earlier self, unless it left the mainline."""
         if earlier := self._ask("SELECT started, id, ended FROM runs WHERE name = ?", [run.id]).fetchone():
-            if earlier[2] >= (run.ended or 0):
+            if _rank(self.record_of(run.id)) >= _rank(run):
                 return False
+            del self._records[run.id]
             self._ask(f"DELETE FROM results WHERE {_OF_RUN}", earlier[:2])
             self._ask("DELETE FROM usage WHERE run = ?", [earlier[1]])
             self._ask("DELETE FROM runs WHERE id = ?", [earlier[1]])
@@ -359,6 +364,10 @@ class Store:
             f"SELECT suite, name, hardware, entry FROM results JOIN jobs ON jobs.id = job WHERE {_OF_RUN}", found[:2]
         )
         return msgspec.json.decode(found[2], type=Run), {Subject(*row[:3]): _entry(row[3]) for row in rows}
+
+
+def _rank(run: Run) -> tuple[bool, float]:
+    return run.provenance.off_mainline == {} and not run.for_pull_request, run.ended or 0
 
 
 def _is_good(job: JobResult) -> bool:

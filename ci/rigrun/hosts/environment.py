@@ -7,7 +7,7 @@ SCHEDULER_VARIABLES = tuple(name for scheduler in SCHEDULERS.values() for name i
 INHERITED = (
     *("PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "TZ", "TMPDIR", "CI", "LANG", "LC_*", "LD_LIBRARY_PATH"),
     *("XDG_*", "SSL_CERT_*", "*_CA_BUNDLE", "HF_HOME", "HF_ENDPOINT", "HF_HUB_*", *SCHEDULER_VARIABLES),
-    *("http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"),
+    *("http_proxy", "https_proxy", "all_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"),
     *MODULE_SYSTEM,
 )
 INSTALLER_SETTINGS = ("PIP_*", "UV_*")

@@ -37,6 +37,11 @@ class Session(Struct, frozen=True):
     def failed(self) -> list[str]:
         return [test for test, result in self.results.items() if result.status in BAD]
 
+    @property
+    def is_indivisible(self) -> bool:
+        """Its failed tests might pass by themselves, though nothing was mended."""
+        return self.collection.has_last_word or any(result.in_teardown for result in self.results.values())
+
 
 class Recorded(Struct, frozen=True):
     sessions: list[Session]
@@ -82,7 +87,7 @@ def cases_of(recorded: Recorded) -> "Iterator[Case]":
 
     for session in recorded.sessions:
         modules = {name: Result(*result) for name, result in session.collection.modules.items()}
-        for test, (status, seconds, message, output) in (modules | session.results).items():
+        for test, (status, seconds, message, output, _) in (modules | session.results).items():
             name, classname = junit_names(test)
             yield Case(name, classname, _STATUS.get(status, "errored"), message, output, seconds, "", status == "flaky")
 

@@ -121,10 +121,6 @@ class CI(Struct, frozen=True, kw_only=True):
             raise ValueError("'runner' needs a label.")
         if self.timeout > _LONGEST_JOB:
             raise ValueError("GitHub ends every job after 5 days, so 'timeout' cannot be longer.")
-        if not self.source and (self.against or self.follow_base or self.workflow.inputs.ref or self.workflow.deploy):
-            raise ValueError(
-                "'against', 'follow_base', 'deploy' and a 'ref' input need 'source', the source under test."
-            )
         if len(set(self.sources)) < len(self.sources):
             raise ValueError("a source in 'follow_base' cannot also be in 'source' or 'refs'.")
 

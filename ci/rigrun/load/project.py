@@ -6,6 +6,7 @@ from pathlib import Path
 SUITES = "suites"
 TUCKED_SUITES = "ci/suites"  # where setuptools would take a top-level folder for a package
 CLUSTERS = "ci/clusters.yaml"
+HISTORY_NAME = "ci/history-name"
 _INSTALLED = frozenset({"site-packages", "dist-packages"})
 
 

@@ -26,6 +26,7 @@ LONGEST_WAIT = 24 * 3600  # for a device, a port or another job's build
 _TICK = 0.25
 _LONGEST_GAP = 1.0
 _CLEANUP_IF_CANCELLED = 2.0
+_TERM_AFTER_CONT = 2.0
 _PIPE_SIZE = 1 << 20  # the most that one can hold
 
 
@@ -71,6 +72,7 @@ class Attempt:
         self.env = {**job.env, **{name: secrets.get(name, "") for name in job.secrets}}  # steps add to it
         self.devices: list[str] = []
         self.writable: list[str] = []  # more folders that a container must have
+        self.is_called_off = False  # as another node has failed. Unlike a cancel, that leaves time to clean up
         self.has_project = False  # in its layer
         self.readable: list[str] = []
         self.claim = ""  # its turn at a cache entry
@@ -138,7 +140,7 @@ class Attempt:
 
     def wait_for(self, what: str) -> None:
         """One round of a step's wait. The status file says what for."""
-        if self._children.is_asked_to_stop:
+        if self._children.is_asked_to_stop or self.is_called_off:
             raise EndedEarly(Reason.CANCELLED)
         if time.monotonic() - self._began > LONGEST_WAIT:
             raise EndedEarly(Reason.QUEUE_TIMEOUT, what)
@@ -202,9 +204,12 @@ class Attempt:
             suspended = max(0.0, time.monotonic() - now - _LONGEST_GAP)
             now, has_exited = time.monotonic(), self._children.exit_codes[pid] >= 0
             began, self._spoke = began + suspended, min(self._spoke + suspended, now)
+            # Slurm sends CONT to every process, then TERM to one after another. The command may get its own first.
+            if has_exited and now - self._children.continued < _TERM_AFTER_CONT and not self.is_cancelled:
+                continue
             # A stop also cancels the command's batch jobs, which can end it before the signal arrives here.
             is_cancelled = self.check_cancelled() if has_exited else self._children.is_asked_to_stop
-            if is_cancelled and not is_cleanup:
+            if (is_cancelled or self.is_called_off) and not is_cleanup:
                 return Reason.CANCELLED
             if has_exited or self.log.is_broken:
                 return Reason.EXIT

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import os
 import select
 import signal
@@ -26,6 +27,7 @@ class Children:
 
     def __init__(self, tag: str) -> None:
         self.is_asked_to_stop = False
+        self.continued = -math.inf  # when the last SIGCONT came, by `time.monotonic`
         self.exit_codes: dict[int, int] = {}
         self._tag = tag
         self._is_subreaper = processes.adopt_orphans()
@@ -33,6 +35,7 @@ class Children:
         self._signals, wakeup = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
+        signal.signal(signal.SIGCONT, lambda *_: setattr(self, "continued", time.monotonic()))
         for number in _STOPPING:
             signal.signal(number, self._ask_to_stop)
         signal.pthread_sigmask(signal.SIG_SETMASK, ())

@@ -11,7 +11,8 @@ from typing import Iterable, Iterator
 SHORTEST_SECRET = 8  # shorter text turns up by chance, and masking it would spoil results
 _MASK = b"***"
 _PIECE = 12
-_SHORTEST_WRAP = 60  # characters in a line of base64
+_NO_WORD = r"[a-z][A-Z].*[A-Z]|\d[A-Za-z]|[A-Za-z]\d.*\d"
+_BASE64_WIDTH, _TOKEN_WIDTH = 60, 8
 _SPECIAL_TO_BASH = (r'["$`\\]', r"""[ !"$&'()*,;<>?[\\\]^`{|}]|^[#~]""")  # in double quotes, and for `printf %q`
 # Armour, headings, and settings whose value is a plain word or a public address.
 _FRAME = re.compile(
@@ -36,12 +37,12 @@ class _Spelling:
 
 
 class _Wrapped(_Spelling):
-    """Base64, in which a line may end anywhere."""
+    """A token or base64, in which a line may end anywhere, if it is at least `width` long."""
 
-    def __init__(self, text: bytes) -> None:
+    def __init__(self, text: bytes, width: int = _BASE64_WIDTH) -> None:
         super().__init__(text)
-        self.longest += 2 * (len(text) // _SHORTEST_WRAP + 1)
-        half = min(len(text), _SHORTEST_WRAP) // 2
+        self.longest += 2 * (len(text) // width + 1)
+        half = min(len(text), width) // 2
         self._halves = text[:half], text[half : 2 * half]  # one is unbroken, and far quicker to find than the pattern
         self._pattern = rb"(?:\r?\n)?".join(re.escape(bytes([byte])) for byte in text)
 
@@ -58,6 +59,26 @@ class _Wrapped(_Spelling):
         return self.text.startswith(data.translate(None, b"\r\n"))
 
 
+class _Shortened(_Spelling):
+    """What is left of a token before or after "...", as in pytest's assertions. The longest text comes first."""
+
+    def __init__(self, texts: list[bytes]) -> None:
+        super().__init__(texts[0])
+        self._texts = texts
+
+    def is_in(self, data: bytes) -> bool:
+        core = self._texts[-1].strip(b".")
+        return core in data and any(text in data for text in self._texts)
+
+    def replace(self, data: bytes, mask: bytes) -> bytes:
+        for text in self._texts if self.is_in(data) else ():
+            data = data.replace(text, mask)
+        return data
+
+    def starts_with(self, data: bytes) -> bool:
+        return any(text.startswith(data) for text in self._texts)
+
+
 class Masker:
     """Masks a stream that comes in pieces. Text that may be the start of a secret waits for the next piece."""
 
@@ -67,9 +88,10 @@ class Masker:
         plain |= {os.fsencode(piece) for secret in whole for piece in _pieces(secret)}
         encoded = {text for secret in whole for text in _in_base64(secret)} - plain
         # The longest first, as one secret may hold another.
-        self._spellings = sorted(
-            [*map(_Spelling, plain), *map(_Wrapped, encoded)], key=lambda spelling: (-len(spelling.text), spelling.text)
-        )
+        shortened = [_Shortened(texts) for secret in whole for texts in _shortened(secret)]
+        wrapped = [_Wrapped(secret.encode(), _TOKEN_WIDTH) for secret in whole if _is_token(secret)]
+        spellings = [*map(_Spelling, plain), *map(_Wrapped, encoded), *wrapped, *shortened]
+        self._spellings = sorted(spellings, key=lambda spelling: (-len(spelling.text), spelling.text))
         self._wide = [secret.encode("utf-16-le", "replace")[:-1] for secret in whole]
         self._held = [b""] * len(self._spellings)
 
@@ -119,7 +141,19 @@ def _quoted(secret: str) -> set[bytes]:
 def _pieces(secret: str) -> list[str]:
     """Of a token, which a program may wrap or shorten. Its start is left out, as other tokens share that."""
     pieces = [secret[-2 * _PIECE : -_PIECE], secret[-_PIECE:]] if re.fullmatch(r"[\w+/=.-]{24,}", secret) else []
-    return [it for it in pieces if re.search(r"[a-z][A-Z].*[A-Z]|\d[A-Za-z]|[A-Za-z]\d.*\d", it)]  # so it is no word
+    return [it for it in pieces if re.search(_NO_WORD, it)]
+
+
+def _is_token(secret: str) -> bool:
+    return bool(re.fullmatch(r"[!-~]{8,256}", secret) and re.search(_NO_WORD, secret))
+
+
+def _shortened(secret: str) -> list[list[bytes]]:
+    """Each end, down to a quarter of it. What other tokens share is shorter."""
+    if not _is_token(secret):
+        return []
+    token, sizes = secret.encode(), range(len(secret) - 1, max(3, len(secret) // 4 - 1), -1)
+    return [[token[:size] + b"..." for size in sizes], [b"..." + token[-size:] for size in sizes]]
 
 
 def _is_telling(line: str) -> bool:

@@ -15,7 +15,7 @@ from rigrun.node.environment import ORIGINAL, inherit
 from rigrun.node.files import write_all
 from rigrun.node.job import Job
 from rigrun.node.messages import decode, encode
-from rigrun.node.rank_messages import ALIVE, REPORT, Order, Report
+from rigrun.node.rank_messages import ALIVE, CALL_OFF, REPORT, Order, Report
 from rigrun.node.schedulers import BATCH_SCHEDULERS
 from rigrun.node.steps import cleanup, container, devices, image, inputs
 from rigrun.node.supervisor import run_steps
@@ -61,9 +61,10 @@ def _keep_in_touch(attempt: Attempt, to_relay: int, is_over: threading.Event) ->
     with contextlib.suppress(OSError):
         while not is_over.is_set():
             if select.select([0], [], [], 0.1)[0]:
-                if not os.read(0, 4096):
+                if not (heard := os.read(0, 4096)):
                     os.kill(os.getpid(), signal.SIGTERM)
                     return
+                attempt.is_called_off |= CALL_OFF in heard
                 attempt.end_silence()
             if size < (size := os.path.getsize(f"{attempt.job.folder}/log")):
                 write_all(to_relay, ALIVE)

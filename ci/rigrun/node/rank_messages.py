@@ -9,6 +9,7 @@ from rigrun.node.job import Job
 from rigrun.node.record import Record
 
 ALIVE = b"rigrun-alive\n"  # some node has printed something
+CALL_OFF = b"!"  # some node has failed
 REPORT = b"rigrun-report "  # a site's prolog may print other lines
 
 

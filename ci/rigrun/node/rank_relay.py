@@ -11,7 +11,7 @@ from typing import Sequence
 
 from rigrun.node.files import write_all, write_text
 from rigrun.node.messages import decode
-from rigrun.node.rank_messages import ALIVE, REPORT
+from rigrun.node.rank_messages import ALIVE, CALL_OFF, REPORT
 from rigrun.node.reasons import Reason
 
 _ALIVE_SECONDS = 0.2
@@ -36,9 +36,11 @@ def relay(reports: str, command: Sequence[str]) -> int:
                 lines.append(line[len(REPORT) :].decode())
                 write_text(reports, "".join(lines))
                 outcome = decode(line[len(REPORT) :]).outcome
-                # After a limit the others are about to reach it too, and will then record where they hang.
-                if len(lines) == nodes or not (outcome.has_passed or outcome.state in (Reason.TIMEOUT, Reason.SILENCE)):
+                if len(lines) == nodes:
                     ranks.close()
+                # After a limit the others are about to reach it too, and will then record where they hang.
+                elif not (outcome.has_passed or outcome.state in (Reason.TIMEOUT, Reason.SILENCE)):
+                    tell(CALL_OFF)
             elif line == ALIVE and time.monotonic() - told > _ALIVE_SECONDS:
                 told = time.monotonic()
                 tell(ALIVE)

@@ -17,6 +17,7 @@ class Failure(Struct, frozen=True, omit_defaults=True):
 
     tests: tuple[str, ...] = ()
     is_whole: bool = False  # more than those
+    against: str | None = None  # what it was compared with
 
 
 def select(jobs: list[Job], patterns: Sequence[str]) -> list[Job]:

@@ -49,6 +49,8 @@ def find_inputs(patterns: Sequence[str], out: Path) -> Inputs:
     named = [Path(pattern).resolve() for pattern in patterns]
     if str(out / "junit.xml") in files or out / "junit.xml" in named:
         raise UserError(f"{out / 'junit.xml'} is an input, and the report would replace it. Choose another --out.")
+    if not _has_merged_junit(out) and (taken := [name for name in OUTPUTS if (out / name).exists()]):
+        raise UserError(f"{out / taken[0]} is not rigrun's, and the report would replace it. Choose another --out.")
     return Inputs([Path(file) for file in sorted(files)], sorted(folders), unmatched)
 
 
@@ -90,8 +92,12 @@ def _owner_of_all_in(directory: str) -> Path | None:
 
 def _is_report(folder: Path) -> bool:
     """Other tools also write a report.json beside a junit.xml."""
+    return _has_merged_junit(folder) and (folder / "report.json").exists()
+
+
+def _has_merged_junit(folder: Path) -> bool:
     with suppress(OSError), (folder / "junit.xml").open("rb") as file:
-        return file.read(len(JUNIT_START)) == JUNIT_START and (folder / "report.json").exists()
+        return file.read(len(JUNIT_START)) == JUNIT_START
     return False
 
 

@@ -176,6 +176,5 @@ def _options(run: Run) -> str:
     sources = [f"--source {name}={value}" for name, value in selection.sources.items()]
     against = [f"--against {selection.against}"] if selection.against else []
     switches = [*["--install-only"] * selection.install_only, *["--last-failed"] * selection.last_failed]
-    return " ".join(
-        [*only, *sources, *against, *switches, *selection.arguments, *["(a partial run)"] * selection.partial]
-    )
+    words = [*only, *sources, *against, *switches, *selection.arguments]
+    return " ".join([*(words or ["--fail-fast"]), "(a partial run)"] if selection.partial else words)

@@ -9,6 +9,7 @@ from pathlib import Path
 from rigrun import command_log
 from rigrun.background import in_background
 from rigrun.console.opening import open_progress
+from rigrun.console.summary import show_summary
 from rigrun.console.text import say
 from rigrun.errors import UserError
 from rigrun.execute.lifecycle import RunOnHost
@@ -16,6 +17,7 @@ from rigrun.execute.signals import Interrupted, handling_signals
 from rigrun.execute.site import Site
 from rigrun.hosts import program
 from rigrun.hosts.probe import probe
+from rigrun.report.model import read_report
 from rigrun.run.checks.secrets import check_secrets
 from rigrun.run.detached.record import read_handover
 from rigrun.run.detached.replay import replay
@@ -29,8 +31,11 @@ from rigrun.run.staging import Staging
 def attach(folder: Path) -> bool:
     """True if the report is ok. Until the clusters are done, a signal only detaches again."""
     if not (state := read_state(folder)).detached:
-        advice = f"It has ended: see {folder}/report.html" if state.run.ended else "See `invoke status`"
-        raise UserError(f"run {state.run.id} is not detached. {advice}.")
+        if not state.run.ended:
+            raise UserError(f"run {state.run.id} is not detached. See `invoke status`.")
+        report = read_report(folder)
+        show_summary(report, folder, state.planned.request.resume_command(folder))
+        return report.ok
     with handling_signals(), contextlib.closing(Journal(folder)) as journal, command_log.kept_in(folder):
         state, places = journal.state, places_of(journal.state)
         planned = state.planned
@@ -50,7 +55,7 @@ def attach(folder: Path) -> bool:
         except (Interrupted, UserError) as error:
             again = shlex.join(["invoke", "attach", "--run", str(folder)])
             why = f"stopped by {error}" if isinstance(error, Interrupted) else str(error).rstrip(".")
-            raise UserError(f"{why}. The run stays detached. To attach again: {again}") from None
+            raise UserError(f"{why}. Unless it is cancelled, the run stays detached. To attach: {again}") from None
 
         def finish() -> None:
             if going_on:

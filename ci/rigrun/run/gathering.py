@@ -18,7 +18,8 @@ def gathered_files(job: Job, jobs: Mapping[str, Job], files: Callable[[Job], str
     def place(need: Job) -> str:
         variable = path_variable("FILES", need.declared_name)
         folder = replace(need, name=job.as_keyed(need.name)).folder
-        return f"{variable}/{folder.partition('/')[2]}" if instances[need.declared_name] > 1 else variable
+        is_one_of_several = instances[need.declared_name] > 1 or need.matrix.keys() - job.matrix.keys()
+        return f"{variable}/{folder.partition('/')[2]}" if is_one_of_several else variable
 
     return {place(need): files(need) for need in needs}
 

@@ -47,6 +47,7 @@ class Notice(Struct, frozen=True):
 
     command: str
     folder: str
+    secrets: tuple[str, ...] = ()  # the variables whose values its output must not show
 
 
 class Event(Struct, frozen=True, kw_only=True, tag_field="event", tag=str.lower):
@@ -213,7 +214,8 @@ class State:
 
     @property
     def may_be_fork(self) -> bool:
-        has_request = any(source.origin == "pull-request" for source in self.run.provenance.sources)
+        sources = self.run.provenance.sources + self.run.provenance.baseline
+        has_request = any(source.origin == "pull-request" for source in sources)
         return (self.run.for_pull_request or has_request) and not self.planned.is_own_pull_request
 
     def next_number(self, job: Job) -> int:

@@ -4,7 +4,7 @@ import contextlib
 import os
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 import msgspec
@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from rigrun.console.text import say
 from rigrun.errors import UserError
+from rigrun.execute.signals import Interrupted, handling_signals
 from rigrun.history.changes import Colour, changes, colour_of, last_colours
 from rigrun.history.shards import whole_jobs
 from rigrun.history.store import was_tried
@@ -21,6 +22,8 @@ from rigrun.load.catalog import rehearsal_file, suite_file
 from rigrun.load.cluster import cache_folder
 from rigrun.load.loader import load_suite
 from rigrun.load.suite import Suite
+from rigrun.node.files import read_text
+from rigrun.node.masking import SHORTEST_SECRET, mask_text
 from rigrun.node.shell import bash
 from rigrun.plan.job import digest
 from rigrun.report import Report, write_run_report
@@ -33,9 +36,12 @@ _MAX_CHANGED = 50_000  # bytes; Linux starts no program with a much longer varia
 _TOLD = "notified.json"  # for a resumption, whose news are those since the run's last ending
 
 
-def notices_of(suites: Iterable[Suite], request: Request) -> dict[str, Notice]:
+def notices_of(suites: Collection[Suite], request: Request) -> dict[str, Notice]:
     """A bisection's runs are no news."""
-    return {it.name: Notice(it.spec.notify, str(it.file.parent)) for it in suites if it.spec.notify and request.history}
+    blocks = (block for suite in suites for block in (*suite.spec.jobs.values(), suite.spec.ci) if block)
+    secrets = tuple(sorted({name for block in blocks for name in block.secrets}))
+    told = (it for it in suites if request.history)
+    return {it.name: Notice(it.spec.notify, str(it.file.parent), secrets) for it in told if it.spec.notify}
 
 
 def notify(notices: Mapping[str, Notice], report: Report, folder: Path, cluster: str | None) -> None:
@@ -49,23 +55,35 @@ def notify(notices: Mapping[str, Notice], report: Report, folder: Path, cluster:
     for suite, notice in notices.items():
         own = [job for job in tried if job.suite == suite]
         lines = [*_change_of_suite(report, suite, notice, cluster), *changes(run, own, before)]
-        env = {**os.environ, "REPORT": str(folder / "report.json"), "CHANGED": _as_text(lines), "SUITE": suite}
-        _call(notice, env | {"SUITE_DIR": notice.folder})
+        untold = cache_folder() / "untold" / digest([notice.folder, cluster, run.for_pull_request])
+        by_subject = {line.partition(" ")[2]: line for line in [*read_text(str(untold)).splitlines(), *lines]}
+        changed = _as_text([line for subject, line in by_subject.items() if subject])
+        env = {**os.environ, "REPORT": str(folder / "report.json"), "CHANGED": changed, "SUITE": suite}
+        is_told = _call(notice, env | {"SUITE_DIR": notice.folder})
+        with contextlib.suppress(OSError):
+            untold.parent.mkdir(parents=True, exist_ok=True)
+            untold.unlink() if is_told else untold.write_text(changed)
     now = {f"{job.suite}/{job.name}": colour_of(job) for job in tried}
     with contextlib.suppress(OSError):
         (folder / _TOLD).write_bytes(msgspec.json.encode(before | now))
 
 
-def _call(notice: Notice, env: dict[str, str]) -> None:
+def _call(notice: Notice, env: dict[str, str]) -> bool:
     try:
-        done = run_program(confined(*bash(notice.command)), cwd=Path(notice.folder), env=env, timeout=_SECONDS)
+        with handling_signals():
+            done = run_program(confined(*bash(notice.command)), cwd=Path(notice.folder), env=env, timeout=_SECONDS)
+    except Interrupted as signal:
+        say(f"rigrun: 'notify' was stopped by {signal}")
+        return False
     except (UserError, OSError) as error:
         say(f"rigrun: 'notify' could not be run: {error}")
-        return
+        return False
+    secrets = [env[name] for name in notice.secrets if len(env.get(name, "")) >= SHORTEST_SECRET]
     if done.text.strip():
-        say(done.text.rstrip())
+        say(mask_text(done.text.rstrip(), secrets))
     if done.status:
-        say(f"rigrun: 'notify' failed: {done.complaint}")
+        say(mask_text(f"rigrun: 'notify' failed: {done.complaint}", secrets))
+    return not done.status
 
 
 def _change_of_suite(report: Report, suite: str, notice: Notice, cluster: str | None) -> Iterator[str]:
@@ -92,7 +110,7 @@ def notifying_refusal(request: Request, run: Run) -> Iterator[None]:
     try:
         yield
     except UserError as error:
-        if not request.dry_run and (notices := notices_of(_readable_suites(request), request)):
+        if not request.dry_run and (notices := notices_of([*_readable_suites(request)], request)):
             why = f"the run could not start: {error}"
             blank = JobResult(suite="", name="start", status="errored", reason=Reason.BLOCKED, message=why, run=run.id)
             with tempfile.TemporaryDirectory() as folder:

@@ -144,6 +144,8 @@ def _add_coded_jobs(suites: list[Suite], request: Request, sources: Sources) -> 
     makers = [find_function(suite.code, "jobs") for suite in suites]
     if request.arguments and not any([*makers, *map(_gives_words_to_pytest, suites)]):
         word = request.arguments[0]
+        if word.removeprefix("--") in OPTIONS:
+            raise UserError(f"'{word}' cannot follow '--' here, where words go to a suite's code or to pytest.")
         raise UserError(f"unknown option '{word}'. {suggest(word, (f'--{option}' for option in OPTIONS))}")
 
     def add(suite: Suite, make_jobs: Callable[..., object]) -> Suite:

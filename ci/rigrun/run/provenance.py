@@ -13,7 +13,7 @@ from rigrun.load.suite import Source, Suite
 from rigrun.results import Provenance, SourceRecord
 from rigrun.run.ci_event import default_branch_by_commit, with_ci_branch
 from rigrun.run.planning import Plan
-from rigrun.stage.mainline import default_branch, tracking_repository, why_commit_unmerged, why_unmerged
+from rigrun.stage.mainline import default_branch, tracking_repository, why_behind, why_commit_unmerged, why_unmerged
 from rigrun.stage.standing import checkout_of, is_of_repository
 
 
@@ -60,7 +60,8 @@ def _why_aside(source: SourceRecord, suite: Suite, ask: Callable[[str], str | No
     if stated.working_tree and source.url == stated.url and source.commit and source.origin != "pull-request":
         if source.changes:
             return f"{source.changes[0]} has changes that are not committed"
-        return why_commit_unmerged(Path(source.url), source.commit, default_branch_by_commit())
+        standing = Path(source.url), source.commit, default_branch_by_commit()
+        return why_commit_unmerged(*standing) or why_behind(*standing)
     if source.origin == "pin" or _is_mainline(source, stated, ask):
         return ""
     return f"{source.name} is {source.ref or 'a working tree'}, which is neither its pin nor its default branch"

@@ -61,4 +61,5 @@ def _to_repeat(journal: Journal, job: Job, key: str) -> list[tuple[str, list[str
     is_retry = last and last.reason is Reason.TESTS and state.retried[job.id, "failed"]
     if not is_retry or job.spec.coverage or job.spec.reader or state.latest[job.id].key != key:
         return []
-    return [(it.key[0], it.failed) for it in read_recorded(journal.folder / state.latest[job.id].folder).sessions]
+    sessions = read_recorded(journal.folder / state.latest[job.id].folder).sessions
+    return [] if any(it.is_indivisible for it in sessions) else [(it.key[0], it.failed) for it in sessions]

@@ -13,7 +13,7 @@ from rigrun.judge.pytest_results import Session, read_recorded
 from rigrun.judge.quarantine import for_tests_of, in_force, names_test, naming_job
 from rigrun.node.pytest_plugin.records import BAD, junit_names
 from rigrun.plan.job import Job
-from rigrun.plan.select import Failure
+from rigrun.plan.select import Failure, name_matcher
 from rigrun.report.jobs import went_wrong
 from rigrun.results import JobResult, Reason
 from rigrun.run.journal import State
@@ -25,7 +25,12 @@ _MOST_TESTS = 10_000  # with more failures, the job counts as failed as a whole
 def with_failures(request: Request) -> Request:
     """They are part of the request, so that a resumption chooses as the run did."""
     suites = request.suites if request.history else ()
-    return replace(request, failures={job: it for suite in suites for job, it in notes.read_failures(suite).items()})
+    failures = {job: it for suite in suites for job, it in notes.read_failures(suite).items()}
+    if request.last_failed and not request.against:  # only another comparison can clear a regression
+        matchers = [name_matcher(pattern) for pattern in request.only or ["*"]]
+        chosen = (it for job, it in failures.items() if any(fits(*job.split("/", 1)) for fits in matchers))
+        request = replace(request, against=next((it.against for it in chosen if it.against), None))
+    return replace(request, failures=failures)
 
 
 def remember(folder: Path, state: State, results: Sequence[JobResult]) -> None:
@@ -47,7 +52,8 @@ def remember(folder: Path, state: State, results: Sequence[JobResult]) -> None:
             earlier = Failure()
         failure = _unless_quarantined(_updated(earlier, sessions, is_whole=job.id in broken), own[0], state)
         if failure != Failure():
-            after[job.suite][name] = failure
+            against = state.run.selection.against if job.baseline else None
+            after[job.suite][name] = replace(failure, against=against)
         if is_complete and sessions and not state.run.selection.partial:
             notes.write_times(subject_of(own[0]), _times(sessions))
     for suite in (suite for suite in before if after[suite] != before[suite]):
@@ -59,7 +65,8 @@ def _is_broken(job: Job, result: JobResult, sessions: list[Session], broken: set
     if result.reason is Reason.BLOCKED:
         return not broken.isdisjoint(job.needs)
     if result.reason in (Reason.TESTS, Reason.INCOMPLETE) and any(it.failed for it in sessions):
-        return any(module[0] in BAD for it in sessions for module in it.collection.modules.values())
+        in_teardown = any(test.in_teardown for it in sessions for test in it.results.values())
+        return in_teardown or any(module[0] in BAD for it in sessions for module in it.collection.modules.values())
     is_in_vain = job.pytest_arguments and not result.tests  # the words were at fault
     return went_wrong(result) and result.reason is not Reason.CANCELLED and not is_in_vain
 

@@ -80,7 +80,7 @@ def _run(request: Request) -> bool:
     else:
         check_unused(folder)
     if request.detach:
-        check_detachable(plan.jobs, earlier if request.resume else None)
+        check_detachable(plan.jobs, plan.hosts.values(), earlier if request.resume else None)
     with notifying_refusal(request, this_run):
         sites = _checked_sites(plan, this_run.id)
     planned = _with_baselines(describe_run(this_run, request, plan, sites))

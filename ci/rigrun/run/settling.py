@@ -48,12 +48,15 @@ def settle_unrunnable(journal: Journal, progress: Progress) -> None:
     """Jobs that are skipped, or need one that is known not to have passed."""
     state = journal.state
     for job in (job for job in state.planned.jobs if job.id not in state.results):
-        ended = (need for need in job.needs if need in state.results and need not in job.after)
-        bad = [need for need in ended if state.results[need].status != "passed"]
         if job.skip:
             _record(journal, progress, job, replace(state.blank_result(job), status="skipped", message=job.skip))
-        elif bad:
-            block(journal, progress, job, state.jobs[bad[0]])
+        elif need := failed_need(state, job):
+            block(journal, progress, job, need)
+
+
+def failed_need(state: State, job: Job) -> Job | None:
+    ended = (need for need in job.needs if need in state.results and need not in job.after)
+    return next((state.jobs[need] for need in ended if state.results[need].status != "passed"), None)
 
 
 def _record(journal: Journal, progress: Progress, job: Job, result: JobResult) -> None:

@@ -4,13 +4,14 @@ from msgspec.structs import replace
 
 from rigrun.history.gate import apply_gates, ran_to_its_end
 from rigrun.judge.devices import UNUSED
-from rigrun.judge.pytest_results import Recorded, gap_between, read_recorded
+from rigrun.judge.pytest_results import Recorded, Session, gap_between, read_recorded
 from rigrun.node.pytest_plugin.records import BAD
 from rigrun.node.record import read_record
+from rigrun.node.wording import some
 from rigrun.plan.job import Job
 from rigrun.plan.shards import shard_names
 from rigrun.results import JobResult, Problem, Reason
-from rigrun.run.journal import Journal, State
+from rigrun.run.journal import Journal
 
 
 def judge_whole(journal: Journal, job: Job, result: JobResult) -> JobResult:
@@ -38,12 +39,28 @@ def _problem_of(journal: Journal, job: Job, counts: dict[str, int]) -> Problem |
     if job.shard and (gap := gap_between(list(recorded.values()))):
         return Problem(Reason.INCOMPLETE, gap)
     if job.has_chosen_tests:  # they may lie in another job, and need no device
-        is_in_vain = not (tests or _others_may_run_tests(journal.state, job))
-        return Problem(Reason.NO_RESULTS, "no test ran: none was chosen, or only skipped ones") if is_in_vain else None
+        return _problem_of_choice(journal, job, [session for it in recorded.values() for session in it.sessions], tests)
     if not tests:
         return Problem(Reason.NO_RESULTS, "no test ran: pytest collected none, or only skipped ones")
     attempts = (folder for shard, it in recorded.items() if counts[shard] for folder in it.attempts)
     return UNUSED if all(read_record(folder).is_unused for folder in attempts) else None
+
+
+def _problem_of_choice(journal: Journal, job: Job, sessions: list[Session], tests: int) -> Problem | None:
+    state = journal.state
+    if not (job.pytest_arguments or any(session.failed for session in sessions)):
+        ran = {test for session in sessions for test in session.results}
+        if gone := [test for test in job.only_tests if test not in ran]:
+            return Problem(Reason.INCOMPLETE, f"{some(gone)} failed last time, but is gone. Run the whole job")
+    others = [it.id for it in state.planned.jobs if it.has_chosen_tests and it.id != job.id and not it.skip]
+    if any(other not in state.results for other in others):
+        return None
+    if not (tests or any(state.results[other].tests for other in others)):
+        return Problem(Reason.NO_RESULTS, "no test ran: none was chosen, or only skipped ones")
+    every = [*sessions, *(it for other in others if other in state.latest for it in _recorded(journal, other).sessions)]
+    if paths := [word for word in job.pytest_arguments if all(word in it.collection.unmatched for it in every)]:
+        return Problem(Reason.INCOMPLETE, f"{some(paths)} lies outside the paths that the jobs give pytest")
+    return None
 
 
 def _all_failed(journal: Journal, shards: list[str]) -> bool:
@@ -54,8 +71,3 @@ def _all_failed(journal: Journal, shards: list[str]) -> bool:
 
 def _recorded(journal: Journal, job: str) -> Recorded:
     return read_recorded(journal.folder / journal.state.latest[job].folder)
-
-
-def _others_may_run_tests(state: State, job: Job) -> bool:
-    others = (it for it in state.planned.jobs if it.has_chosen_tests and it.id != job.id and not it.skip)
-    return any(it.id not in state.results or state.results[it.id].tests for it in others)

@@ -34,6 +34,19 @@ def _mainline_ref(repository: Path, stated: str | None = None) -> str | None:
     return next((refs[choice] for choice in choices if choice in refs), sole)
 
 
+def fork_from_mainline(repository: Path, commit: str) -> str | None:
+    """The latest commit that both have."""
+    ref = (repository / ".git").exists() and _mainline_ref(repository)
+    return (ref and try_git(repository, "merge-base", commit, ref).text.strip()) or None
+
+
+def why_behind(top: Path, head: str, stated: dict[str | None, str]) -> str:
+    """An older commit's pass says nothing of the mainline as it is. CI's commit was the tip when its run was asked for."""
+    ref = None if head in stated else _mainline_ref(top)
+    is_behind = ref and git(top, "rev-list", "--max-count=1", f"{head}..{ref}", "--").strip()
+    return f"{head[:12]} is behind {ref.split('/', 2)[2]}" if ref and is_behind else ""
+
+
 def head_of(repository: Path) -> str | None:
     return try_git(repository, "rev-parse", "-q", "--verify", "HEAD").text.strip() or None
 

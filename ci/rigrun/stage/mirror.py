@@ -100,7 +100,7 @@ class Mirror:
         done = self._fetch("--prune", WHOLE_HISTORY, "--", self.url, *_EVERY_REF)
         if done.status:
             raise UserError(f"cannot fetch {self.shown}: {without_credentials(done.complaint)}")
-        return self._commit(ref)
+        return self._commit(ref) or self._commit(f"refs/remotes/origin/{ref}")  # as `git checkout` would
 
     def _commit(self, ref: str) -> str | None:
         return try_git(self.path, "rev-parse", "-q", "--verify", "--end-of-options", f"{ref}^{{commit}}").text.strip()

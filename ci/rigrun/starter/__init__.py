@@ -8,7 +8,7 @@ import jinja2
 import yaml
 
 from rigrun.errors import UserError
-from rigrun.load.project import SUITES, TUCKED_SUITES, suites_in
+from rigrun.load.project import HISTORY_NAME, SUITES, TUCKED_SUITES, suites_in
 from rigrun.load.schema import FOLDER as SCHEMAS
 from rigrun.node.files import read_text
 from rigrun.starter.survey import Survey, survey
@@ -29,6 +29,8 @@ def start_project(folder: Path) -> list[str]:
     name = "example" if not found else "rigrun-unit" if is_taken else "unit"
     texts = _templates("files") | {Path("ci/schemas", it.name): it.read_text() for it in sorted(SCHEMAS.glob("*.json"))}
     suite = _suite_for(found, folder, name) if found else _templates("example", Path(SUITES, name))
+    if found and not suites_in(folder):  # every project's first suite has the same name
+        texts[Path(HISTORY_NAME)] = f"{folder.name}\n"
     notes = [_write(folder, path, text) for path, text in (texts | suite).items()]
     notes += [found.problem] if found and found.problem else []
     has_sessions = "rigrun" in read_text(f"{folder}/noxfile.py")

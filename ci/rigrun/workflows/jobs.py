@@ -1,11 +1,12 @@
 """A workflow as GitHub reads it: triggers, then approval, the suites, the report and deployment."""
 
 import math
+import re
 from typing import Any
 
 import msgspec
 
-from rigrun.load.ci import Deploy, PullRequest, Workflow
+from rigrun.load.ci import Deploy, PullRequest, Push, Workflow
 from rigrun.workflows import paths, steps
 from rigrun.workflows.gather import PATHS_JOB, Member
 from rigrun.workflows.steps import FORK, PUBLISH_TOKEN, READ_TOKEN, Home, expression, literal, script
@@ -143,11 +144,16 @@ def _report(workflow: Workflow, suites: list[str], home: Home | None, conditions
     }
 
 
+def _takes_tags(push: Push, prefix: str) -> bool:
+    starts = [re.split(r"[*?+\[]", pattern)[0] for pattern in push.tags]
+    return any(it.startswith(prefix) or prefix.startswith(it) for it in starts) if starts else not push.branches
+
+
 def _deploy(deploy: Deploy, members: list[Member], home: Home | None) -> Job:
     member = members[0]
     tagged = f"startsWith(github.ref, {literal('refs/tags/' + deploy.prefix)})"
     push, release = member.ci.workflow.push, member.ci.workflow.release
-    is_also_pushed = release and push and (push.tags or not push.branches)  # the tag must be deployed once
+    is_also_pushed = release and push and _takes_tags(push, deploy.prefix)  # the tag must be deployed once
     only_if = filter(None, [steps.upstream_if(member, home), "github.event_name != 'release'" * bool(is_also_pushed)])
     options = ["--cluster", deploy.cluster, "--source", str(member.ci.source), *_expecting([m.name for m in members])]
     evidence = '--tag "$GITHUB_REF_NAME" --run "$RUNNER_TEMP/report"'

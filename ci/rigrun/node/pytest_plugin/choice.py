@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import heapq
+import re
 import zlib
-from collections import Counter
-from typing import Iterable, Sequence
+from collections import Counter, defaultdict
+from typing import Any, Iterable, Mapping, Sequence
 
 from .records import Settings
 
@@ -29,21 +30,37 @@ def digest(tests: Iterable[str]) -> str:
     return hashlib.sha256(ascii(sorted(tests)).encode()).hexdigest()[:20]
 
 
-def of_shard(tests: Sequence[str], settings: Settings) -> list[str]:
-    """The longest test goes to the shard with the least work, and so on. They keep their order."""
+def family(test: str, parameters: Iterable[str]) -> str:
+    """pytest names an object by its position, as in `dtype0`. From a set, each process may get another order."""
+    start, bracket, rest = test.partition("[")
+    names = "|".join(map(re.escape, parameters))
+    return start + bracket + re.sub(rf"(?<![^-])({names})\d+(?=[-\]])", r"\1", rest) if names else test
+
+
+def has_fixed_order(value: Any) -> bool:
+    """In processes that share a hash seed. Other objects are hashed by their address, and a list is in no set."""
+    if isinstance(value, (tuple, frozenset)):
+        return all(map(has_fixed_order, value))
+    return isinstance(value, (str, bytes, int, float)) or type(value).__hash__ is None
+
+
+def of_shard(tests: Sequence[str], settings: Settings, families: Mapping[str, str] = {}) -> list[str]:
+    """The longest test goes to the shard with the least work, and so on. They keep their order, and their family."""
     if settings.shards == 1:
         return list(tests)
-    times, usual = settings.seconds, settings.usual_seconds
+    seconds: dict[str, float] = defaultdict(float)
+    for test in sorted(tests):
+        seconds[families.get(test, test)] += max(settings.seconds.get(test, settings.usual_seconds), _SHORTEST)
     # Equal ones are shuffled, or every eighth of a test's parameters would go to the same shard.
-    ranked = sorted((-times.get(test, usual), zlib.crc32(ascii(test).encode()), test) for test in tests)
+    ranked = sorted(seconds, key=lambda unit: (-seconds[unit], zlib.crc32(ascii(unit).encode()), unit))
     loads = [(0.0, number) for number in range(1, settings.shards + 1)]
     own = set()
-    for minus_seconds, _, test in ranked:
+    for unit in ranked:
         load, number = loads[0]
-        heapq.heapreplace(loads, (load + max(-minus_seconds, _SHORTEST), number))
+        heapq.heapreplace(loads, (load + seconds[unit], number))
         if number == settings.shard:
-            own.add(test)
-    return [test for test in tests if test in own]
+            own.add(unit)
+    return [test for test in tests if families.get(test, test) in own]
 
 
 def to_repeat(settings: Settings, session: int, tests_digest: str) -> list[str] | None:

@@ -153,6 +153,7 @@ class _Guard:
         process.read()
         if process.last == line:
             self._hung.add(process.pid)
+            process.end_children()
             processes.send(signal.SIGKILL, [process.pid, *processes.descendants(process.pid)])
         else:
             os.truncate(process.stacks, 0)

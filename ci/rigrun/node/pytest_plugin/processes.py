@@ -50,6 +50,15 @@ def descendants(root: int, but: Collection[int] = ()) -> list[int]:
     return found[1:]
 
 
+def started_by(test: str) -> list[int]:
+    """Those of our descendants that inherited pytest's note of it."""
+    found, note = [], os.fsencode(f"PYTEST_CURRENT_TEST={test} (")
+    for pid in descendants(os.getpid()):
+        with contextlib.suppress(OSError), open(f"/proc/{pid}/environ", "rb") as file:
+            found += [pid] * (note in file.read())
+    return found
+
+
 def send(number: int, pids: Iterable[int]) -> None:
     for pid in pids:
         with contextlib.suppress(OSError):

@@ -69,7 +69,8 @@ class Recorder:
                 self._flush()
             return
         stop = outcome.excinfo and Result("errored", 0, f"pytest stopped during this test: {outcome.excinfo[1]!r}")
-        result = (stop or _result_of(self._reports))._replace(seconds=seconds)
+        in_teardown = not self._is_poisoned and any(it.failed and it.when == "teardown" for it in self._reports)
+        result = (stop or _result_of(self._reports))._replace(seconds=seconds, in_teardown=in_teardown)
         _write(self._file, f"{_encode(result)}\n".encode())
         if result.status in BAD and self._settings.stops_at(item.nodeid):
             item.session.shouldfail = "--fail-fast"

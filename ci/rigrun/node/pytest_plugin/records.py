@@ -47,6 +47,7 @@ class Result(NamedTuple):
     seconds: float = 0.0
     message: str = ""
     output: str = ""
+    in_teardown: bool = False  # then a fixture may have failed for what other tests did
 
 
 class Collection(NamedTuple):
@@ -57,6 +58,8 @@ class Collection(NamedTuple):
     modules: Mapping[str, Sequence[Any]]  # the `Result` of each that was skipped, or could not be collected
     maxfail: int
     junit: str  # the file that pytest itself was told to write
+    has_last_word: bool = False  # something judges the session as a whole
+    unmatched: Sequence[str] = ()  # paths that the user added, and that lie outside the command's
 
     @property
     def wanted(self) -> Sequence[str]:
@@ -96,14 +99,13 @@ def stacks_file(results: str) -> str:
     return results.rpartition(".")[0] + ".stacks"
 
 
-def read_stacks(results: str) -> str:
+def unfinished(results: str) -> Result:
+    """Of the test that a process was in when it ended."""
+    stacks = ""
     with contextlib.suppress(OSError), open(stacks_file(results), errors="replace") as file:
-        return re.sub(_OWN_FRAME, "", file.read())[:LONGEST_TEXT]
-    return ""
-
-
-def _unfinished(results: str) -> Result:
-    return Result("errored", 0, "it was running when its pytest was ended", read_stacks(results))
+        stacks = file.read()
+    output, in_teardown = re.sub(_OWN_FRAME, "", stacks)[:LONGEST_TEXT], " in pytest_runtest_teardown" in stacks
+    return Result("errored", 0, "it was running when its pytest was ended", output, in_teardown)
 
 
 def read_results(session: str) -> Iterator[tuple[str, Result]]:
@@ -116,10 +118,10 @@ def read_results(session: str) -> Iterator[tuple[str, Result]]:
                     value = json.loads(line.decode())
                     if isinstance(value, str):
                         if test is not None:
-                            yield test, _unfinished(path)
+                            yield test, unfinished(path)
                         test = value
                     elif value and test is not None:
                         yield test, Result(*value)
                         test = None
         if test is not None:
-            yield test, _unfinished(path)
+            yield test, unfinished(path)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Any, Generator, Sequence
+from typing import Any, Generator, Iterable, Mapping, Sequence
 
 import pytest
 
@@ -22,6 +22,7 @@ class Selector:
         self._settings = settings
         self._recorder = recorder
         self._paths = choice.narrowed(*([*map(_absolute, it)] for it in (own, asked))) if own and asked else None
+        self._unmatched = [it for it in asked if own and not choice.narrowed([*map(_absolute, own)], [_absolute(it)])]
         self._files = {test.partition("::")[0] for test in settings.only}
         self._modules: dict[str, Result] = {}
 
@@ -47,7 +48,7 @@ class Selector:
     def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Item]) -> Generator[None]:
         yield  # every other plug-in has its say first
         named = dict(zip(choice.unique([item.nodeid for item in items]), items))
-        collection = read_collection(self._session) or self._collection(list(named), config)
+        collection = read_collection(self._session) or self._collection(named, config)
         wanted = set(collection.wanted) - self._recorder.earlier.results.keys()
         kept = {name: item for name, item in named.items() if name in wanted}
         if len(kept) < len(named):
@@ -57,19 +58,23 @@ class Selector:
             items.sort(key=lambda item: _unit(item) not in first)
         self._recorder.names = {id(item): name for name, item in kept.items()}
 
-    def _collection(self, tests: list[str], config: pytest.Config) -> Collection:
-        if only := set(self._settings.only):
-            tests = [test for test in tests if test in only]
+    def _collection(self, items: Mapping[str, pytest.Item], config: pytest.Config) -> Collection:
+        settings = self._settings
+        tests = _with_families(settings.only, items) if settings.only else list(items)
         digest = choice.digest(tests)
+        own = choice.of_shard(tests, settings, _unordered(items) if settings.shards > 1 else {})
+        failed = choice.to_repeat(settings, int(os.path.basename(self._session)), digest)
         junit = getattr(config.option, "xmlpath", None)
         collection = Collection(
             digest=digest,
             size=len(tests),
-            tests=choice.of_shard(tests, self._settings),
-            to_run=choice.to_repeat(self._settings, int(os.path.basename(self._session)), digest),
+            tests=own,
+            to_run=failed and _with_families(failed, {test: items[test] for test in own}),
             modules=self._modules,
             maxfail=config.option.maxfail or 0,
             junit=os.path.relpath(os.path.expandvars(junit), os.environ.get("JOB_DIR")) if junit else "",
+            has_last_word=_has_last_word(config),
+            unmatched=self._unmatched,
         )
         write_collection(self._session, collection)
         return collection
@@ -80,6 +85,29 @@ class Selector:
             collection = read_collection(self._session)
             if collection and (collection.size or self._settings.is_partial):
                 session.exitstatus = pytest.ExitCode.OK
+
+
+def _parameters(item: pytest.Item) -> Mapping[str, object]:
+    return getattr(getattr(item, "callspec", None), "params", {})
+
+
+def _with_families(wanted: Iterable[str], items: Mapping[str, pytest.Item]) -> list[str]:
+    families = {choice.family(test, _parameters(items[test])) for test in wanted if test in items}
+    return [test for test, item in items.items() if choice.family(test, _parameters(item)) in families]
+
+
+def _unordered(items: Mapping[str, pytest.Item]) -> dict[str, str]:
+    """The families of the tests whose ids may mean other parameters in another shard."""
+    loose = (test for test, item in items.items() if not all(map(choice.has_fixed_order, _parameters(item).values())))
+    families = {choice.family(test, _parameters(items[test])) for test in loose}
+    every = ((test, choice.family(test, _parameters(item))) for test, item in items.items()) if families else ()
+    return {test: family for test, family in every if family in families}
+
+
+def _has_last_word(config: pytest.Config) -> bool:
+    """Whether a conftest.py or pytest-cov may fail the session for what all its tests did together."""
+    hooks = config.hook.pytest_sessionfinish.get_hookimpls()
+    return config.pluginmanager.hasplugin("_cov") or any(it.plugin_name.endswith("conftest.py") for it in hooks)
 
 
 def _absolute(word: str) -> str:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import os
+import signal
 
-from . import records
+from . import processes, records
 from .records import BAD, Result
 
 
@@ -21,6 +22,11 @@ class Tracked:
     def is_testing(self) -> bool:
         return self.last.startswith(b'"')
 
+    def end_children(self) -> None:
+        """Of its current test, also those that left it. Beside xdist, the guard sweeps nothing."""
+        if self.is_testing:
+            processes.send(signal.SIGKILL, processes.started_by(json.loads(self.last)))
+
     def read(self) -> None:
         with open(self.path, "rb") as file:
             file.seek(self._offset)
@@ -35,11 +41,13 @@ class Tracked:
         """Once it is dead."""
         self.read()
         if self.is_testing:
-            output = printed + records.read_stacks(self.path)
-            say(f"{json.loads(self.last)} failed: {message}\n{output}")
+            test, cut = json.loads(self.last), records.unfinished(self.path)
+            result = Result("failed", self.quiet, message, printed + cut.output, cut.in_teardown)
+            say(f"{test} failed: {message}\n{result.output}")
+            self.end_children()
             with open(self.path, "a") as file:
                 file.truncate(self._offset)
-                file.write(json.dumps(Result("failed", self.quiet, message, output)) + "\n")
+                file.write(json.dumps(result) + "\n")
             self.read()
 
 

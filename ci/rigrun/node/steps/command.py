@@ -19,7 +19,7 @@ from rigrun.node.shell import after_setup, bash, module_system, read_script, rec
 from rigrun.node.steps import ccache, container, pytest, venv
 from rigrun.node.strict import NOTE, strict
 
-LAST_COMMAND = "last-command"  # in the folder of an attempt that has results, and failed
+LAST_COMMAND = "last-command"  # in the folder of an attempt that has results: the statuses of its pipe, then its text
 # A site's set-up cannot change these.
 _FIXED = ("JOB_DIR", "RIGRUN_DEVICES", TAG_VARIABLE, "TREE_*", "FILES_*", *DEVICE_VARIABLES)
 
@@ -41,7 +41,8 @@ def run_job(attempt: Attempt) -> Outcome:
 
 
 def _own_command(job: Job) -> str:
-    note = f'(($? == 0)) || echo "$BASH_COMMAND" >|{shlex.quote(f"{job.folder}/{LAST_COMMAND}")}'
+    file = shlex.quote(f"{job.folder}/{LAST_COMMAND}")
+    note = f'printf "%s\\n" "${{PIPESTATUS[*]}}" "$BASH_COMMAND" >|{file} 2>/dev/null || :'
     return f"trap {shlex.quote(note)} EXIT; " * job.has_results + strict(job.command)
 
 

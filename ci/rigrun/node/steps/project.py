@@ -101,6 +101,13 @@ def _may_keep(path: str, about: tuple[int, int, int]) -> bool:
     return stat.S_ISREG(about[0]) and about[1] < _LARGEST and bool(_ONLY_POINTS.fullmatch(path))
 
 
+def _has_copied_script(files: dict[str, tuple[int, str]]) -> bool:
+    """An entry point only leads to the tree. Any other script would go stale."""
+    stated = "".join(text for path, (_, text) in files.items() if path.endswith("/entry_points.txt"))
+    scripts = {path.rpartition("/")[2] for path in files if path.startswith("layer/bin/")}
+    return bool(scripts.difference(re.findall(r"(?m)^(\S+?) *=", stated)))
+
+
 def _keep(attempt: Attempt, written: dict[str, tuple[int, int, int]]) -> None:
     work, kept = attempt.job.work, _kept_in(attempt)
     files = {
@@ -109,7 +116,7 @@ def _keep(attempt: Attempt, written: dict[str, tuple[int, int, int]]) -> None:
     }
     # A secret must not outlast its job, and no file may lead another job to this one's tree.
     unwanted = [os.path.basename(work), *filter(None, attempt.secrets.values())]
-    if not any(word in text for _, text in files.values() for word in unwanted):
+    if not (_has_copied_script(files) or any(word in text for _, text in files.values() for word in unwanted)):
         with contextlib.suppress(OSError):  # the venv may be another user's
             os.makedirs(os.path.dirname(kept), exist_ok=True)
             replace_text(kept, json.dumps(files))

@@ -6,7 +6,7 @@ const kinds = new Map(report.failures.map((group) => [group.id, group.kind]));
 const main = document.querySelector("main");
 
 function makeFilter({ text, status, suite, hardware, group, all }) {
-  const words = text.toLowerCase().split(/\s+/).filter(Boolean);
+  const words = text.toLowerCase().split(/\s+|\/|(?:\.py)?::/).filter(Boolean); // as in suite/job, or a node id
   const { passed, skipped, failed, errored } = report.totals;
   const filter = {
     text, status, suite, hardware, group,

@@ -1,6 +1,6 @@
 // index.html: the last month of runs. The data is history/month.py's.
 
-const { month, damaged } = JSON.parse(document.getElementById("data").textContent);
+const { month, damaged, gaps = [] } = JSON.parse(document.getElementById("data").textContent);
 const runs = new Map(Object.entries(month.runs));
 const DAY = 86400;
 const dayOf = (id) => Math.min(month.days - 1, Math.floor((runs.get(id).started - month.since) / DAY));
@@ -62,7 +62,7 @@ function calendar() {
 
 function trends() {
   const latest = (trend) => trend.points.at(-1);
-  const change = (trend) => (trend.points[0][1] ? (latest(trend)[1] - trend.points[0][1]) / Math.abs(trend.points[0][1]) : null);
+  const change = (trend) => (trend.points.length > 1 && trend.points[0][1] ? (latest(trend)[1] - trend.points[0][1]) / Math.abs(trend.points[0][1]) : null);
   const rank = ({ check }) => (check?.regressed ? 0 : check ? 1 : 2);
   function chart({ metric, points }) {
     const [low, high] = extent(points.map(([, value]) => value));
@@ -124,6 +124,7 @@ const allRuns = () => listing([
 function drawHeader() {
   const ok = [...runs.values()].filter((run) => run.ok).length;
   const [status, verdict] = month.red.length ? ["failed", `${count(month.red.length)} red now`]
+    : gaps.length ? ["failed", "Results are missing"]
     : !month.rows.some((row) => row.mainline) ? ["skipped", runs.size ? "No run of the mainline" : "No runs yet"]
     : damaged ? ["flaky", "Not known"] : ["passed", "Nothing is red"];
   const age = Math.floor((Date.now() / 1000 - extent([...runs.values()].map((run) => run.started))[1]) / DAY);
@@ -134,6 +135,8 @@ function drawHeader() {
       el("div", { class: "rate" }, el("b", {}, `${count(ok)} of ${count(runs.size)}`), faint("runs were OK"))),
     statusBar({ passed: ok, failed: runs.size - ok }),
     el("ul", { class: "reasons" }, age >= 2 && runs.size > 0 && el("li", { class: "flaky" }, `The latest run was ${plural(age, "day")} ago.`),
+      gaps.map(([started, , page, lines]) =>
+        el("li", { class: "failed" }, el("a", { href: fileAddress(page) }, `The merged report of ${moment(started).slice(0, 16)}`), `: ${lines.join("; ")}`)),
       damaged > 0 && el("li", { class: "flaky" }, `${plural(damaged, "report")} could not be read. \`invoke history --restore\` names them.`))]);
 }
 

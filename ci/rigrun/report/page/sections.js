@@ -159,7 +159,7 @@ function jobTable({ jobs }) {
     { title: "Suite", cell: (job) => job.suite, key: (job) => job.suite },
     { title: "Where", cell: (job) => [jobPlace(job).hardware, " ", faint(job.host, job.devices.length > 0 && ` [${job.devices}]`)], key: (job) => job.hardware },
     timeColumn,
-    { title: "Output", cell: (job) => el("div", { class: "row" }, logLinks(job), job.files && fileLink(job.files, "files")) },
+    { title: "Output", cell: (job) => el("div", { class: "row" }, logLinks(job), job.files && location.protocol === "file:" && fileLink(job.files, "files")) },
   ], [...jobs].sort((a, b) => wentWrong(b.status) - wentWrong(a.status)));
 }
 

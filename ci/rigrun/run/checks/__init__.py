@@ -10,6 +10,7 @@ from rigrun.load.cluster import clusters_file
 from rigrun.node import probe
 from rigrun.node.accelerators import ACCELERATORS
 from rigrun.node.schedulers import SCHEDULERS
+from rigrun.node.wording import plural
 from rigrun.plan.job import Job
 from rigrun.run.checks.engine import check_engine
 from rigrun.run.checks.scheduler import check_scheduler
@@ -52,7 +53,8 @@ def _devices(site: Site, jobs: Sequence[Job]) -> str:
     for job in jobs:
         if job.spec.devices > len(site.devices):
             offered = f"{len(site.devices)}{', without those that it excludes' * bool(host.cluster.exclude)}"
-            raise UserError(f"{job.id} needs {job.spec.whole_devices} devices, but '{host.name}' offers {offered}.")
+            needs = f"{job.id} needs {plural(job.spec.whole_devices, 'device')}, but '{host.name}' offers {offered}"
+            raise UserError(f"{needs}. Name another cluster with --cluster, or give the suite a rehearsal.")
     silent = "".join(f"; the {name} driver does not answer: {why}" for name, why in facts.silent.items() if not kind)
     return f"{len(site.devices)} ({site.hardware}){silent}"
 

@@ -21,6 +21,7 @@ from rigrun.load.suite import Coverage
 from rigrun.plan.job import Job
 from rigrun.results import JobResult, Reason, SourceRecord
 from rigrun.run.journal import State
+from rigrun.stage.mainline import fork_from_mainline
 from rigrun.stage.mirror import Mirror
 from rigrun.stage.store import tree_path
 
@@ -58,6 +59,9 @@ def base_of(source: SourceRecord) -> Base | None:
         return Base(Mirror(source.url).path, source.base)
     if source.base_tree:
         return Base(tree_path(source.base_tree))
+    is_on_disk = source.origin == "working-tree" and source.commit
+    if is_on_disk and (fork := fork_from_mainline(Path(source.url), str(source.commit))) not in (None, source.commit):
+        return Base(Path(source.url), fork)
     return Base(tree_path(source.tree), source.commit) if source.commit and source.changes else None
 
 

@@ -4,6 +4,8 @@ import math
 import time
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
 from rigrun.console.progress import Progress
 from rigrun.execute.attempt import Attempt, AttemptResult
 from rigrun.execute.fetch import Fetched, fetch
@@ -14,7 +16,7 @@ from rigrun.run.detached.follow import Follower, following
 from rigrun.run.detached.record import log_of
 from rigrun.run.journal import Journal, Judged, Launched
 from rigrun.run.judging import examine, judge_attempt
-from rigrun.run.settling import settle, settle_unrunnable
+from rigrun.run.settling import failed_need, settle, settle_unrunnable
 
 _EVERY = 0.5
 _INCOMPLETE = Problem(Reason.NO_RESULTS, "its files on the cluster are no longer as it left them")
@@ -54,7 +56,7 @@ class _Replay:
             self._open(attempt)
             if not self._counts(attempt):
                 self._place_of(attempt).stop_attempt(attempt)
-                self._discard(attempt)
+                self._disown(attempt)
 
     def _is_unjudged(self, attempt: Attempt) -> bool:
         state = self._state
@@ -76,7 +78,7 @@ class _Replay:
         self._show_start(attempt)
         self._open(attempt)
         if not self._counts(attempt):
-            self._discard(attempt)
+            self._disown(attempt)
             return
         fault = Problem(*ended.fault) if ended.fault else fetched.problem
         if not (fault or fetched.left_behind) and attempt.awaits_files(journal.folder, ended.status):
@@ -106,6 +108,19 @@ class _Replay:
     def _open(self, attempt: Attempt) -> None:
         if self._state.open.get(attempt.job) != attempt:
             self._journal.record(Launched(attempt=attempt))
+
+    def _disown(self, attempt: Attempt) -> None:
+        """If its job is blocked for good, the report must say that it ran, as it may have had effects."""
+        state, job = self._state, self._state.jobs[attempt.job]
+        if not (need := failed_need(state, job)):
+            self._discard(attempt)
+            return
+        message = f"it needs {need.name}, which did not pass, but it ran while nothing was there to judge that"
+        result = replace(state.blank_result(job), reason=Reason.BLOCKED, message=message, attempts=attempt.number)
+        is_news, result = job.id not in state.results, replace(result, log=f"{attempt.folder}/log")
+        self._journal.record(Judged(job=job.id, result=result))
+        if is_news:
+            self._progress.finished(job, result)
 
     def _discard(self, attempt: Attempt) -> None:
         job = self._state.jobs[attempt.job]

@@ -1,6 +1,6 @@
 """Puts ccache in front of a job's compilers, and counts its hits.
 
-The two scripts run where the compilers do, which may be an image with no Python.
+The scripts run where the compilers do, which may be an image with no Python.
 """
 
 from __future__ import annotations
@@ -44,7 +44,7 @@ def prepare(attempt: Attempt) -> None:
         "is_read_only": str(int(ccache.is_read_only)),
     }
     write_text(f"{own}/live/settings", "".join(f"{name}={shlex.quote(value)}\n" for name, value in settings.items()))
-    for name in ("enable.sh", "compile.sh"):
+    for name in ("enable.sh", "compile.sh", "preprocess.sh"):
         write_text(f"{own}/{name}", read_script(f"steps/ccache/{name}"))
 
 

@@ -39,7 +39,8 @@ for word in "${words[@]}"; do
     # What these make depends on the machine, or holds its paths where they cannot be replaced.
     *[=\ ]native* | native | -flto* | -dlto | *lto_* | -gz* | *-compress* | -G | --device-debug | -lineinfo) exec "$@" ;;
     --generate-line-info | -fprofile-[dgiu]* | -fprofile-prefix* | -fmodule* | -save-temps* | -keep | --keep | -o?*) exec "$@" ;;
-    @* | -include-pch | -Winvalid-pch) exec "$@" ;;
+    @* | -include-pch | -Winvalid-pch | -fprofile-abs-path | -fstack-usage | -fcallgraph-info*) exec "$@" ;;
+    -f*-prefix-map=*) mapped=${word#*=} && [[ $work != "${mapped%%=*}"?* ]] || exec "$@" ;;
     -c | -dc) compiles=1 ;;
     --offload-arch* | --amdgpu-target*) has_target=1 ;;
     -Wp,-M*D,*) dependencies=${word##*,} ;;
@@ -90,6 +91,7 @@ log=$own/live/$$-$RANDOM
 settings=(CCACHE_DIR="$store" CCACHE_TEMPDIR="$own/live" CCACHE_STATSLOG="$log.stats" CCACHE_UMASK=000 CCACHE_NODIRECT=1)
 settings+=(CCACHE_BASEDIR= CCACHE_HASHDIR=1 CCACHE_SLOPPINESS=locale CCACHE_MAXSIZE="${CCACHE_MAXSIZE:-20G}")
 settings+=(CCACHE_EXTRAFILES="$compiler" CCACHE_COMPILERCHECK="%compiler% --version;printenv RIGRUN_KEY" RIGRUN_KEY="$key")
+settings+=(CCACHE_PREFIX_CPP="$BASH /dev/fd/199/ccache/preprocess.sh")
 ((is_read_only)) && settings+=(CCACHE_READONLY=1 CCACHE_NOSTATS=1)
 
 put_back() { # the path as it is to be spelt, then files
@@ -103,7 +105,7 @@ put_back() { # the path as it is to be spelt, then files
 # An optimiser may cut a path into pieces. Then, and after any failure, the compiler has the last word.
 if env "${settings[@]}" "$ccache" "$compiler" "${arguments[@]}" 2>"$log" &&
   put_back "$work" "$object" "${object%.*}".{gcno,dwo} && put_back "${work// /\\ }" "${dependencies:-${object%.*}.d}" &&
-  ! LC_ALL=C grep -qF /dev/fd/ "$object"; then
+  ! tr -d '\0' <"$object" | LC_ALL=C grep -F /dev/fd/ >/dev/null; then
   [[ ! -s $log ]] || { put_back "$work" "$log" && cat "$log" >&2; }
   exit 0
 fi
