@@ -66,8 +66,8 @@ def history(
 def _restore(sources: list[str], branch: str | None, *, quiet: bool) -> dict[str, int]:
     from rigrun.history.record import restore
     from rigrun.history.store import history_file
+    from rigrun.node.wording import plural
     from rigrun.publish.reports import reports_in
-    from rigrun.report.wording import plural
 
     if not all(sources):
         raise UserError("--restore needs a folder or a repository, and was given an empty word.")

@@ -12,10 +12,10 @@ from .command import command
 @command(
     iterable=["junit", "expect"],
     help={
-        "junit": "A JUnit file, a folder of them, a run's folder, or a quoted glob. Repeatable.",
-        "out": "The folder to write the report to (default: .rigrun/report).",
-        "min_rate": "Pass at this success rate, such as 0.98. It excuses failed tests, and nothing else.",
-        "expect": "A suite that counts as errored if no finished run of it is among the inputs. Repeatable.",
+        "junit": "a JUnit file, a folder of them, a run's folder, or a quoted glob (repeatable)",
+        "out": "the folder to write the report to (default: .rigrun/report)",
+        "min_rate": "pass at this success rate, such as 0.98; it excuses failed tests, and nothing else",
+        "expect": "a suite that counts as errored if no finished run of it is among the inputs (repeatable)",
     },
 )
 def report(_: Context, junit: list[str], expect: list[str], out: str = ".rigrun/report", min_rate: str = "") -> bool:

@@ -7,6 +7,7 @@ import jsonschema
 import pytest
 import yaml
 
+from rigrun.history.store import history_file
 from rigrun.load import schema
 from rigrun.load.catalog import suite_files
 from rigrun.load.loader import load_suite
@@ -33,6 +34,15 @@ def test_a_new_project_works_and_shows_its_own_tasks_too(empty):
     assert "example" in empty.spawn("nox", "-l").wait().stdout
     assert empty.run(suite="example").verdicts == dict.fromkeys(["build", "test[10]", "test[100]"], "passed")
     assert empty.invoke("run", "--suite", "primus-torch", "--rehearse", "--dry-run").status == 0
+
+
+def test_each_new_project_has_a_history_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.delenv("RIGRUN_HISTORY", raising=False)
+    for name in ("one", "two"):
+        commit(tmp_path / name, {"pyproject.toml": '[project]\nname = "app"\nversion = "1"\n'})
+        start_project(tmp_path / name)
+        monkeypatch.chdir(tmp_path / name)
+        assert history_file().name == f"history-{name}.sqlite"
 
 
 def test_a_users_files_are_kept(empty):

@@ -156,6 +156,10 @@ class JobResult(Struct, frozen=True, kw_only=True):
     shard_of: str = ""  # the name of the whole job
 
     @property
+    def went_wrong(self) -> bool:
+        return self.status in ("failed", "errored")
+
+    @property
     def awaited_failed_need(self) -> bool:
         """Other jobs are blocked by what happened to the whole run, or to their inputs."""
         return self.reason is Reason.BLOCKED and self.message.startswith("it needs ")

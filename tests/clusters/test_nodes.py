@@ -26,7 +26,10 @@ def test_each_node_runs_the_job_and_the_first_failure_ends_it(lab_rig, image):
         "meet": {"run": f'{SAY}; {sys.executable} -c "$MEET"', "env": {"MEET": MEET}},
         "boxed": {"run": SAY, "image": image, "run_options": "--shm-size 1g"},
         "loud": {"run": f"seq 200000; {SAY}"},
-        "fails": {"run": f"{LINGER}; ((NODE_RANK == 0)) || {{ {fails}; }}; wait", "cleanup": f"sleep $((3 - NODE_RANK * 3)); {SAY}"},
+        "fails": {
+            "run": f"{LINGER}; ((NODE_RANK == 0)) || {{ {fails}; }}; wait",
+            "cleanup": f"sleep $((3 - NODE_RANK * 3)); {SAY}",
+        },
     }
     rig.suite({name: usual | job for name, job in jobs.items()})
     run = rig.run("--cluster", LOGIN, env={"TOKEN": "hunter2hunter2"})

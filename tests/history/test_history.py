@@ -7,9 +7,10 @@ from functools import partial
 import pytest
 
 from rigrun.history.baselines import learn_checks
+from rigrun.history.entry import Subject
 from rigrun.history.overview import overview
 from rigrun.history.record import restore
-from rigrun.history.store import Subject, history_file, open_store
+from rigrun.history.store import history_file, open_store
 from rigrun.publish.publisher import publish
 from rigrun.publish.remote import Remote
 from rigrun.publish.reports import reports_in

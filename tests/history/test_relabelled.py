@@ -5,8 +5,9 @@ from itertools import count
 from rigrun import __version__
 from rigrun.history.accepted import Acceptance, add_accepted
 from rigrun.history.baselines import learn_checks, load_baselines
+from rigrun.history.entry import Subject
 from rigrun.history.record import record
-from rigrun.history.store import Subject, open_store
+from rigrun.history.store import open_store
 from rigrun.load.suite import JobSpec, Metric
 from rigrun.plan.job import Job
 from rigrun.results import HostRecord, Provenance, Run

@@ -2,8 +2,8 @@ import base64
 import json
 import re
 import shutil
-import textwrap
 import string
+import textwrap
 from urllib.parse import quote, quote_plus
 from xml.sax.saxutils import quoteattr
 

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from rigrun.node.allocation import Allocation, Demand, Pack, Size, total
+from rigrun.node.allocation import Allocation, Backlog, Pack, Size, total
 from rigrun.node.job import Devices, Run
 from rigrun.node.packing import scheduler
 from rigrun.node.packing.board import FINISHED, SIGNALLED, Board
@@ -18,7 +18,7 @@ RUNNING = PollResult(Phase.RUNNING)
 
 
 def job(need=ONE, count=1, excluded=(), timeout=3600, inside="", **asked):
-    pack = Pack(2, "kind", need, Demand(total([need] * count), Size(), need, timeout, timeout), inside=inside)
+    pack = Pack(2, "kind", need, Backlog(total([need] * count), Size(), need, timeout, timeout), inside=inside)
     return SimpleNamespace(allocation=Allocation("j", timeout, pack=pack, **asked), devices=Devices(excluded=excluded))
 
 

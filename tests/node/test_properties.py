@@ -36,8 +36,8 @@ def test_a_message_arrives_as_it_was_on_one_line(text, reason):
 @example("\n{\n#SBATCH --partition=other\nJOB\n")
 def test_a_script_holds_its_job_whole(text):
     sent = a_job(text, env={"A": text}, service=job.Service(text, text, 1))
-    assert job.read_script(os.fsencode(job.write_script(sent))) == sent
-    assert "\n#SBATCH" not in job.write_script(a_job("plain", cleanup=text))
+    assert job.from_script(os.fsencode(job.to_script(sent))) == sent
+    assert "\n#SBATCH" not in job.to_script(a_job("plain", cleanup=text))
 
 
 @given(texts)

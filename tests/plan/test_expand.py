@@ -5,7 +5,7 @@ from rigrun.errors import UserError
 from rigrun.load.cluster import Cluster
 from rigrun.load.loader import load_suite
 from rigrun.plan.expand import expand
-from rigrun.plan.place import Placement
+from rigrun.plan.place import Routing
 from rigrun.plan.select import select
 
 
@@ -14,7 +14,7 @@ def plan(tmp_path):
     def plan(jobs, *only, site_env=None, **top):
         document = {**top, "jobs": {name: {"run": "true", **job} for name, job in jobs.items()}}
         (tmp_path / "suite.yaml").write_text(yaml.dump(document, sort_keys=False))
-        expanded = expand(load_suite("s", tmp_path / "suite.yaml"), Placement({"local": Cluster(env=site_env or {})}))
+        expanded = expand(load_suite("s", tmp_path / "suite.yaml"), Routing({"local": Cluster(env=site_env or {})}))
         return {job.name: job for job in select(expanded, only)}
 
     return plan

@@ -73,6 +73,9 @@ def test_an_input_or_a_run_is_never_overwritten():
     with pytest.raises(UserError, match="is an input"):
         merge("in", out="in")
     assert Path("in/junit.xml").read_bytes() == before
+    Path("report.md").write_text("my own")
+    with pytest.raises(UserError, match="not rigrun's"):
+        merge("in", out=".")
     finish(Path("run"), job())
     with pytest.raises(UserError, match="run's folder"):
         merge("in", out="run")

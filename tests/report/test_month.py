@@ -102,6 +102,26 @@ def test_only_the_mainline_s_own_pass_clears_what_is_red(tmp_path, jobs, fields,
     assert red_after(tmp_path, ([BROKEN], {}), (jobs, fields)) == red
 
 
+def test_a_resumption_with_a_local_fix_leaves_the_mainline_red(tmp_path):
+    with memory_store() as store:
+        for ended, result, aside in ((1, BROKEN, {}), (2, job("a"), {"s": "it has changes"})):
+            fields = {"started": START, "ended": START + ended, "provenance": Provenance(off_mainline=aside)}
+            add_report(store, finish(tmp_path / "run", result, **fields), "")
+        assert [red.job for red in month_of(store).red] == ["a"]
+
+
+def test_a_suite_that_a_merged_report_missed_shows_until_one_has_it(visit, tmp_path):
+    night(tmp_path / "a", 0, job())
+    merge_reports([str(tmp_path / "a/day-0")], tmp_path / "a/merged", expect=["absent"])
+    published(tmp_path / "a", tmp_path / "site")
+    expect(visit(tmp_path / "site/index.html").locator("header")).to_contain_text("No finished run of absent")
+    with pytest.raises(UserError, match="published there"):
+        write_history_index(tmp_path / "site")
+    night(tmp_path / "b/runs", 1, job(), suites=("s", "absent"))
+    merge_reports([str(tmp_path / "b/runs")], tmp_path / "b/merged", expect=["absent"])
+    assert published(tmp_path / "b", tmp_path / "site")["gaps"] == []
+
+
 def test_the_index_has_the_runs_of_earlier_publishers_and_reads_old_reports_once(tmp_path, to, monkeypatch):
     night(tmp_path / "a", 0, job())
     night(tmp_path / "a", 40, BROKEN)

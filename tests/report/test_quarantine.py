@@ -116,7 +116,7 @@ def test_a_runs_entries_reach_no_other_run_and_expire_in_a_merge(tmp_path, monke
         ("{ false; true; } 2>&1 | cat", False),
         ("out=$(false; true)", False),
         ("false | false", False),
-        ("status=0\nfalse || status=$?\nexit \"$status\"", True),
+        ('status=0\nfalse || status=$?\nexit "$status"', True),
         ("false || status=$?\nfalse || status=$?\nexit $status", False),
         ("false || true\nfalse || status=$?\nexit $status", False),
         ("false || status=$?\nif true; then status=1; fi\nexit $status", False),

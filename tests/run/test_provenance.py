@@ -7,7 +7,8 @@ import yaml
 
 from rigrun.load.loader import load_suite
 from rigrun.report.wording import source_lines
-from rigrun.results import Provenance
+from rigrun.results import Provenance, SourceRecord
+from rigrun.run.coverage.closing import base_of
 from rigrun.run.planning import Plan
 from rigrun.run.provenance import with_sources
 from rigrun.stage.sources import Sources
@@ -77,6 +78,14 @@ def test_a_folder_is_the_mainline_once_its_changes_are_merged(tmp_path, edited):
     assert why(project / "s") == f"{edited} has changes that are not merged into main"
     git(project, "branch", "--force", "main")
     assert not why(project / "s")
+
+
+def test_changed_lines_of_a_branch_count_from_where_it_left_the_mainline(tmp_path):
+    fork = commit(tmp_path, {"a": "1"})
+    git(tmp_path, "checkout", "-b", "try")
+    head = commit(tmp_path, {"a": "2"})
+    source = SourceRecord(suite="s", name="app", url=str(tmp_path), commit=head, origin="working-tree")
+    assert base_of(source) == (tmp_path, fork)
 
 
 def test_a_clone_goes_by_its_remote_and_in_ci_by_the_event(tmp_path, monkeypatch):

@@ -8,7 +8,7 @@ import yaml
 
 from rigrun.load.cluster import load_clusters
 from rigrun.load.suite import JobSpec
-from rigrun.plan.place import Placement
+from rigrun.plan.place import Routing
 from tests.standins.inferencex.upstream import AGENTIC, CONFIG, EVAL, HIGH, LOW, RECIPE, SPLIT, SWEEP, Upstream
 from tests.support.needs import PROJECT, need_shared
 
@@ -114,7 +114,7 @@ def test_the_default_is_the_workflow_s_own_command(upstream):
 
 def test_the_site_serves_every_runner_type_and_mounts_its_model_cache(monkeypatch):
     monkeypatch.setenv("RIGRUN_CLUSTERS", str(PROJECT / "ci/clusters.yaml"))
-    placement = Placement(load_clusters())
+    placement = Routing(load_clusters())
     for kind in yaml.safe_load(need_shared("data/sweep/configs/runners.yaml").read_text()):
         cluster = placement.clusters[placement.cluster_for(JobSpec(run="true", runner=kind))]
         assert (cluster.hardware, bool(cluster.slurm.partition)) == (kind.partition("-")[0], True)

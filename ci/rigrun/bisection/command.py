@@ -15,9 +15,9 @@ from rigrun.execute.signals import Interrupted, handling_signals
 from rigrun.load.cluster import default_cluster
 from rigrun.load.project import project_folder
 from rigrun.load.suite import Suite
+from rigrun.node.wording import few, plural
 from rigrun.plan.job import Job, digest
 from rigrun.plan.select import matching
-from rigrun.report.wording import few, plural
 from rigrun.run.planning import Plan, make_plan
 from rigrun.run.request import Request
 from rigrun.stage.mirror import WHOLE_HISTORY, Mirror

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from rigrun.console.text import say
 from rigrun.history.baselines import RECENT
-from rigrun.history.compare import Comparison, Difference
+from rigrun.history.compare import Change, Comparison
 from rigrun.history.devices import Offender, Waste
 from rigrun.history.gate import change
 from rigrun.history.overview import Overview, Trend
-from rigrun.history.store import Usage, history_file
+from rigrun.history.store import SuiteUsage, history_file
 from rigrun.report.devices import exclude_lines, hours, how_to_exclude, name_hardware
 
 _ROWS_SHOWN = 100
@@ -56,7 +56,7 @@ def _show_use(overview: Overview) -> None:
     _table("Jobs that waste most", ("Job", "Hardware", "Runs", *_HOURS, "Idle"), wasteful)
 
 
-def _hours(row: Usage | Waste) -> tuple[str, str, str]:
+def _hours(row: SuiteUsage | Waste) -> tuple[str, str, str]:
     if not row.sampled_hours or row.used_hours is None:
         return hours(row.device_hours), "-", "unknown" if row.device_hours else "-"
     used = f"{hours(row.used_hours)} ({row.used_hours / row.sampled_hours:.0%})"
@@ -95,7 +95,7 @@ def show_comparison(comparison: Comparison) -> None:
         say(f"No difference in {', '.join(same)}.")
 
 
-def _metric(metric: Difference[float]) -> tuple[str, ...]:
+def _metric(metric: Change[float]) -> tuple[str, ...]:
     before, after = metric.before, metric.after
     return (
         metric.name,

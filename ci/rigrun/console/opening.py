@@ -9,8 +9,8 @@ from pathlib import Path
 from rigrun.console.progress import Progress
 from rigrun.console.text import REHEARSAL, say, short
 from rigrun.history.baselines import Baselines
+from rigrun.node.wording import plural
 from rigrun.plan.job import Job
-from rigrun.report.wording import plural
 from rigrun.results import Run
 
 

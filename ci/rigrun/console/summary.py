@@ -5,6 +5,7 @@ from pathlib import Path
 
 from rigrun.console.progress import Progress
 from rigrun.console.text import REHEARSAL, say, short, span
+from rigrun.node.wording import few, plural
 from rigrun.plan.job import Job
 from rigrun.report import Report
 from rigrun.report.differences import difference_lines
@@ -14,10 +15,8 @@ from rigrun.report.wording import (
     caveats,
     ccache_lines,
     device_use_lines,
-    few,
     headline,
     jobs_by_image,
-    plural,
     quarantine_lines,
     source_lines,
 )
@@ -46,7 +45,7 @@ def show_plan(jobs: Sequence[Job]) -> None:
 
 
 def show_summary(report: Report, folder: Path, resume: str) -> None:
-    wrong = [job for job in report.jobs if job.status in ("failed", "errored") and not job.quarantined]
+    wrong = [job for job in report.jobs if job.went_wrong and not job.quarantined]
     tried = [job for job in wrong if job.log or job.reason not in (Reason.BLOCKED, Reason.CANCELLED)]
     for job in tried[:_FAILURES_SHOWN]:
         say(_describe(job, folder))

@@ -7,7 +7,7 @@ from collections.abc import Container, Mapping, Sequence
 from rigrun.execute.site import Site
 from rigrun.hosts.environment import ENGINE_SETTINGS, INSTALLER_SETTINGS
 from rigrun.node.accelerators import ACCELERATORS
-from rigrun.node.allocation import Demand, Pack, Size, combine, total
+from rigrun.node.allocation import Backlog, Pack, Size, combine, total
 from rigrun.node.devices.health import WANTED
 from rigrun.plan.job import Job, devices_held, digest
 
@@ -25,7 +25,7 @@ class Packing:
     def __init__(self, jobs: Sequence[Job], sites: Mapping[str, Site], limit: int | None) -> None:
         self._jobs, self._sites, self._limit = jobs, sites, limit
         self._needs = {job.id: need for job in jobs if (need := _kind_and_need(job, sites[job.cluster]))}
-        self._demands: dict[str, Demand] = {}
+        self._backlogs: dict[str, Backlog] = {}
         self._counted = 0  # how many jobs were left when those were worked out
 
     def pack_for(self, job: Job, share: float, finished: Mapping[str, object]) -> Pack | None:
@@ -34,12 +34,12 @@ class Packing:
             return None
         kind, need = self._needs[job.id]
         left = len(self._jobs) - len(finished)
-        if kind not in self._demands or left < 0.9 * self._counted:  # not for each job, as there may be thousands
-            self._demands, self._counted = self._sum_up(finished), left
+        if kind not in self._backlogs or left < 0.9 * self._counted:  # not for each job, as there may be thousands
+            self._backlogs, self._counted = self._sum_up(finished), left
         need = need._replace(devices=job.spec.whole_devices * share)
-        return Pack(cluster.batch.pack, kind, need, self._demands[kind], _INHERITED, cluster.devices, cluster.inside)
+        return Pack(cluster.batch.pack, kind, need, self._backlogs[kind], _INHERITED, cluster.devices, cluster.inside)
 
-    def _sum_up(self, finished: Container[str]) -> dict[str, Demand]:
+    def _sum_up(self, finished: Container[str]) -> dict[str, Backlog]:
         """Jobs that are equally deep in the graph are taken to run together."""
         depths: dict[str, int] = {}
         levels: dict[str, dict[int, list[Job]]] = defaultdict(lambda: defaultdict(list))
@@ -47,9 +47,9 @@ class Packing:
             depths[job.id] = 1 + max((depths.get(need, 0) for need in job.needs), default=0)
             if job.id in self._needs:
                 levels[self._needs[job.id][0]][depths[job.id]].append(job)
-        return {kind: self._demand(list(by_depth.values())) for kind, by_depth in levels.items()}
+        return {kind: self._backlog(list(by_depth.values())) for kind, by_depth in levels.items()}
 
-    def _demand(self, levels: list[list[Job]]) -> Demand:
+    def _backlog(self, levels: list[list[Job]]) -> Backlog:
         jobs = [job for level in levels for job in level]
         limit = min(filter(None, [self._limit, self._sites[jobs[0].cluster].host.cluster.jobs]), default=None)
         needs = [sorted((self._needs[job.id][1] for job in level), reverse=True) for level in levels]
@@ -59,7 +59,7 @@ class Packing:
             return combine(max, Size(), *(total(level[:limit]) for level in chosen))
 
         turns = -(-max(map(len, levels)) // limit) if limit else 1
-        return Demand(
+        return Backlog(
             with_devices=peak(with_devices=True),
             without_devices=peak(with_devices=False),
             largest=combine(max, Size(), *(need for level in needs for need in level)),

@@ -6,8 +6,9 @@ from rigrun.errors import UserError, suggest
 from rigrun.history.accepted import Acceptance, add_accepted, read_accepted, stands
 from rigrun.history.baselines import RECENT
 from rigrun.history.compare import find_runs
+from rigrun.history.entry import Entry, Subject
 from rigrun.history.overview import chosen, narrowed
-from rigrun.history.store import Entry, Subject, open_store
+from rigrun.history.store import open_store
 
 
 def accept(

@@ -8,12 +8,13 @@ from msgspec.structs import replace
 
 from rigrun.errors import UserError
 from rigrun.history.accepted import Acceptance, Series, read_accepted, stands
+from rigrun.history.entry import Entry, Subject
 from rigrun.history.hints import hints_for_run
 from rigrun.history.levels import WINDOW, Point, learn, point_of
 from rigrun.history.relabelled import former_passes
-from rigrun.history.store import Entry, Store, Subject, open_store
+from rigrun.history.store import Store, open_store
 from rigrun.plan.job import Job
-from rigrun.report.model import label_hardware
+from rigrun.report.model import with_rehearsal_mark
 from rigrun.results import TESTS_RUN, Check, Run
 
 RECENT = 30  # runs that a trend shows, and that flakiness is judged on
@@ -46,7 +47,7 @@ class Baselines(Struct, frozen=True, omit_defaults=True):
 
 def load_baselines(run: Run, jobs: Sequence[Job], hardware_of: Callable[[Job], str]) -> Baselines:
     subjects = {
-        job.id: Subject(job.suite, job.whole_name, label_hardware(hardware_of(job), run.rehearsal)) for job in jobs
+        job.id: Subject(job.suite, job.whole_name, with_rehearsal_mark(hardware_of(job), run.rehearsal)) for job in jobs
     }
     gated = {job.id: directions for job in jobs if not run.rehearsal and (directions := _directions(job))}
     # Arguments may choose among a job's tests, so such a run says nothing about how many there are.

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec import Struct
 
 from rigrun.errors import UserError
-from rigrun.history.store import Entry, open_store, subject_of
+from rigrun.history.entry import Entry, subject_of
+from rigrun.history.store import open_store
 from rigrun.judge.quarantine import for_tests_of, in_force, names_test
-from rigrun.report.jobs import went_wrong
 from rigrun.results import JobResult, Reason, Run
 
 
@@ -43,7 +43,7 @@ def changes(run: Run, jobs: Sequence[JobResult], before: Mapping[str, Colour]) -
         old, new = before.get(name, Colour()), colour_of(job)
         if new.is_red and not old.is_red:
             yield f"red {name}"
-        elif old.is_red and is_whole and not went_wrong(job):
+        elif old.is_red and is_whole and not job.went_wrong:
             yield f"green {name}"
         if new.is_red:
             known = for_tests_of(in_force(run.quarantine), job.suite, job.name)

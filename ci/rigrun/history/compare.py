@@ -7,8 +7,9 @@ from typing import Generic, TypeVar
 from msgspec import Struct
 
 from rigrun.errors import UserError, suggest
+from rigrun.history.entry import Entry, Subject, entry_of, subject_of, was_tried
 from rigrun.history.record import runs_in
-from rigrun.history.store import Entry, Subject, entry_of, open_store, subject_of, was_tried
+from rigrun.history.store import open_store
 from rigrun.report.model import read_report
 from rigrun.results import Run
 
@@ -16,7 +17,7 @@ T = TypeVar("T")
 Recorded = tuple[Run, dict[Subject, Entry]]
 
 
-class Difference(Struct, Generic[T], frozen=True):
+class Change(Struct, Generic[T], frozen=True):
     name: str
     before: T | None  # None: that run has no such thing
     after: T | None
@@ -25,12 +26,12 @@ class Difference(Struct, Generic[T], frozen=True):
 class Comparison(Struct, frozen=True):
     before: str
     after: str
-    jobs: list[Difference[str]]
-    tests: list[Difference[str]]
-    metrics: list[Difference[float]]
-    sources: list[Difference[str]]
-    packages: list[Difference[str]]
-    hosts: list[Difference[str]]
+    jobs: list[Change[str]]
+    tests: list[Change[str]]
+    metrics: list[Change[float]]
+    sources: list[Change[str]]
+    packages: list[Change[str]]
+    hosts: list[Change[str]]
 
 
 def find_runs(name: str) -> list[Recorded]:
@@ -71,11 +72,9 @@ def _one_run(name: str) -> Recorded:
     return found[0]
 
 
-def _differing(before: Mapping[str, T], after: Mapping[str, T]) -> list[Difference[T]]:
+def _differing(before: Mapping[str, T], after: Mapping[str, T]) -> list[Change[T]]:
     names = sorted({*before, *after})
-    return [
-        Difference(name, before.get(name), after.get(name)) for name in names if before.get(name) != after.get(name)
-    ]
+    return [Change(name, before.get(name), after.get(name)) for name in names if before.get(name) != after.get(name)]
 
 
 def _by_name(entries: Mapping[Subject, Entry]) -> dict[str, Entry]:

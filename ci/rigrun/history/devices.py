@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from rigrun.history.store import DeviceTime, Store, Subject, Usage
+from rigrun.history.entry import DeviceTime, Subject
+from rigrun.history.store import Store, SuiteUsage
 from rigrun.report.devices import HOUR
 from rigrun.results import BadHardware, Run
 
@@ -39,7 +40,7 @@ class Offender(BadHardware, frozen=True, kw_only=True):
     run: str  # the last
 
 
-def device_use(store: Store, suites: Sequence[str], since: float) -> tuple[list[Usage], list[Waste]]:
+def device_use(store: Store, suites: Sequence[str], since: float) -> tuple[list[SuiteUsage], list[Waste]]:
     """By suite and hardware, and of the jobs that waste most."""
     times: dict[Subject, list[DeviceTime]] = defaultdict(list)
     latest = {}
@@ -56,7 +57,7 @@ def device_use(store: Store, suites: Sequence[str], since: float) -> tuple[list[
     return usage, wasteful[:_WASTEFUL_LISTED]
 
 
-def _with_use(row: Usage, jobs: Sequence[Waste]) -> Usage:
+def _with_use(row: SuiteUsage, jobs: Sequence[Waste]) -> SuiteUsage:
     if not (own := [job for job in jobs if (job.suite, job.hardware) == (row.suite, row.hardware)]):
         return row
     return replace(row, sampled_hours=sum(it.sampled_hours for it in own), used_hours=sum(it.used_hours for it in own))

@@ -5,7 +5,8 @@ from difflib import get_close_matches
 
 from rigrun.errors import suggest
 from rigrun.history.accepted import Acceptance, Series, accepted_file
-from rigrun.history.store import Store, Subject
+from rigrun.history.entry import Subject
+from rigrun.history.store import Store
 from rigrun.load.catalog import suite_files
 from rigrun.node.accelerators import former_labels
 from rigrun.results import Run
@@ -33,7 +34,7 @@ def hints_for_run(
     known = {*planned, *((*it[:2], label, it[3]) for it in planned for label in former_labels(it[2]))}
     if not (strays := [it for series, it in accepted.items() if series not in known]):
         return
-    seen, is_whole = store.subjects(), not (run.selection.only or run.selection.arguments or run.selection.partial)
+    seen, is_whole = store.subjects(), run.selection.is_whole
     elsewhere = {"suite": {*suite_files(), *(it.suite for it in seen)}, "hardware": {it.hardware for it in seen}}
     for acceptance in strays:
         at, choices = _misfit(acceptance.series, known)

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from rigrun.history.store import Entry
+from rigrun.history.entry import Entry
 from rigrun.results import JobResult, Mark, Reason
 
 _OF_THE_GATE = (Reason.REGRESSION, Reason.TESTS_VANISHED)

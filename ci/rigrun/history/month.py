@@ -9,10 +9,11 @@ from msgspec import Struct
 
 from rigrun.history.baselines import RECENT
 from rigrun.history.devices import Offender, Waste, device_use, offenders
+from rigrun.history.entry import Entry, Subject, suites_aside
 from rigrun.history.overview import Flake, flakes
-from rigrun.history.store import Entry, RecordedRun, Store, Subject, Usage, suites_aside
+from rigrun.history.store import RecordedRun, Store, SuiteUsage
+from rigrun.node.wording import few
 from rigrun.report.model import UNKNOWN_HARDWARE
-from rigrun.report.wording import few
 from rigrun.results import Check, KnownBad, Reason
 
 DAY, DAYS = 86_400, 31
@@ -44,7 +45,7 @@ class Red(Struct, frozen=True):
     passed: str | None  # the run before those
 
 
-class Series(Struct, frozen=True):
+class DailyTrend(Struct, frozen=True):
     subject: Subject
     metric: str
     points: list[tuple[str, float]]  # each day's last run, with its value
@@ -57,11 +58,11 @@ class Month(Struct, frozen=True, kw_only=True):
     runs: dict[str, Listed]
     rows: list[Row]
     red: list[Red]
-    trends: list[Series]
+    trends: list[DailyTrend]
     flaky: list[Flake]
     quarantine: list[tuple[KnownBad, str]]  # with the latest run that had it
     bad_hardware: list[Offender]
-    usage: list[Usage]
+    usage: list[SuiteUsage]
     wasteful: list[Waste]
 
 
@@ -74,7 +75,7 @@ def month_of(store: Store) -> Month:
     since = start_of_month(max((run.started for run in store.latest_runs((), 1)), default=0))
     runs = {run.id: run for run in reversed(store.latest_runs((), since=since))}
     rows = _rows(list(runs.values()))
-    red, trends, flaky = list[Red](), list[Series](), list[Flake]()
+    red, trends, flaky = list[Red](), list[DailyTrend](), list[Flake]()
     passes = {(row.suite, row.hardware): _last_full_pass(row, rows, runs) for row in rows if row.mainline}
     for subject in store.notable():
         if not (recent := list(store.entries_since(subject, since, RECENT))):
@@ -152,12 +153,12 @@ def _red_runs(
     return red
 
 
-def _trends(subject: Subject, newest_first: list[Entry], runs: Mapping[str, RecordedRun]) -> Iterator[Series]:
+def _trends(subject: Subject, newest_first: list[Entry], runs: Mapping[str, RecordedRun]) -> Iterator[DailyTrend]:
     latest = next(entry for entry in newest_first if entry.metrics)
     for name in latest.metrics:
         measured = (entry for entry in reversed(newest_first) if name in entry.metrics)
         daily = {runs[entry.run].started // DAY: entry for entry in measured}
-        yield Series(subject, name, [(it.run, it.metrics[name]) for it in daily.values()], latest.checks.get(name))
+        yield DailyTrend(subject, name, [(it.run, it.metrics[name]) for it in daily.values()], latest.checks.get(name))
 
 
 def _quarantine(rows: Sequence[Row], runs: Mapping[str, RecordedRun]) -> list[tuple[KnownBad, str]]:

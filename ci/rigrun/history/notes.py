@@ -6,7 +6,8 @@ from typing import TypeVar
 
 import msgspec
 
-from rigrun.history.store import Subject, history_file
+from rigrun.history.entry import Subject
+from rigrun.history.store import history_file
 from rigrun.load.project import project_folder
 from rigrun.node.files import replace_text
 from rigrun.plan.job import digest

@@ -10,9 +10,10 @@ from rigrun.errors import UserError, suggest
 from rigrun.history.accepted import Acceptance, Series, read_accepted, stands
 from rigrun.history.baselines import RECENT, learn_checks
 from rigrun.history.devices import Offender, Waste, device_use, offenders
+from rigrun.history.entry import Entry, Subject
 from rigrun.history.hints import hints_for_history
 from rigrun.history.marks import case_outcomes, is_flaky, job_outcomes
-from rigrun.history.store import Entry, Store, Subject, Usage, open_store
+from rigrun.history.store import Store, SuiteUsage, open_store
 from rigrun.plan.select import name_matcher
 
 _RUNS_LISTED = 10
@@ -52,7 +53,7 @@ class Overview(Struct, frozen=True):
     runs: list[RunLine]
     trends: list[Trend]
     flaky: list[Flake]
-    usage: list[Usage]
+    usage: list[SuiteUsage]
     wasteful: list[Waste]
     bad_hardware: list[Offender]
     hints: list[str]  # about acceptances that fit no series

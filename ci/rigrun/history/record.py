@@ -10,11 +10,12 @@ from msgspec.structs import asdict, replace
 
 from rigrun.errors import UserError
 from rigrun.history.baselines import RECENT
+from rigrun.history.entry import subject_of, was_tried
 from rigrun.history.marks import marked
 from rigrun.history.shards import whole_jobs
-from rigrun.history.store import RecordedRun, Store, open_store, subject_of, was_tried
+from rigrun.history.store import RecordedRun, Store, open_store
 from rigrun.judge.junit.write import xml_text
-from rigrun.report.jobs import is_built_venv, went_wrong
+from rigrun.report.jobs import is_built_venv
 from rigrun.report.model import UNKNOWN_HARDWARE, Report, hardware_label
 from rigrun.results import JobResult, Run
 
@@ -27,7 +28,7 @@ def record(run: Run, jobs: list[JobResult]) -> tuple[Run, list[JobResult]]:
         with open_store(write=True) as store:
             jobs = [
                 marked(job, store.entries(subject_of(job), RECENT, but=run.id))
-                if went_wrong(job) and was_tried(job)
+                if job.went_wrong and was_tried(job)
                 else job
                 for job in jobs
             ]
@@ -60,7 +61,7 @@ def _recorded(run: Run, jobs: list[JobResult], ok: bool | None, folder: str) -> 
     """A run that is not ok is red somewhere, even if no job is to blame."""
     counted = [job for job in jobs if job.status != "skipped" and not is_built_venv(job)]
     places = {(job.suite, hardware_label(job)) for job in counted}
-    red = {(job.suite, hardware_label(job)) for job in counted if went_wrong(job) and not (ok or job.quarantined)}
+    red = {(job.suite, hardware_label(job)) for job in counted if job.went_wrong and not (ok or job.quarantined)}
     if not (ok or red):
         red = places = places or {(suite, UNKNOWN_HARDWARE) for suite in run.suites}
     parts = tuple((*place, place in red) for place in sorted(places))

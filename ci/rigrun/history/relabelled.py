@@ -1,7 +1,8 @@
 """Continues the series that release 0.1 recorded under a coarser hardware label, such as `h100` for `h100-pcie`."""
 
+from rigrun.history.entry import Entry, Subject
 from rigrun.history.levels import WINDOW
-from rigrun.history.store import Entry, Store, Subject
+from rigrun.history.store import Store
 from rigrun.node.accelerators import former_labels
 from rigrun.results import Run
 

@@ -5,7 +5,8 @@ from itertools import takewhile
 
 from rigrun.errors import UserError
 from rigrun.history.baselines import RECENT
-from rigrun.history.store import Entry, Subject, open_store
+from rigrun.history.entry import Entry, Subject
+from rigrun.history.store import open_store
 from rigrun.judge.quarantine import names_test
 from rigrun.plan.shards import without_shard
 from rigrun.report.model import Place

@@ -17,6 +17,7 @@ from rigrun.node.pytest_plugin.records import (
     read_collection,
     read_results,
 )
+from rigrun.node.wording import some
 from rigrun.results import Status
 
 if TYPE_CHECKING:
@@ -98,13 +99,13 @@ def gaps_in(recorded: Recorded) -> Iterator[str]:
     for session in recorded.sessions:
         tests = session.collection.tests
         if broken := [name for name, result in session.collection.modules.items() if result[0] in BAD]:
-            yield f"{_some(broken)} could not be collected"
+            yield f"{some(broken, 1)} could not be collected"
         if missing := [test for test in tests if test not in session.results]:
-            yield f"{len(missing):,} of the {len(tests):,} collected tests never ran: {_some(missing)}"
+            yield f"{len(missing):,} of the {len(tests):,} collected tests never ran: {some(missing, 1)}"
         if session.repeated:
-            yield f"{_some(session.repeated)} ran more than once"
+            yield f"{some(session.repeated, 1)} ran more than once"
         if strays := sorted(session.results.keys() - tests):
-            yield f"{_some(strays)} ran, but had not been collected"
+            yield f"{some(strays, 1)} ran, but had not been collected"
 
 
 def gap_between(shards: Sequence[Recorded]) -> str | None:
@@ -122,7 +123,3 @@ def gap_between(shards: Sequence[Recorded]) -> str | None:
         if not len(tests) == len(set(tests)) == collection.size:
             return f"its shards ran {len(tests):,} tests, {len(set(tests)):,} of them distinct, of {collection.size:,}"
     return None
-
-
-def _some(names: list[str]) -> str:
-    return names[0] + f" and {len(names) - 1:,} more" * (len(names) > 1)

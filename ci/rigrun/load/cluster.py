@@ -129,7 +129,9 @@ def default_cluster() -> str | None:
 
 def find_cluster(name: str, clusters: Mapping[str, Cluster]) -> Cluster:
     if name == ALLOCATION and name not in clusters:
-        raise UserError(f"the cluster '{name}' is the Slurm allocation that you are in. Run this under salloc or sbatch.")
+        raise UserError(
+            f"the cluster '{name}' is the Slurm allocation that you are in. Run this under salloc or sbatch."
+        )
     if name not in clusters:
         raise UserError(f"there is no cluster '{name}' in {clusters_file()}. {suggest(name, clusters)}")
     return clusters[name]

@@ -27,7 +27,7 @@ def total(sizes: Iterable[Size]) -> Size:
     return Size(*map(sum, zip(*sizes)))
 
 
-class Demand(NamedTuple):
+class Backlog(NamedTuple):
     """Of the jobs that are still to run."""
 
     with_devices: Size  # the most that such jobs can use at once
@@ -43,7 +43,7 @@ class Pack(NamedTuple):
     limit: int  # on the run's shared allocations
     kind: str  # only jobs of one kind share
     need: Size
-    demand: Demand  # of its kind
+    backlog: Backlog  # of its kind
     inherited: Sequence[str] = ()  # patterns of the variables that other jobs may inherit
     devices_per_node: int | None = None  # if the cluster states it
     inside: str = ""  # the id of the user's allocation, if that is the one to use

@@ -182,13 +182,13 @@ class Job(NamedTuple):
         return self.nodes > 1 and not self.shared_files
 
 
-def write_script(job: Job, command: str = "supervise") -> str:
+def to_script(job: Job, command: str = "supervise") -> str:
     """A job.sh that hands itself to that command of the node program."""
     fields = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in to_plain(job).items())
     header = _HEADER.format(pythons=shlex.join(job.pythons), program=shlex.quote(job.program), command=command)
     return header + "{\n" + ",\n".join(fields) + "\n}\n"
 
 
-def read_script(script: bytes) -> Job:
+def from_script(script: bytes) -> Job:
     job: Job = decode(b"{" + script.rpartition(b"\n{\n")[2])
     return job

@@ -21,7 +21,7 @@ from rigrun.node.children import GRACE
 from rigrun.node.environment import inherit
 from rigrun.node.errors import NodeError
 from rigrun.node.files import describe_error, read_text, remove, write_text
-from rigrun.node.job import Job, read_script, write_script
+from rigrun.node.job import Job, from_script, to_script
 from rigrun.node.messages import decode, encode
 from rigrun.node.reasons import Reason
 from rigrun.node.schedulers import BATCH_SCHEDULERS
@@ -59,7 +59,7 @@ class Request(NamedTuple):
 def prepare(request: Request, secret_values: Mapping[str, str]) -> str:
     """Returns the script to open. The shell lasts only as long as the process that is called here."""
     try:
-        job = read_script(os.fsencode(read_text(f"{request.attempt}/job.sh")))
+        job = from_script(os.fsencode(read_text(f"{request.attempt}/job.sh")))
     except ValueError:
         raise NodeError(f"{request.attempt} is gone, or is from an earlier release. Run the job again") from None
     folder, seconds = f"{job.run.folder}/shells/{request.tag}", max(job.timeout, _SECONDS)
@@ -82,7 +82,7 @@ def prepare(request: Request, secret_values: Mapping[str, str]) -> str:
     os.makedirs(job.files)
     secrets.leave(job, secret_values)
     write_text(f"{folder}/{_OWNER}", encode(processes.inspect(os.getpid())).decode())
-    write_text(f"{folder}/job.sh", write_script(job))
+    write_text(f"{folder}/job.sh", to_script(job))
     return f"{folder}/job.sh"
 
 
@@ -91,7 +91,7 @@ def remove_folder(script: str) -> None:
 
 
 def open_shell(script: str, is_allocated: str = "") -> int:
-    job = read_script(os.fsencode(read_text(script)))
+    job = from_script(os.fsencode(read_text(script)))
     if not is_allocated:
         owner = decode(read_text(f"{job.folder}/{_OWNER}").encode())
         threading.Thread(target=_end_with, args=[owner], daemon=True).start()

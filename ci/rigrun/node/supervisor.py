@@ -11,7 +11,7 @@ from rigrun.node import processes, stop_files, turns
 from rigrun.node.attempt import Attempt, EndedEarly, Outcome
 from rigrun.node.environment import inherit
 from rigrun.node.files import describe_error, is_disk_full
-from rigrun.node.job import Job, read_script
+from rigrun.node.job import Job, from_script
 from rigrun.node.reasons import Reason
 from rigrun.node.record import hash_sizes, write_record
 from rigrun.node.status import RUNNING, WAITING, claim_status
@@ -170,7 +170,7 @@ def _exit_status(outcome: Outcome) -> int:
 def supervise_script(script: str, folder: str = "") -> int:
     """A scheduler passes the attempt's folder. Run by hand, the job gets a new one, and the caller's secrets."""
     with open(script, "rb") as file:
-        job = read_script(file.read())
+        job = from_script(file.read())
     inherited = inherit(job.inherited, job.withheld)
     if folder:
         return supervise(job, inherited, None)

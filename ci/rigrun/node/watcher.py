@@ -15,7 +15,7 @@ from rigrun.node.environment import inherit
 from rigrun.node.errors import NodeError
 from rigrun.node.events import Crash, Ended, LogText, Outage, Progress
 from rigrun.node.files import describe_error, is_disk_full, read_text, replace_text
-from rigrun.node.job import Job, write_script
+from rigrun.node.job import Job, to_script
 from rigrun.node.reasons import Fault, Reason
 from rigrun.node.schedulers import BATCH_SCHEDULERS
 from rigrun.node.schedulers.base import LimitError, Phase, RefusedError, Scheduler, UnavailableError, refusal
@@ -135,7 +135,7 @@ class Watcher:
         try:
             runs.extend_lease(job, watch.timeout + watch.queue_timeout)
             os.makedirs(job.files, exist_ok=True)
-            replace_text(f"{job.folder}/job.sh", write_script(job), 0o777)
+            replace_text(f"{job.folder}/job.sh", to_script(job), 0o777)
             secrets.leave(job, watch.secrets if job.allocation else {})
             self._scheduler.submit(job, start, functools.partial(self.inbox.put, None))
         except (RefusedError, OSError) as error:

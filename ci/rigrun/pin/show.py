@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from rigrun.command_log import without_credentials
 from rigrun.console.text import short
 from rigrun.load.requirements import read_requirements
+from rigrun.node.wording import plural
 from rigrun.pin.project import lock_of
 from rigrun.pin.stated import Stated, following
 
@@ -22,7 +23,7 @@ def pins_of(suite: Stated) -> Iterator[str]:
         packages = len(re.findall(r"(?m)^[^-#\n]", read_requirements(lock)))
         python = f", Python {venv.version}" * bool(venv.version)
         vendor = f", over the cluster's {', '.join(venv.vendor)}" * bool(venv.vendor)
-        yield f"venv: {packages} package{'s' * (packages != 1)}{python}{vendor}  ({short(lock)})"
+        yield f"venv: {plural(packages, 'package')}{python}{vendor}  ({short(lock)})"
     for label, venv in suite.projects.items():
         yield f"venv: the project's dependencies, {lock_of(suite, label, venv) or 'not locked: `invoke pin --relock`'}"
     yield from sorted({f"image: {job.image}" for job in suite.spec.jobs.values() if job.image})

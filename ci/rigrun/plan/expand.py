@@ -13,27 +13,27 @@ from rigrun.node.venv_notes import WANTED
 from rigrun.plan import matrix
 from rigrun.plan.imports import with_imports
 from rigrun.plan.job import Job, Measuring, Venv, path_variable
-from rigrun.plan.place import NOWHERE, Placement
+from rigrun.plan.place import NOWHERE, Routing
 
 MAX_JOBS = 100_000
 MAX_NEEDS = 2_000_000
 
 
-def expand(suite: Suite, placement: Placement) -> list[Job]:
+def expand(suite: Suite, routing: Routing) -> list[Job]:
     """The suite's jobs, each after all that it needs."""
     specs = suite.spec.jobs
     if not specs:
         raise UserError(f"{suite.file}: the suite has no jobs, so it could not pass.")
     if (total := sum(map(matrix.size, specs.values()))) > MAX_JOBS:
         raise UserError(f"{suite.file}: the matrices make {total:,} jobs, above the limit of {MAX_JOBS:,}.")
-    expansion = _Expansion(suite, placement)
+    expansion = _Expansion(suite, routing)
     order = TopologicalSorter(dict.fromkeys(specs, ()))
     for name, spec in specs.items():
         order.add(name, *spec.follows)
     for name in order.static_order():
         expansion.add(name)
     jobs = [*expansion.venvs.values(), *itertools.chain.from_iterable(expansion.instances.values())]
-    return with_imports(jobs, placement)
+    return with_imports(jobs, routing)
 
 
 def _reads(job: Job, need: Job) -> bool:
@@ -45,9 +45,9 @@ def _reads(job: Job, need: Job) -> bool:
 
 
 class _Expansion:
-    def __init__(self, suite: Suite, placement: Placement) -> None:
+    def __init__(self, suite: Suite, routing: Routing) -> None:
         self.suite = suite
-        self.placement = placement
+        self.routing = routing
         self.venvs: dict[str, Job] = {}
         self.instances: dict[str, list[Job]] = {}
         self.indexes: dict[tuple[str, tuple[str, ...]], _Index] = {}
@@ -68,7 +68,7 @@ class _Expansion:
             cluster=cluster,
             rehearsal=self.suite.rehearsal,
             matrix=row,
-            env=self.suite.spec.env | self.placement.env_of(cluster) | spec.env | row,
+            env=self.suite.spec.env | self.routing.env_of(cluster) | spec.env | row,
         )
 
     def rows_of(self, declared: str, spec: JobSpec) -> list[matrix.Instance]:
@@ -89,7 +89,7 @@ class _Expansion:
             name = f"{declared}[{','.join(row.values())}]" if row else declared
             if name in jobs:
                 raise self.refuse(declared, f"its matrix makes '{name}' twice.")
-            job = self.job(name, spec, variables, self.placement.cluster_for(spec))
+            job = self.job(name, spec, variables, self.routing.cluster_for(spec))
             jobs[name] = self.connect(replace(job, matrix=row), self.venv_of(spec, job.cluster))
             if clash := jobs[name].env.keys() & {*spec.secrets, *spec.ports}:
                 raise self.refuse(declared, f"{min(clash)} is a secret or a port, but is also given a value.")
@@ -138,7 +138,7 @@ class _Expansion:
         python = self.suite.spec.python_of(spec.venv)
         if python is None or spec.venv == NO_VENV or spec.image:
             return None
-        labels = ",".join(filter(None, [spec.venv, None if cluster == self.placement.home else f"@{cluster}"]))
+        labels = ",".join(filter(None, [spec.venv, None if cluster == self.routing.home else f"@{cluster}"]))
         name = f"venv[{labels}]" if labels else "venv"
         if name not in self.venvs:
             self.venvs[name] = self.venv_job(name, python, cluster)

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 from rigrun.node.containers.engines import ENGINES
 from rigrun.node.containers.images import is_file
 from rigrun.plan.job import Job
-from rigrun.plan.place import NOWHERE, Placement
+from rigrun.plan.place import NOWHERE, Routing
 
 
-def with_imports(jobs: list[Job], placement: Placement) -> list[Job]:
+def with_imports(jobs: list[Job], routing: Routing) -> list[Job]:
     users: dict[tuple[str, str], list[Job]] = defaultdict(list)
     for job in jobs:
         if job.spec.image and not (job.skip or job.spec.login or job.cluster == NOWHERE or is_file(job.spec.image)):
@@ -18,9 +18,9 @@ def with_imports(jobs: list[Job], placement: Placement) -> list[Job]:
     imports = []
     changed: dict[str, Job] = {}
     for (image, name), some in users.items():
-        cluster = placement.clusters[name]
+        cluster = routing.clusters[name]
         if cluster.batch and cluster.containers and ENGINES[cluster.containers.engine].importer:
-            label = f"import-image[{image}{'' if name == placement.home else f',@{name}'}]"
+            label = f"import-image[{image}{'' if name == routing.home else f',@{name}'}]"
             imports.append(added := _import_job(label, some))
             changed |= {job.id: replace(job, needs=(*job.needs, added.id), image_import=added.id) for job in some}
     return [*imports, *(changed.get(job.id, job) for job in jobs)]

@@ -12,7 +12,7 @@ from rigrun.plan.job import Job
 NOWHERE = ""  # the cluster of a job whose runner none serves: it can be shown, but not run
 
 
-class Placement(NamedTuple):
+class Routing(NamedTuple):
     clusters: Mapping[str, Cluster]
     named: str | None = None  # the cluster that the run must stay on
 

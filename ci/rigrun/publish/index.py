@@ -13,9 +13,10 @@ from msgspec.structs import replace
 
 from rigrun.errors import UserError
 from rigrun.files import rewrite
+from rigrun.history.entry import suites_aside
 from rigrun.history.month import Month, month_of
 from rigrun.history.record import add_report
-from rigrun.history.store import memory_store, open_store, suites_aside
+from rigrun.history.store import memory_store, open_store
 from rigrun.judge.junit.write import xml_text
 from rigrun.report.html import filled
 from rigrun.report.model import Report

@@ -4,9 +4,11 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+from rigrun.node.wording import few, plural
+
 from .differences import difference_lines
 from .model import Report
-from .wording import bad_hardware_lines, caveats, device_use_lines, few, headline, plural, quarantine_lines
+from .wording import bad_hardware_lines, caveats, device_use_lines, headline, quarantine_lines
 
 MAX_GROUPS = 10
 MAX_DIFFERENCES = 50

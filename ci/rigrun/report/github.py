@@ -5,9 +5,11 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from rigrun.node.wording import few, plural
+
 from .console import print_lines
 from .model import Report
-from .wording import few, headline, plural
+from .wording import headline
 
 SUMMARY_LIMIT = 1 << 20  # GitHub drops a step's whole summary past this
 MAX_ANNOTATIONS = 10  # of one level, in one step

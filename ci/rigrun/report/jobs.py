@@ -18,10 +18,6 @@ from .quarantine import Cover, place_of
 from .tally import Tally
 
 
-def went_wrong(job: JobResult) -> bool:
-    return job.status in ("failed", "errored")
-
-
 def is_built_venv(job: JobResult) -> bool:
     """It is no evidence about what it was built for, so it counts nowhere."""
     return job.setup and job.status == "passed"
@@ -71,7 +67,7 @@ def add_job_cases(spool: Spool, jobs: Iterable[JobResult], file_totals: Iterable
         totals = sum([next(totals_of_next_file) for _ in job.junit], Totals()) if job.junit else None
         if is_built_venv(job):
             continue
-        if not totals or (went_wrong(job) and not totals.wrong):
+        if not totals or (job.went_wrong and not totals.wrong):
             cases.setdefault((job.suite, hardware_label(job), job.rehearsal), []).append(_case(job))
     for (suite, hardware, rehearsal), group in cases.items():
         spool.add_cases(group, Place(suite, hardware), rehearsal, cover)

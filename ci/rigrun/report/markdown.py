@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec.structs import astuple
 
 from rigrun.markdown import MAX_TEXT, as_text
+from rigrun.node.wording import few, plural
 
 from .devices import (
     HOUR,
@@ -23,12 +24,10 @@ from .wording import (
     baseline_lines,
     caveats,
     ccache_lines,
-    few,
     headline,
     jobs_by_image,
     not_gated,
     percent,
-    plural,
     quarantine_rows,
     source_lines,
 )

@@ -106,10 +106,10 @@ def success_rate(totals: Totals) -> float | None:
 
 
 def hardware_label(job: JobResult) -> str:
-    return label_hardware(job.hardware, job.rehearsal)
+    return with_rehearsal_mark(job.hardware, job.rehearsal)
 
 
-def label_hardware(hardware: str, rehearsal: bool) -> str:
+def with_rehearsal_mark(hardware: str, rehearsal: bool) -> str:
     """A rehearsal never counts towards the hardware that it ran on, or stands in for."""
     return (hardware or UNKNOWN_HARDWARE) + (" (rehearsal)" if rehearsal else "")
 

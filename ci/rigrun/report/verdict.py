@@ -5,14 +5,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec.structs import replace
 
 from rigrun.judge.junit.read import Totals
+from rigrun.node.wording import few, plural
 from rigrun.results import JobResult, Reason, Run
 
 from .devices import bad_hardware_of
-from .jobs import is_built_venv, went_wrong
+from .jobs import is_built_venv
 from .model import Cell, FailureGroup, Quarantined, Rate, Report, success_rate
 from .quarantine import is_covered
 from .tally import Tally
-from .wording import few, percent, plural
+from .wording import percent
 
 
 def judge(
@@ -80,7 +81,7 @@ def _inexcusable(tally: Tally, jobs: Sequence[JobResult]) -> Iterator[str]:
     """What no minimum rate excuses."""
     by_reason: dict[str, list[str]] = {}
     for job in jobs:
-        if went_wrong(job) and job.reason != Reason.TESTS and not is_covered(job):
+        if job.went_wrong and job.reason != Reason.TESTS and not is_covered(job):
             by_reason.setdefault(f"{job.status} ({job.reason or 'no reason given'})", []).append(job.name)
     for reason, names in by_reason.items():
         yield f"{plural(len(names), 'job')} {reason}: {few(names)}."

@@ -1,10 +1,11 @@
 """Phrases that the console, Markdown and the verdict share."""
 
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import asdict
 
+from rigrun.node.wording import few, plural
 from rigrun.results import GATED_FROM, Check, Checkout, JobResult, Run, SourceRecord
 
 from .devices import (
@@ -21,14 +22,6 @@ from .differences import differences_of
 from .model import Quarantined, Report
 
 _WASTEFUL_NAMED = 3
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def few(names: Sequence[str]) -> str:
-    return ", ".join(names[:3]) + (" and others" if len(names) > 3 else "")
 
 
 def percent(rate: float | None) -> str:

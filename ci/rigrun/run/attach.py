@@ -22,10 +22,12 @@ from rigrun.run.checks.secrets import check_secrets
 from rigrun.run.detached.record import read_handover
 from rigrun.run.detached.replay import replay
 from rigrun.run.driver import Driver
-from rigrun.run.journal import Attached, Journal, places_of, read_state
+from rigrun.run.events import Attached
+from rigrun.run.journal import Journal, read_state
 from rigrun.run.runner import run_and_report
 from rigrun.run.settling import why_fail_fast
 from rigrun.run.staging import Staging
+from rigrun.run.state import places_of
 
 
 def attach(folder: Path) -> bool:

@@ -17,7 +17,8 @@ from rigrun.results import JOURNAL, Problem, Reason
 from rigrun.run.closing import LONGEST_STOP, abort_run, close, try_to_stop
 from rigrun.run.detached.replay import replay
 from rigrun.run.folders import is_run_id
-from rigrun.run.journal import Journal, is_live, places_of, read_state
+from rigrun.run.journal import Journal, is_live, read_state
+from rigrun.run.state import places_of
 
 _RUNNER_STOPS_WITHIN = 30.0
 _RESULTS_COME_WITHIN = 3600.0

@@ -21,10 +21,12 @@ from rigrun.history.streaks import passing_streak
 from rigrun.load.code import find_function
 from rigrun.report import Report, write_run_report
 from rigrun.results import JobResult, Problem, Reason, Run
-from rigrun.run.journal import Closed, Journal, Judged, State
+from rigrun.run.events import Closed, Judged
+from rigrun.run.journal import Journal
 from rigrun.run.judging import examine, judge_attempt
 from rigrun.run.notify import notify
 from rigrun.run.remembering import remember
+from rigrun.run.state import State
 
 LONGEST_STOP = 60.0  # seconds that a scheduler gets to empty its queue, unless a signal leaves less time
 _READER_SECONDS = 5  # a run that is being stopped does not wait for a reader that hangs

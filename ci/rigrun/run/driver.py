@@ -23,7 +23,8 @@ from rigrun.node.schedule import Capacity, Schedule
 from rigrun.node.steps import tree
 from rigrun.plan.job import Job, devices_held
 from rigrun.results import JobResult, Reason
-from rigrun.run.journal import Journal, Judged, Launched
+from rigrun.run.events import Judged, Launched
+from rigrun.run.journal import Journal
 from rigrun.run.judging import examine, judge_attempt
 from rigrun.run.launches import Launches
 from rigrun.run.placement import Placement

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from rigrun.execute.site import Site
 from rigrun.plan.job import Job, gathered_needs, path_variable
-from rigrun.run.journal import Journal, State
+from rigrun.run.journal import Journal
 
 
 def gathered_files(job: Job, jobs: Mapping[str, Job], files: Callable[[Job], str]) -> dict[str, str]:
@@ -38,7 +38,3 @@ def counted_needs(job: Job, jobs: Mapping[str, Job]) -> dict[str, list[str]]:
     for need in job.after:
         counted.setdefault(path_variable("FAILED", jobs[need].declared_name), []).append(need)
     return counted
-
-
-def went_wrong(job: str, state: State) -> bool:
-    return state.results[job].status in ("failed", "errored")

@@ -11,7 +11,7 @@ from rigrun.execute.packing import Packing
 from rigrun.execute.site import Site
 from rigrun.node.record import variant_of
 from rigrun.plan.job import Job, given_needs
-from rigrun.run.gathering import counted_needs, files_of, gathered_files, went_wrong
+from rigrun.run.gathering import counted_needs, files_of, gathered_files
 from rigrun.run.journal import Journal
 from rigrun.run.placement import Placement
 from rigrun.run.pytest_settings import pytest_settings
@@ -96,4 +96,4 @@ class Launches:
         return files_of(need, self._journal, self._sites[need.cluster])
 
     def _failures(self, needs: list[str]) -> str:
-        return str(sum(went_wrong(need, self._journal.state) for need in needs))
+        return str(sum(self._journal.state.results[need].went_wrong for need in needs))

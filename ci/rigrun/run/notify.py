@@ -14,8 +14,8 @@ from rigrun.console.text import say
 from rigrun.errors import UserError
 from rigrun.execute.signals import Interrupted, handling_signals
 from rigrun.history.changes import Colour, changes, colour_of, last_colours
+from rigrun.history.entry import was_tried
 from rigrun.history.shards import whole_jobs
-from rigrun.history.store import was_tried
 from rigrun.hosts.process import run_program
 from rigrun.hosts.program import confined
 from rigrun.load.catalog import rehearsal_file, suite_file
@@ -28,7 +28,7 @@ from rigrun.node.shell import bash
 from rigrun.plan.job import digest
 from rigrun.report import Report, write_run_report
 from rigrun.results import JobResult, Reason, Run
-from rigrun.run.journal import Notice
+from rigrun.run.events import Notice
 from rigrun.run.request import Request
 
 _SECONDS = 60

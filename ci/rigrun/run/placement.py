@@ -9,7 +9,7 @@ from rigrun.execute.site import Site
 from rigrun.node.devices import set_aside
 from rigrun.plan.job import Job, devices_held
 from rigrun.run.hardware import Unit
-from rigrun.run.journal import State
+from rigrun.run.state import State
 
 
 class Placement:

@@ -22,7 +22,7 @@ from rigrun.node.probe import Facts
 from rigrun.plan.baseline import baseline_override, with_baselines
 from rigrun.plan.expand import expand
 from rigrun.plan.job import Job
-from rigrun.plan.place import NOWHERE, Placement
+from rigrun.plan.place import NOWHERE, Routing
 from rigrun.plan.select import select, select_failed, select_tests
 from rigrun.plan.shards import with_shards
 from rigrun.results import SourceRecord
@@ -52,8 +52,8 @@ class Plan(Struct, frozen=True, kw_only=True):
 
 
 def make_plan(request: Request, earlier: tuple[SourceRecord, ...] = ()) -> Plan:
-    placement = Placement(load_clusters(), request.cluster)
-    host = Host(placement.home, find_cluster(placement.home, placement.clusters))
+    routing = Routing(load_clusters(), request.cluster)
+    host = Host(routing.home, find_cluster(routing.home, routing.clusters))
     if host.cluster.runs_in_place and not request.dry_run:
         host.connect()  # its node program starts while the suites load
     facts = functools.cache(probe)
@@ -63,13 +63,13 @@ def make_plan(request: Request, earlier: tuple[SourceRecord, ...] = ()) -> Plan:
     command_log.hide(secret for suite in suites for secret in secret_values(suite))
     suites = [with_thresholds(suite, host.cluster.env) for suite in _add_coded_jobs(suites, request, sources)]
     suites = [with_checked_readers(suite) for suite in suites]
-    jobs = select([job for suite in suites for job in expand(suite, placement)], request.only)
+    jobs = select([job for suite in suites for job in expand(suite, routing)], request.only)
     jobs = _choose_tests(jobs, suites, request)
     command_log.hide(secret for suite in suites for secret in secret_values(suite))
     by_name = {suite.name: suite for suite in suites}
     if not request.dry_run:
-        placement.check(jobs, by_name, may_leave=request.rehearse is False or bool(os.environ.get("CI")))
-    host_of = functools.cache(lambda name: host if name == host.name else Host(name, placement.clusters[name]))
+        routing.check(jobs, by_name, may_leave=request.rehearse is False or bool(os.environ.get("CI")))
+    host_of = functools.cache(lambda name: host if name == host.name else Host(name, routing.clusters[name]))
 
     def version(of: Sources) -> list[Job]:
         complete = jobs if request.dry_run else with_projects(jobs, by_name, of)

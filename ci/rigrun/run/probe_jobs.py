@@ -21,9 +21,10 @@ from rigrun.hosts.probe import find_python
 from rigrun.load.suite import JobSpec, Suite, SuiteSpec
 from rigrun.node.devices.health import WANTED
 from rigrun.node.files import read_text
+from rigrun.node.wording import plural
 from rigrun.plan.imports import with_imports
 from rigrun.plan.job import Job
-from rigrun.plan.place import Placement
+from rigrun.plan.place import Routing
 from rigrun.results import BadHardware, JobResult, Run
 from rigrun.run.closing import LONGEST_STOP, try_to_stop
 from rigrun.run.driver import Driver
@@ -31,7 +32,7 @@ from rigrun.run.health import Finding, of_nodes
 from rigrun.run.journal import Journal
 from rigrun.run.planning import Plan
 from rigrun.run.request import Request
-from rigrun.run.runner import describe_run
+from rigrun.run.runner import opening_event
 from rigrun.run.staging import stage
 from rigrun.stage.sources import Sources
 
@@ -60,7 +61,7 @@ def check_with_jobs(site: Site, suites: Sequence[Suite], jobs: Sequence[Job], wa
         if failures := [_describe(result, Path(folder)) for result in results if result.status != "passed"]:
             raise UserError("\n".join(failures))
     hosts = ", ".join(sorted({result.host for result in results}))
-    return f"{len(results)} probe job{'s' * (len(results) > 1)} passed on {hosts}"
+    return f"{plural(len(results), 'probe job')} passed on {hosts}"
 
 
 def _usual_job(site: Site) -> Job:
@@ -77,7 +78,7 @@ def _make_probes(site: Site, jobs: Sequence[Job]) -> list[Job]:
         kinds[place, job.spec.image, job.env.get("PATH")].append(job)
     pythons = {job.id: find_python(site.host, job.builds.version, job.builds.vendor).path for job in jobs if job.builds}
     probes = [_probe_for(alike, pythons, is_batch=bool(cluster.batch)) for alike in kinds.values()]
-    return with_imports(probes, Placement({site.host.name: cluster}, site.host.name))
+    return with_imports(probes, Routing({site.host.name: cluster}, site.host.name))
 
 
 def _is_for_login(job: Job) -> bool:
@@ -136,7 +137,7 @@ def _run(plan: Plan, site: Site, folder: Path, wait: float) -> tuple[list[JobRes
     request = Request(suites=run.suites, program="invoke", history=False)
     progress = _Deadline(run, plan.jobs, wait)
     with contextlib.closing(Journal(folder)) as journal:
-        journal.record(describe_run(run, request, plan, sites))
+        journal.record(opening_event(run, request, plan, sites))
         try:
             with contextlib.suppress(TimeoutError):
                 Driver(journal, stage(plan, sites, rebuild_venvs=False), sites, progress).run()

@@ -5,8 +5,8 @@ import json
 import statistics
 from pathlib import Path
 
+from rigrun.history.entry import subject_of
 from rigrun.history.notes import read_times
-from rigrun.history.store import subject_of
 from rigrun.judge.pytest_results import read_recorded
 from rigrun.judge.quarantine import covered_tests
 from rigrun.node.files import replace_text

@@ -7,17 +7,16 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from rigrun.history import notes
+from rigrun.history.entry import subject_of
 from rigrun.history.gate import ran_to_its_end
-from rigrun.history.store import subject_of
 from rigrun.judge.pytest_results import Session, read_recorded
 from rigrun.judge.quarantine import for_tests_of, in_force, names_test, naming_job
 from rigrun.node.pytest_plugin.records import BAD, junit_names
 from rigrun.plan.job import Job
 from rigrun.plan.select import Failure, name_matcher
-from rigrun.report.jobs import went_wrong
 from rigrun.results import JobResult, Reason
-from rigrun.run.journal import State
 from rigrun.run.request import Request
+from rigrun.run.state import State
 
 _MOST_TESTS = 10_000  # with more failures, the job counts as failed as a whole
 
@@ -68,7 +67,7 @@ def _is_broken(job: Job, result: JobResult, sessions: list[Session], broken: set
         in_teardown = any(test.in_teardown for it in sessions for test in it.results.values())
         return in_teardown or any(module[0] in BAD for it in sessions for module in it.collection.modules.values())
     is_in_vain = job.pytest_arguments and not result.tests  # the words were at fault
-    return went_wrong(result) and result.reason is not Reason.CANCELLED and not is_in_vain
+    return result.went_wrong and result.reason is not Reason.CANCELLED and not is_in_vain
 
 
 def _updated(earlier: Failure, sessions: list[Session], *, is_whole: bool) -> Failure:

@@ -9,15 +9,16 @@ from rigrun.errors import UserError
 from rigrun.execute.given import given_to
 from rigrun.execute.site import Site
 from rigrun.history.accepted import read_accepted, stands
+from rigrun.history.entry import subject_of
 from rigrun.history.gate import is_ungated
-from rigrun.history.store import subject_of
 from rigrun.judge.quarantine import in_force
 from rigrun.node import given, seals
 from rigrun.node.steps import gathered
 from rigrun.plan.job import Job, gathered_needs, given_needs
-from rigrun.run.journal import Journal, State
+from rigrun.run.journal import Journal
 from rigrun.run.request import Request
 from rigrun.run.staging import Staging
+from rigrun.run.state import State
 
 
 def resumed_request(asked: Request, state: State) -> Request:

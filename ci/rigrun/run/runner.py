@@ -31,8 +31,9 @@ from rigrun.run.ci_event import is_for_pull_request, is_own_pull_request
 from rigrun.run.closing import LONGEST_STOP, abort_run, close, try_to_stop
 from rigrun.run.detached.handover import check_detachable, hand_over
 from rigrun.run.driver import Driver
+from rigrun.run.events import Destination, Outdated, Planned, Staged
 from rigrun.run.folders import check_unused, default_folder, new_run_id
-from rigrun.run.journal import Destination, Journal, Outdated, Planned, Staged, read_state
+from rigrun.run.journal import Journal, read_state
 from rigrun.run.notify import notices_of, notifying_refusal
 from rigrun.run.planning import Plan, as_json, make_plan
 from rigrun.run.provenance import with_sources
@@ -83,7 +84,7 @@ def _run(request: Request) -> bool:
         check_detachable(plan.jobs, plan.hosts.values(), earlier if request.resume else None)
     with notifying_refusal(request, this_run):
         sites = _checked_sites(plan, this_run.id)
-    planned = _with_baselines(describe_run(this_run, request, plan, sites))
+    planned = _with_baselines(opening_event(this_run, request, plan, sites))
     folder.mkdir(parents=True, exist_ok=True)
     folder.chmod(0o700)
     (folder / ".gitignore").write_text("*\n")  # or `--source NAME=.` would take the run for part of the source
@@ -179,7 +180,7 @@ def _with_baselines(planned: Planned) -> Planned:
     return replace(planned, history=load_baselines(planned.run, planned.jobs, planned.hardware_of))
 
 
-def describe_run(this_run: Run, request: Request, plan: Plan, sites: dict[str, Site]) -> Planned:
+def opening_event(this_run: Run, request: Request, plan: Plan, sites: dict[str, Site]) -> Planned:
     hosts = tuple(
         HostRecord(
             cluster=name,

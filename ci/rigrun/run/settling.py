@@ -7,8 +7,10 @@ from rigrun.history.gate import suspected_regression
 from rigrun.judge.quarantine import with_cover
 from rigrun.plan.job import Job
 from rigrun.results import JobResult, Reason
-from rigrun.run.journal import Journal, Judged, RegressionSuspected, State
+from rigrun.run.events import Judged, RegressionSuspected
+from rigrun.run.journal import Journal
 from rigrun.run.retries import retries_allowed
+from rigrun.run.state import State
 
 
 def settle(journal: Journal, progress: Progress, job: Job, result: JobResult, *, is_owed_retry: bool) -> bool:
@@ -29,7 +31,7 @@ def settle(journal: Journal, progress: Progress, job: Job, result: JobResult, *,
 
 def why_fail_fast(state: State, result: JobResult) -> str:
     """Empty unless this final result ends the run."""
-    is_failure = result.status in ("failed", "errored") and not result.quarantined
+    is_failure = result.went_wrong and not result.quarantined
     return f"--fail-fast, as {result.name} did not pass" if is_failure and state.planned.request.fail_fast else ""
 
 

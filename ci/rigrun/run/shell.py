@@ -11,11 +11,11 @@ from rigrun.errors import UserError
 from rigrun.hosts import program
 from rigrun.hosts.probe import probe
 from rigrun.node import job_shell, processes, runs
+from rigrun.node.wording import few
 from rigrun.plan.job import Job
 from rigrun.plan.select import matching
-from rigrun.report.wording import few
-from rigrun.run.gathering import went_wrong
-from rigrun.run.journal import State, places_of, read_state
+from rigrun.run.journal import read_state
+from rigrun.run.state import State, places_of
 
 
 def open_shell(folder: Path, pattern: str, words: list[str]) -> int:
@@ -50,7 +50,7 @@ def open_shell(folder: Path, pattern: str, words: list[str]) -> int:
 def _choose(state: State, pattern: str) -> Job:
     fitting = matching(state.planned.jobs, pattern, "--job")
     ended = [job for job in fitting if job.id in state.latest and job.id not in state.open]
-    chosen = [job for job in ended if job.id in state.results and went_wrong(job.id, state)] or ended
+    chosen = [job for job in ended if job.id in state.results and state.results[job.id].went_wrong] or ended
     if not chosen:
         why = "has not ended" if fitting[0].id in state.open else "never started"
         raise UserError(f"{fitting[0].id} {why}, so it has left no tree to open.")

@@ -18,7 +18,8 @@ from rigrun.plan.job import Job
 from rigrun.plan.select import matching
 from rigrun.results import JOURNAL, Reason
 from rigrun.run.detached.follow import Follower, following
-from rigrun.run.journal import State, is_live, places_of, read_state
+from rigrun.run.journal import is_live, read_state
+from rigrun.run.state import State, places_of
 
 _FOLLOW_EVERY = 0.1
 

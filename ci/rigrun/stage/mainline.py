@@ -41,7 +41,7 @@ def fork_from_mainline(repository: Path, commit: str) -> str | None:
 
 
 def why_behind(top: Path, head: str, stated: dict[str | None, str]) -> str:
-    """An older commit's pass says nothing of the mainline as it is. CI's commit was the tip when its run was asked for."""
+    """An older commit's pass says nothing of the mainline now. CI's commit was the tip when its run began."""
     ref = None if head in stated else _mainline_ref(top)
     is_behind = ref and git(top, "rev-list", "--max-count=1", f"{head}..{ref}", "--").strip()
     return f"{head[:12]} is behind {ref.split('/', 2)[2]}" if ref and is_behind else ""

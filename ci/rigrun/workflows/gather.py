@@ -77,7 +77,9 @@ def _check(member: Member, clusters: Collection[str]) -> None:
     if not ci.cluster and spec.accelerator != "any":
         raise member.refuse("the key 'cluster' is missing. Write 'local' for the runner itself.")
     if not ci.source and (ci.against or ci.follow_base or ci.workflow.inputs.ref or ci.workflow.deploy):
-        raise member.refuse("'against', 'follow_base', 'deploy' and a 'ref' input need 'source', the source under test.")
+        raise member.refuse(
+            "'against', 'follow_base', 'deploy' and a 'ref' input need 'source', the source under test."
+        )
     member.refer([ci.cluster], "cluster", clusters, "cluster")
     if ci.workflow.deploy:
         member.refer([ci.workflow.deploy.cluster], "cluster", clusters, "workflow", "deploy", "cluster")

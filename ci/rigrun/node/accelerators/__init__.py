@@ -15,6 +15,8 @@ ACCELERATORS = {
 }
 # Those by which any vendor chooses a process's devices.
 DEVICE_VARIABLES = [name for kind in ACCELERATORS.values() for name in (kind.variable, kind.index_variable) if name]
+# With those that a scheduler may set.
+ALL_DEVICE_VARIABLES = {*DEVICE_VARIABLES, *(it for kind in ACCELERATORS.values() for it in kind.allocation_variables)}
 NO_DEVICES = {**dict.fromkeys(DEVICE_VARIABLES, ""), **{kind.variable: kind.none for kind in ACCELERATORS.values()}}
 
 

@@ -8,6 +8,7 @@ from typing import Mapping
 
 from rigrun.node.accelerators.base import Accelerator, Device, ToolHangsError, numbered
 from rigrun.node.files import read_text, replace_text
+from rigrun.node.wording import plural
 
 # A driver that is loaded on demand takes seconds for each device. Waiting matters less if the answer is known.
 FIRST_SECONDS, LATER_SECONDS = 20.0, 5.0
@@ -24,7 +25,7 @@ def take(vendor: Accelerator, env: Mapping[str, str], stated: int, file: str) ->
     except ToolHangsError as error:
         if last and len(last) >= stated:
             return last, f"{error}. Going on with the devices that it listed last time"
-        return numbered([""] * stated), f"{error}. Going on with {stated} device{'s' * (stated != 1)} of unknown model"
+        return numbered([""] * stated), f"{error}. Going on with {plural(stated, 'device')} of unknown model"
     with contextlib.suppress(OSError):
         replace_text(file, json.dumps(devices))
     return devices, ""

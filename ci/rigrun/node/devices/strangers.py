@@ -38,13 +38,16 @@ class Strangers:
 
 def belongs_to_no_job(pid: int) -> bool:
     """For certain. Only a process that is in sight, and in no container, shows whether a job started it."""
-    process, group = processes.inspect(pid), read_text(f"/proc/{pid}/cgroup")
-    is_contained = _IN_CONTAINER.search(group) and group != read_text("/proc/self/cgroup")
-    return bool(process and not is_contained and not processes.limit_marks(process))
+    process = processes.inspect(pid)
+    return bool(process and not _is_contained(pid) and not processes.limit_marks(process))
 
 
 def _may_be_started_for_us(process: processes.Process) -> bool:
     """By a daemon, so that it is no descendant."""
-    supervisor, group = processes.inspect(os.getpid()), read_text(f"/proc/{process.pid}/cgroup")
-    is_contained = _IN_CONTAINER.search(group) and group != read_text("/proc/self/cgroup")
-    return bool(is_contained and supervisor and process.birth >= supervisor.birth)
+    supervisor = processes.inspect(os.getpid())
+    return bool(_is_contained(process.pid) and supervisor and process.birth >= supervisor.birth)
+
+
+def _is_contained(pid: int) -> bool:
+    group = read_text(f"/proc/{pid}/cgroup")
+    return bool(_IN_CONTAINER.search(group)) and group != read_text("/proc/self/cgroup")

@@ -12,7 +12,7 @@ from rigrun.node import stop_files
 from rigrun.node.allocation import UNLIMITED, Size, combine, total
 from rigrun.node.devices import set_aside
 from rigrun.node.files import replace_text
-from rigrun.node.job import Job, Run, write_script
+from rigrun.node.job import Job, Run, to_script
 from rigrun.node.packing.board import Board
 from rigrun.node.packing.sizing import Offer, fits, pack_of, request_for, size_for
 from rigrun.node.reasons import Fault, Reason
@@ -148,7 +148,7 @@ class Allocations:
         worker = job._replace(tag=tag, folder=folder, command="", inherited=inherited, allocation=asked)
         os.makedirs(folder, exist_ok=True)
         self._board.write(tag, "asked", offer)
-        replace_text(f"{folder}/job.sh", write_script(worker, "work"), 0o777)
+        replace_text(f"{folder}/job.sh", to_script(worker, "work"), 0o777)
         try:
             self._batch.submit_shared(worker, offer.slot)
         except RefusedError:

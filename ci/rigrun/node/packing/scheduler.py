@@ -8,7 +8,7 @@ from typing import Callable, Mapping
 from rigrun.node import stop_files
 from rigrun.node.allocation import Allocation, Size
 from rigrun.node.files import list_names, read_text
-from rigrun.node.job import Job, Run, read_script
+from rigrun.node.job import Job, Run, from_script
 from rigrun.node.packing.allocations import Allocations
 from rigrun.node.packing.board import FINISHED, OWN, VANISHED, Board
 from rigrun.node.packing.sizing import pack_of
@@ -78,7 +78,7 @@ class Packer:
     def _need_of(self, tag: str, folder: str) -> Size:
         if tag not in self._needs:
             script = read_text(f"{folder}/job.sh")
-            self._needs[tag] = pack_of(read_script(script.encode())).need if script else Size()
+            self._needs[tag] = pack_of(from_script(script.encode())).need if script else Size()
         return self._needs[tag]
 
     def _place(

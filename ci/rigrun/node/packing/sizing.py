@@ -50,10 +50,10 @@ def fits(job: Job, offer: Offer, now: float) -> bool:
 def size_for(job: Job, node: Size, held: Size) -> Size:
     """As much of a node as the work can use, beyond what other allocations have `held` for it."""
     pack = pack_of(job)
-    some, others = pack.demand.with_devices, pack.demand.without_devices
+    some, others = pack.backlog.with_devices, pack.backlog.without_devices
     part = min([1.0, *(most / wanted for most, wanted in zip(node, some) if wanted)])
     useful = combine(lambda some, others, held: min(some * part + others, some + others - held), some, others, held)
-    size = combine(max, useful, pack.need, Size() if any(held) else pack.demand.largest)
+    size = combine(max, useful, pack.need, Size() if any(held) else pack.backlog.largest)
     excluded = Counter(name.partition(":")[0] for name in job.devices.excluded if ":" in name)
     size = total([size, Size(devices=max(excluded.values(), default=0) if size.devices else 0)])
     return combine(lambda amount, most: math.ceil(round(min(amount, most), 6)), size, node)
@@ -62,13 +62,13 @@ def size_for(job: Job, node: Size, held: Size) -> Size:
 def request_for(job: Job, offer: Offer, avoided: Sequence[str]) -> Allocation:
     """Long enough for all the work, even if each job takes as long as it may."""
     assert job.allocation
-    asked, demand, size = job.allocation, pack_of(job).demand, offer.size
-    work = total([demand.with_devices, demand.without_devices])
+    asked, backlog, size = job.allocation, pack_of(job).backlog, offer.size
+    work = total([backlog.with_devices, backlog.without_devices])
     rounds = max(math.ceil(wanted / ours) for wanted, ours in zip(work, size) if ours)
     return asked._replace(
         name="rigrun",
-        timeout=max(min(demand.seconds * rounds, _LONGEST), demand.least_seconds),
-        min_timeout=demand.least_seconds,
+        timeout=max(min(backlog.seconds * rounds, _LONGEST), backlog.least_seconds),
+        min_timeout=backlog.least_seconds,
         devices=max(int(size.devices), asked.devices),
         cpus=None,
         min_cpus=int(size.cpus),

@@ -13,7 +13,7 @@ import time
 from rigrun.node import processes, stop_files
 from rigrun.node.allocation import Size, total
 from rigrun.node.files import list_names
-from rigrun.node.job import Job, read_script
+from rigrun.node.job import Job, from_script
 from rigrun.node.packing.board import FINISHED, SIGNALLED, VANISHED, Board
 from rigrun.node.packing.node import Node
 from rigrun.node.packing.sizing import fits, pack_of
@@ -28,7 +28,7 @@ _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.03, 0.5
 
 def work(script: str, folder: str) -> int:
     with open(script, "rb") as file:
-        job = read_script(file.read())
+        job = from_script(file.read())
     try:
         os.close(claim_status(folder))
     except FileExistsError:

@@ -9,7 +9,7 @@ import shutil
 from typing import Iterator, Mapping, Sequence
 
 from rigrun.node import commands, container_hangs, processes
-from rigrun.node.accelerators import ACCELERATORS, DEVICE_VARIABLES
+from rigrun.node.accelerators import ACCELERATORS, ALL_DEVICE_VARIABLES
 from rigrun.node.accelerators.base import Exposure
 from rigrun.node.attempt import Attempt, Command, Outcome
 from rigrun.node.containers import docker, images, podman
@@ -28,7 +28,6 @@ from rigrun.node.shell import read_script, site_environment, with_variables
 _START = 'read -r -d "" && eval "$REPLY"'
 _CANNOT_START, _KILLED = 125, 137
 _HAND_BACK_SECONDS = 600
-_DEVICE_VARIABLES = [*DEVICE_VARIABLES, *(name for kind in ACCELERATORS.values() for name in kind.allocation_variables)]
 
 
 def wake_engine(attempt: Attempt) -> None:
@@ -150,7 +149,7 @@ def _feed(attempt: Attempt, start: Start, text: str, variables: dict[str, str]) 
     job = attempt.job
     owned = [job.folder, job.work, *filter(None, [job.shared_files])] if start.hands_back else []
     # A scheduler's step is given every vendor's variable anew, and a driver may apply one after the other.
-    foreign = [*start.unset, *(_DEVICE_VARIABLES if attempt.devices else ())]
+    foreign = [*start.unset, *(ALL_DEVICE_VARIABLES if attempt.devices else ())]
     arguments = [text, *(f"{name}={value}" for name, value in variables.items())]
     lines = [f"owned=({shlex.join(owned)})", f"foreign=({shlex.join(foreign)})", f"set -- {shlex.join(arguments)}"]
     lines.append(
@@ -191,7 +190,7 @@ def _binds(attempt: Attempt, container: Container, exposure: Exposure) -> list[B
 def _expose_devices(attempt: Attempt, container: Container) -> Exposure:
     """Where the engine can, a container gets only its job's device nodes, and sees them numbered from 0."""
     devices, engine = attempt.job.devices, ENGINES[container.engine]
-    as_on_host = Exposure(variables=select(attempt.inherited, _DEVICE_VARIABLES) if attempt.devices else {})
+    as_on_host = Exposure(variables=select(attempt.inherited, ALL_DEVICE_VARIABLES) if attempt.devices else {})
     if not devices.needed and engine.isolates_devices:
         return Exposure([flag for accelerator in ACCELERATORS.values() for flag in accelerator.hiding_flags])
     if not (devices.needed and devices.kind and devices.are_real and engine.takes_device_flags):

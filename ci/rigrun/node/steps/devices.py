@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import time
 
-from rigrun.node.accelerators import ACCELERATORS, DEVICE_VARIABLES
+from rigrun.node.accelerators import ACCELERATORS, ALL_DEVICE_VARIABLES
 from rigrun.node.accelerators.base import Accelerator
 from rigrun.node.attempt import Attempt, EndedEarly
 from rigrun.node.devices import choice, health, pool
@@ -86,7 +86,7 @@ def _take_allocated(attempt: Attempt) -> Sampler | None:
 
 
 def _show_only(attempt: Attempt, vendor: Accelerator, sampler: Sampler | None) -> None:
-    others = {*DEVICE_VARIABLES, *(name for each in ACCELERATORS.values() for name in each.allocation_variables)}
+    others = ALL_DEVICE_VARIABLES
     attempt.inherited = {name: value for name, value in attempt.inherited.items() if name not in others}
     snapshot = sampler.latest() if sampler else Snapshot()
     attempt.env.update(vendor.variables_for(attempt.devices, snapshot.devices, snapshot.states))

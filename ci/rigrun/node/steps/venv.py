@@ -17,8 +17,6 @@ def _layer_of(job: Job) -> str:
 
 def prepare(attempt: Attempt) -> None:
     job = attempt.job
-    if job.builds or job.venv:
-        attempt.env.setdefault("UV_LINK_MODE", "copy")  # a write through a hard link would reach uv's cache
     if job.builds:
         write_text(f"{job.work}/requirements.txt", f"{job.builds.requirements}\n")
     if job.venv:

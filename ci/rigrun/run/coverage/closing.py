@@ -20,7 +20,7 @@ from rigrun.judge.logs import tail
 from rigrun.load.suite import Coverage
 from rigrun.plan.job import Job
 from rigrun.results import JobResult, Reason, SourceRecord
-from rigrun.run.journal import State
+from rigrun.run.state import State
 from rigrun.stage.mainline import fork_from_mainline
 from rigrun.stage.mirror import Mirror
 from rigrun.stage.store import tree_path

@@ -19,7 +19,7 @@ from rigrun.node.events import Progress
 from rigrun.node.status import USAGE
 from rigrun.plan.job import Job
 from rigrun.run.detached.record import log_of, read_handover
-from rigrun.run.journal import State
+from rigrun.run.state import State
 
 _PATIENCE = 30
 _VANISHED = 24  # rsync's status if a file went while it ran

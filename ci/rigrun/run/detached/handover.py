@@ -19,11 +19,13 @@ from rigrun.plan.job import Job
 from rigrun.run.detached.record import Handover, log_of, write_handover
 from rigrun.run.detached.tasks import Tasks
 from rigrun.run.driver import capacity
-from rigrun.run.journal import Detached, Journal, State
+from rigrun.run.events import Detached
+from rigrun.run.journal import Journal
 from rigrun.run.placement import Placement
 from rigrun.run.retention import Retention
 from rigrun.run.settling import settle_unrunnable
 from rigrun.run.staging import Staging
+from rigrun.run.state import State
 
 _DRIVERS_SERIAL = 9_999_999
 _SERIALS_APART = 100_000  # so that the tags of two clusters differ

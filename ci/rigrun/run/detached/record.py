@@ -8,7 +8,7 @@ from msgspec import Struct
 from rigrun.execute.attempt import Attempt
 from rigrun.execute.keys import Inputs
 from rigrun.execute.lifecycle import RunOnHost
-from rigrun.run.journal import State
+from rigrun.run.state import State
 
 _FILE = "detached.json"
 

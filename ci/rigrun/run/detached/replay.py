@@ -14,7 +14,8 @@ from rigrun.node.detached import log
 from rigrun.results import Problem, Reason
 from rigrun.run.detached.follow import Follower, following
 from rigrun.run.detached.record import log_of
-from rigrun.run.journal import Journal, Judged, Launched
+from rigrun.run.events import Judged, Launched
+from rigrun.run.journal import Journal
 from rigrun.run.judging import examine, judge_attempt
 from rigrun.run.settling import failed_need, settle, settle_unrunnable
 

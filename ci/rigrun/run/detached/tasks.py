@@ -10,7 +10,7 @@ from rigrun.node.detached.plan import NUMBER, TAG, VARIANT, Left, Task, blank
 from rigrun.node.record import Record
 from rigrun.plan.job import Job
 from rigrun.results import Reason
-from rigrun.run.gathering import counted_needs, went_wrong
+from rigrun.run.gathering import counted_needs
 from rigrun.run.launches import Launches
 from rigrun.run.settling import allowance
 
@@ -40,7 +40,7 @@ class Tasks(Launches):
         """Of one that has its result already."""
         state = self._journal.state
         record = self._journal.record_of(job) if job.id in state.latest else Record()
-        return Left(super()._files(job), record, went_wrong(job.id, state))
+        return Left(super()._files(job), record, state.results[job.id].went_wrong)
 
     def _ends_run(self, job: Job) -> bool:
         """Only the judge can tell whether the quarantine covers a failure."""

@@ -35,14 +35,14 @@ class Manifest(Struct, frozen=True):
         return " ".join(f"{value:08x}" for value in [*heapq.nsmallest(16, names), *heapq.nsmallest(48, contents)])
 
 
-class Difference(NamedTuple):
+class Delta(NamedTuple):
     removed: list[bytes]
     sent: list[bytes]
     objects: dict[bytes, list[bytes]]  # for each repository that changed, those that its packs lack
     manifest: Manifest  # of the result
 
 
-def difference(old: Manifest, new: Manifest) -> Difference:
+def difference(old: Manifest, new: Manifest) -> Delta:
     sent = [path for path, entry in new.entries.items() if old.entries.get(path) != entry]
     removed = [*(old.entries.keys() - new.entries.keys()), *(old.repositories.keys() - new.repositories.keys())]
     # A file that stays a file is left for rsync, which then sends only the parts that changed.
@@ -60,7 +60,7 @@ def difference(old: Manifest, new: Manifest) -> Difference:
         else:
             repositories[path], objects[path] = repository, sorted(needed)
             removed += [path] if before else []
-    return Difference(sorted(removed), sent, objects, Manifest(new.entries, repositories))
+    return Delta(sorted(removed), sent, objects, Manifest(new.entries, repositories))
 
 
 def _same_kind(old: Manifest, new: Manifest, path: bytes) -> bool:

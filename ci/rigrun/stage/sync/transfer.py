@@ -18,7 +18,7 @@ from rigrun.hosts.host import Host
 from rigrun.node import trees
 from rigrun.stage.store import Tree
 from rigrun.stage.sync.local_tree import LocalTree, scan_stored_tree
-from rigrun.stage.sync.manifest import Difference, Manifest, difference
+from rigrun.stage.sync.manifest import Delta, Manifest, difference
 from rigrun.stage.sync.repository import write_repository
 
 _STEP_SECONDS = 3600.0  # a large tree on a busy Lustre
@@ -135,7 +135,7 @@ def _fetch(remote: RemoteTree, path: str, copy: Path, similar: Manifest) -> Mani
         raise UserError(f"{path} is damaged.") from None
 
 
-def _write_repositories(source: Path, change: Difference, made: Path) -> Iterator[Path]:
+def _write_repositories(source: Path, change: Delta, made: Path) -> Iterator[Path]:
     for path, objects in change.objects.items():
         dot_git = Path(os.fsdecode(path))
         write_repository(source / dot_git.parent, change.manifest.repositories[path], objects, made / dot_git)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 from typing import Mapping
 
-from rigrun.node.accelerators import ACCELERATORS, DEVICE_VARIABLES
+from rigrun.node.accelerators import ALL_DEVICE_VARIABLES
 from rigrun.node.accelerators.base import Accelerator
 from rigrun.node.files import replace_text
 from rigrun.node.job import Job
@@ -32,7 +32,7 @@ def clean_steps(job: Job, env: Mapping[str, str], vendor: Accelerator | None) ->
     if "SLURM_TASK_PROLOG" in env or job.container:
         return {}
     if job.devices.scope:  # a step is given all the devices of a shared allocation
-        names = {*DEVICE_VARIABLES, *(name for each in ACCELERATORS.values() for name in each.allocation_variables)}
+        names = ALL_DEVICE_VARIABLES
         lines = (f"export {name}={env[name]}" if name in env else f"unset {name}" for name in sorted(names))
         text = f"#!/bin/bash\nprintf '%s\\n' {shlex.join(lines)}\n"
     elif vendor and vendor.index_variable:
