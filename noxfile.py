@@ -17,7 +17,7 @@ def run_tool(session: nox.Session, tool: str, *arguments: str) -> None:
 @nox.session(python=False)
 def tests(session: nox.Session) -> None:
     """Run rigrun's own tests. Arguments go to pytest."""
-    run_tool(session, "pytest", *(session.posargs or ["--numprocesses=4"]))
+    run_tool(session, "pytest", *(session.posargs or ["--numprocesses=5"]))
 
 
 @nox.session(python=False)

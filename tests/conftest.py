@@ -11,6 +11,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """Rehearsals take minutes of CPU. Spread among the tests that mostly wait, none is left to run alone at the end."""
+    long = [item for item in items if item.get_closest_marker("rehearsal")]
+    items[:] = [item for item in items if not item.get_closest_marker("rehearsal")]
+    step = len(items) // (3 * len(long) or 1)
+    for number, item in enumerate(long):
+        items.insert(number * step, item)
+
+
 @pytest.fixture(autouse=True)
 def outside_github(monkeypatch):
     for name in ("GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "GITHUB_OUTPUT"):

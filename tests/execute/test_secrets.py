@@ -30,7 +30,7 @@ def test_secrets_reach_their_job_alone_and_are_kept_nowhere(rig):
         {FAILING.replace("$TOKEN", "${TOKEN//&/'&amp;'}")}
         {until("go")}
     """
-    service = {"run": 'echo "$TOKEN"; sleep 300', "ready": 'test -s "$JOB_DIR/../service.log"'}
+    service = {"run": 'echo "$TOKEN"; echo up; sleep 300', "ready": 'test -s "$JOB_DIR/../service.log"'}
     job = {
         "secrets": ["TOKEN", "KEY", "LONGER"],
         "run": f"{note('began')}; {run}",

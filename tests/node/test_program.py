@@ -162,10 +162,17 @@ def test_the_node_program_leaves_with_a_killed_runner_and_the_job_goes_on(lab_ri
     [
         # Beside its module: the keys of the YAML files, the engine that is its plugin, and the lab.
         (r"slurm|sbatch|squeue|scancel", ("node/schedulers/", "load/", "node/containers/pyxis.py", "lab/")),
-        # Beside their modules: what frameworks print, PyTorch's package names, and the lab.
+        # Beside their modules: what frameworks print, PyTorch's packages and modules, and the lab.
         (
             r"cuda|rocm|nvidia|\bmlu\b|\bnpu\b|\bxpu\b",
-            ("node/accelerators/", "judge/signs.py", "pin/relock.py", "stage/packaging/frameworks.py", "lab/"),
+            (
+                "node/accelerators/",
+                "judge/signs.py",
+                "node/pytest_plugin/poison.py",
+                "pin/relock.py",
+                "stage/packaging/frameworks.py",
+                "lab/",
+            ),
         ),
     ],
 )

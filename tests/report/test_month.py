@@ -111,13 +111,14 @@ def test_a_resumption_with_a_local_fix_leaves_the_mainline_red(tmp_path):
 
 
 def test_a_suite_that_a_merged_report_missed_shows_until_one_has_it(visit, tmp_path):
-    night(tmp_path / "a", 0, job())
+    good = job(log="jobs/s/job/1/log")
+    night(tmp_path / "a", 0, good)
     merge_reports([str(tmp_path / "a/day-0")], tmp_path / "a/merged", expect=["absent"])
     published(tmp_path / "a", tmp_path / "site")
     expect(visit(tmp_path / "site/index.html").locator("header")).to_contain_text("No finished run of absent")
     with pytest.raises(UserError, match="published there"):
         write_history_index(tmp_path / "site")
-    night(tmp_path / "b/runs", 1, job(), suites=("s", "absent"))
+    night(tmp_path / "b/runs", 1, good, suites=("s", "absent"))
     merge_reports([str(tmp_path / "b/runs")], tmp_path / "b/merged", expect=["absent"])
     assert published(tmp_path / "b", tmp_path / "site")["gaps"] == []
 

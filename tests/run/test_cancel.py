@@ -79,3 +79,8 @@ def test_jobs_end_though_the_runs_folder_was_removed(rig, started):
     assert "--cluster (here: local)" in rig.invoke("cancel", "--run", started.folder).stderr
     started.process.terminate()
     assert_all_ended(rig, started.wait())
+
+
+def test_a_job_that_gets_an_allocations_term_before_its_supervisor_does_not_pass(rig):
+    rig.suite({"t": {"run": "kill -CONT $PPID; { sleep 0.3; kill -TERM $PPID; } &"}})
+    assert rig.run().verdicts == {"t": "cancelled"}

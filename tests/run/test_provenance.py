@@ -26,7 +26,10 @@ def outside_ci(tmp_path, monkeypatch):
 def provenance(folder, override=None):
     suite, sources = load_suite("s", folder / "suite.yaml"), Sources({"app": override} if override else {}, {})
     sources.tree(suite, "app")
-    return with_sources(Provenance(), Plan(suites={"s": suite}, jobs=[], hosts={}, facts=None, sources=sources))
+    return with_sources(
+        Provenance(),
+        Plan(suites={"s": suite}, jobs=[], hosts={}, facts=None, sources=sources, baseline_sources=sources),
+    )
 
 
 def why(folder, override=None):

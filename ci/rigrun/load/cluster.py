@@ -12,7 +12,7 @@ from rigrun.load.containers import Containers
 from rigrun.load.convert import Where, convert
 from rigrun.load.document import Place, read_document
 from rigrun.load.project import CLUSTERS, project_folder
-from rigrun.load.slurm import CurrentAllocation, Slurm, current_allocation, current_partition
+from rigrun.load.slurm import CurrentAllocation, Slurm, current_allocation, current_partition, is_on_a_node
 from rigrun.load.suite import JobSpec, Resources
 from rigrun.load.values import (
     Accelerator,
@@ -125,6 +125,11 @@ def _anchored(cluster: Cluster, folder: Path) -> Cluster:
 
 def default_cluster() -> str | None:
     return os.environ.get("RIGRUN_CLUSTER") or (ALLOCATION if current_partition() else None)
+
+
+def ends_with_allocation(name: str, cluster: Cluster) -> bool:
+    """Whether what is started there does."""
+    return name == ALLOCATION or (is_on_a_node() and not cluster.host)
 
 
 def find_cluster(name: str, clusters: Mapping[str, Cluster]) -> Cluster:

@@ -33,12 +33,16 @@ class CurrentAllocation(Slurm, frozen=True, kw_only=True):
     id: str
 
 
+def is_on_a_node() -> bool:
+    return "SLURMD_NODENAME" in os.environ
+
+
 def current_partition() -> str | None:
     """None outside an allocation, and where this machine is all of it, and so serves as any host."""
     env = os.environ
     if not (env.get("SLURM_JOB_ID") and shutil.which("srun")) or TAG_VARIABLE in env:
         return None
-    is_only_node = "SLURMD_NODENAME" in env and env.get("SLURM_JOB_NUM_NODES") == "1"
+    is_only_node = is_on_a_node() and env.get("SLURM_JOB_NUM_NODES") == "1"
     if is_only_node and ("SLURM_GPUS_ON_NODE" in env) == any(kind.is_present(env) for kind in ACCELERATORS.values()):
         return None
     return env.get("SLURM_JOB_PARTITION")

@@ -204,7 +204,7 @@ class Attempt:
             suspended = max(0.0, time.monotonic() - now - _LONGEST_GAP)
             now, has_exited = time.monotonic(), self._children.exit_codes[pid] >= 0
             began, self._spoke = began + suspended, min(self._spoke + suspended, now)
-            # Slurm sends CONT to every process, then TERM to one after another. The command may get its own first.
+            # A batch scheduler sends CONT to all, then TERM to one after another. The command may get its own first.
             if has_exited and now - self._children.continued < _TERM_AFTER_CONT and not self.is_cancelled:
                 continue
             # A stop also cancels the command's batch jobs, which can end it before the signal arrives here.

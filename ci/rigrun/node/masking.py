@@ -42,6 +42,7 @@ class _Wrapped(_Spelling):
     def __init__(self, text: bytes, width: int = _BASE64_WIDTH) -> None:
         super().__init__(text)
         self.longest += 2 * (len(text) // width + 1)
+        self._held_from = 4 * (width == _TOKEN_WIDTH)  # or the end of many a whole line would wait for the next
         half = min(len(text), width) // 2
         self._halves = text[:half], text[half : 2 * half]  # one is unbroken, and far quicker to find than the pattern
         self._pattern = rb"(?:\r?\n)?".join(re.escape(bytes([byte])) for byte in text)
@@ -56,7 +57,8 @@ class _Wrapped(_Spelling):
         return re.sub(self._pattern, mask, data) if self._may_be_in(data) else data
 
     def starts_with(self, data: bytes) -> bool:
-        return self.text.startswith(data.translate(None, b"\r\n"))
+        bare = data.translate(None, b"\r\n")
+        return self.text.startswith(bare) and (bare == data or len(bare) >= self._held_from)
 
 
 class _Shortened(_Spelling):

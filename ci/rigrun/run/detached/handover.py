@@ -12,7 +12,7 @@ from rigrun.execute.signals import ignore_signals
 from rigrun.execute.site import Site
 from rigrun.hosts.channel import retry_if_dropped
 from rigrun.hosts.host import Host
-from rigrun.load.cluster import ALLOCATION
+from rigrun.load.cluster import ends_with_allocation
 from rigrun.node.detached.log import start_driver
 from rigrun.node.detached.plan import Plan
 from rigrun.plan.job import Job
@@ -32,8 +32,7 @@ _SERIALS_APART = 100_000  # so that the tags of two clusters differ
 
 
 def check_detachable(jobs: Sequence[Job], hosts: Iterable[Host], earlier: State | None) -> None:
-    is_on_a_node = "SLURMD_NODENAME" in os.environ
-    if any(host.name == ALLOCATION or (is_on_a_node and not host.cluster.host) for host in hosts):
+    if any(ends_with_allocation(host.name, host.cluster) for host in hosts):
         raise UserError("a detached run would end with the allocation that you are in. Leave out --detach.")
     clusters = {job.id: job.cluster for job in jobs}
     for job in (job for job in jobs if not job.skip):
