@@ -169,17 +169,14 @@ def last_failed(work):
 
 
 def many_tests(work, count=100_000):
-    """Both run in a job, one after the other, with tests that do nothing."""
+    """Both run in a job, at once so that the machine is equally quick for both, with tests that do nothing."""
     rig, text = Rig(work), f"import pytest\n@pytest.mark.parametrize('n', range({count // 100}))\ndef test_n(n): pass\n"
     files = {f"test_{n}.py": text for n in range(100)} | {"conftest.py": ""}
     job = {"run": "TIMEFORMAT='%U %S'; { time pytest -q >/dev/null; } 2>$JOB_DIR/cpu"}
     write_project(rig, files, {"with": job, "without": job | {"pytest": False}})
-    rounds = [rig.run("--jobs", "1", timeout=3600) for _ in range(3)]
-    assert all(run.jobs["with"]["tests"] == count for run in rounds)
-    plugged, bare = (
-        min(sum(map(float, (run.files(job) / "cpu").read_text().split())) for run in rounds)
-        for job in ("with", "without")
-    )
+    run = rig.run("--jobs", "2", timeout=3600)
+    assert run.jobs["with"]["tests"] == count
+    plugged, bare = (sum(map(float, (run.files(job) / "cpu").read_text().split())) for job in ("with", "without"))
     yield Row(
         f"{count:,} empty tests, in CPU time",
         f"{plugged:.1f} s",

@@ -64,6 +64,7 @@ def test_main_s_renamed_configs_are_found_and_need_no_torch(rig):
     assert (call["turbo"], "torch" in call["packages"]) == (machine.later_turbo, False)
 
 
+@pytest.mark.slow
 @pytest.mark.rehearsal
 @pytest.mark.timeout(600)
 def test_the_rehearsal_really_trains(rig):

@@ -48,6 +48,7 @@ def test_an_answer_of_another_length_is_not_completed(monkeypatch):
     assert (result["completed"], result["num_prompts"], result["total_token_throughput"]) == (1, 4, 24)
 
 
+@pytest.mark.slow
 @pytest.mark.rehearsal
 @pytest.mark.timeout(900)
 def test_the_rehearsal_really_serves_times_and_scores(rig):

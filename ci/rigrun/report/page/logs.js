@@ -37,7 +37,7 @@ async function showLog(jobs, path, line) {
     el("button", { class: "boxed", click: () => go({}) }, "Close")), body);
   dialog.showModal();
   body.focus();
-  const text = await fetch(fileAddress(path)).then((answer) => answer.ok && answer.text()).catch(() => false);
+  const text = await fetch(fileAddress(path), { cache: "no-cache" }).then((answer) => answer.ok && answer.text()).catch(() => false);
   if (text === false) return body.replaceChildren(`${path} cannot be loaded. It was not copied here with the report, or is too large.`);
   body.replaceChildren(...aroundLine(text.replace(TERMINAL_CODES, ""), logs[0].hints));
   body.scrollTop = body.scrollHeight;
