@@ -1,18 +1,13 @@
 """What a round trip of 40 ms costs a chain of jobs."""
 
-from tests.bench.link import behind_the_link
+from tests.bench.linked_lab import linked_rig
 from tests.bench.timing import Row, timed, tool
-from tests.support.lab import Lab, LabRig
 
 JOBS = 10
 
 
 def measure(work):
-    lab = Lab(work / "lab")
-    lab.up("")
-    try:
-        rig = LabRig(work / "rig", lab)
-        behind_the_link(rig)
+    with linked_rig(work) as rig:
         job = {
             "run": """echo '<testsuite><testcase name="t"/></testsuite>' | tee "$JOB_DIR/r.xml" """,
             "junit": "r.xml",
@@ -22,7 +17,5 @@ def measure(work):
             timed([tool("nox"), "-s", "s", "--", "--cluster", cluster], cwd=rig.path, env=rig.env, repeat=5).seconds
             for cluster in ("ascend", "mi325")
         )
-    finally:
-        lab.down()
     work = f"A chain of {JOBS} jobs over a link of 40 ms"
     yield Row(work, f"{far:.2f} s", f"on this machine {here:.2f} s", f"adds {far - here:.2f} s", "3 s", far - here <= 3)

@@ -2,9 +2,8 @@
 
 import time
 
-from tests.bench.link import behind_the_link
+from tests.bench.linked_lab import linked_rig
 from tests.bench.timing import Row, timed, tool
-from tests.support.lab import Lab, LabRig
 from tests.support.repos import commit
 
 MODULES, TEST_FILES = 300, 60
@@ -27,11 +26,7 @@ def files():
 
 
 def measure(work):
-    lab = Lab(work / "lab")
-    lab.up("")
-    try:
-        rig = LabRig(work / "rig", lab)
-        behind_the_link(rig)
+    with linked_rig(work) as rig:
         commit(top := work / "app", files())
         env = rig.env | {"RIGRUN_CLUSTERS": rig.env.get("RIGRUN_CLUSTERS", str(rig.path / "ci/clusters.yaml"))}
         timed([tool("rigrun"), "init"], cwd=top, env=env, repeat=1)
@@ -52,5 +47,3 @@ def measure(work):
             yield Row(
                 title, f"{took:.2f} s", f"pytest {bare:.2f} s", f"adds {added:.2f} s", f"{limit} s", added <= limit
             )
-    finally:
-        lab.down()

@@ -7,9 +7,8 @@ import shlex
 import subprocess
 from statistics import NormalDist
 
-from tests.bench.link import behind_the_link
+from tests.bench.linked_lab import linked_rig
 from tests.bench.timing import Row, timed, tool
-from tests.support.lab import Lab, LabRig
 from tests.support.pytest_projects import write_project
 from tests.support.rig import Rig
 
@@ -138,11 +137,7 @@ def bad_tests(work):
 
 
 def last_failed(work):
-    lab = Lab(work / "lab")
-    lab.up("")
-    try:
-        rig = LabRig(work / "rig", lab)
-        behind_the_link(rig)
+    with linked_rig(work) as rig:
         files = {f"test_{n}.py": "".join(f"def test_{m}(): pass\n" for m in range(20)) for n in range(50)}
         write_project(rig, SLOW_IMPORT | files | {"test_bad.py": "def test_bad(): assert False\n"}, {"test": {}})
 
@@ -164,8 +159,6 @@ def last_failed(work):
                 f"{limit} s",
                 took - bare <= limit,
             )
-    finally:
-        lab.down()
 
 
 def many_tests(work, count=100_000):
