@@ -72,7 +72,7 @@ def test_preemption_and_node_failure_are_retried_and_then_named(lab_rig, own_lab
     stubborn = "trap 'exit 0' TERM; sleep 100 & wait"
     failing = {"slurm": {"partition": "mi300x"}}
     jobs = {"once": {"run": ONLY_FIRST_WAITS, "devices": 4}, "twice": {"run": stubborn, "devices": 4}}
-    jobs |= {"down": failing | {"run": ONLY_FIRST_WAITS}, "down2": failing | {"run": stubborn}}
+    jobs |= {"down": failing | {"run": ONLY_FIRST_WAITS, "devices": 4}, "down2": failing | {"run": stubborn}}
     rig.suite(named(jobs))
     started = rig.start("--cluster", LOGIN)
     for attempt in (1, 2):
@@ -86,6 +86,7 @@ def test_preemption_and_node_failure_are_retried_and_then_named(lab_rig, own_lab
     run = started.wait()
     assert run.verdicts == {"once": "passed", "twice": "preempted", "down": "passed", "down2": "node-failure"}
     assert {job["attempts"] for job in run.jobs.values()} == {2}
+    assert set(re.findall(r"--gres=\S+", (run.folder / "commands.log").read_text())) == {"--gres=gpu:4"}
     assert run.report["totals"] == {"passed": 2, "failed": 0, "errored": 2, "skipped": 0, "flaky": 0}
 
 

@@ -15,7 +15,7 @@ _IN_A_ROW = 3
 _TOGETHER_SECONDS = 0.25
 _CHANCE_TO_SET_ASIDE, _CHANCE_TO_NAME = 0.2, 0.01
 _SAYS_ITSELF = (Reason.DEVICE_FAULT, Reason.NO_DEVICE)
-_NO_EVIDENCE = (Reason.DEVICE_BUSY, Reason.PREEMPTED, Reason.TESTS_VANISHED, Reason.KEPT_SECRET)
+_NO_EVIDENCE = (Reason.DEVICE_BUSY, Reason.TESTS_VANISHED, Reason.KEPT_SECRET)
 
 
 class Unit(NamedTuple):
@@ -36,7 +36,10 @@ Streaks = dict[Unit, dict[str, JobResult]]  # by unit and job
 
 
 def units_of(result: JobResult) -> list[Unit]:
-    devices = [*[None] * bool(result.node), *result.devices]
+    """Those of which its outcome says something."""
+    if result.reason is Reason.PREEMPTED:
+        return []
+    devices = [*[None] * bool(result.node), *(() if result.reason is Reason.NODE_FAILURE else result.devices)]
     return [Unit(result.cluster, result.node or result.host, device) for device in devices]
 
 

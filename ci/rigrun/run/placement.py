@@ -42,7 +42,7 @@ class Placement:
             return Avoid([], _names(units, site), 0)
         devices = list(dict.fromkeys(f"{unit.host}:{unit.device}" for unit in units if unit.device))
         # On the same node, the scheduler would hand out the same devices again.
-        spares = self._state.latest[job.id].number if own and job.spec.devices else 0
+        spares = self._state.latest[job.id].number if job.spec.devices and any(it.device for it in own) else 0
         return Avoid(_names(units, site), devices, spares)
 
     def share(self, job: Job) -> float:
