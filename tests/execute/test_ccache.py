@@ -50,6 +50,26 @@ def test_trees_share_objects_and_each_has_its_own_paths(rig, project):
     assert "removed ccache/objects" in rig.invoke("clean", "--older-than", "0").stdout
 
 
+def test_a_path_that_the_optimiser_splits_is_reused_and_other_text_stays(rig, project):
+    program = """#include <cstdio>
+#include <string>
+__attribute__((noinline)) void show(std::string text) { puts(text.c_str()); }
+int main() { show(__FILE__); show(OTHER); }
+"""
+    names = ("a", "a_name_that_is_longer_than_two_pieces")
+    for name in names:
+        rig.write(f"app/{name}.cc", program)
+    build = f"""for name in {" ".join(names)}; do for other in x /dev/fd/; do
+      c++ -O2 -g -DOTHER="\\"$other\\"" -c "$PWD/$name.cc"; c++ $name.o
+      [[ $(./a.out) == "$PWD/$name.cc"$'\\n'$other ]]
+    done; done"""
+    job = {"source": "app", "ccache": True, "run": build}
+    rig.suite({"first": job, "second": job | {"needs": ["first"]}}, sources=project)
+    hits, misses = counts(rig.run())["second"]
+    assert hits >= 1  # the short name's last piece depends on the length of this test's folder
+    assert misses >= 2
+
+
 def test_what_the_assembler_includes_is_never_stale(rig, project):
     rig.write("app/main.c", 'asm(".include \\"value.inc\\""); extern int value; int main(void) { return value; }\n')
     rig.suite({"build": {"source": "app", "ccache": True, "run": "cc -c main.c; cc main.o; ./a.out"}}, sources=project)

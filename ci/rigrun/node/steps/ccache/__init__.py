@@ -6,6 +6,7 @@ The scripts run where the compilers do, which may be an image with no Python.
 from __future__ import annotations
 
 import glob
+import hashlib
 import os
 import shlex
 
@@ -15,7 +16,9 @@ from rigrun.node.job import Job
 from rigrun.node.shell import read_script
 
 _ALIAS = "/dev/fd/199/ccache/live/"  # compile.sh opens the work folder there
-_LONGEST_NAME = 255
+# No piece of it comes twice, or is likely to be in an object by chance.
+_PADDING = "".join(chr(ord("A") + byte % 26) for byte in hashlib.shake_128(b"rigrun").digest(255))
+_TRACE = 5  # bytes
 
 
 def prepare(attempt: Attempt) -> None:
@@ -31,11 +34,12 @@ def prepare(attempt: Attempt) -> None:
     (attempt.readable if ccache.is_read_only else attempt.writable).append(ccache.folder)
 
     own, work = f"{job.work}/ccache", job.work if job.container else os.path.realpath(job.work)
-    padding = "_" * (len(os.fsencode(work)) - len(_ALIAS))
+    padding = _PADDING[: max(0, len(os.fsencode(work)) - len(_ALIAS))]
     os.makedirs(f"{own}/bin", exist_ok=True)
     os.mkdir(f"{own}/live")
-    if len(padding) <= _LONGEST_NAME:  # without the link, everything is compiled
+    if padding and len(_ALIAS + padding) == len(os.fsencode(work)):  # without the link, everything is compiled
         os.symlink("../..", f"{own}/live/{padding}")
+        write_text(f"{own}/live/traces", "\n".join(_traces(padding)))
     settings = {
         "work": work,
         "alias": _ALIAS + padding,
@@ -46,6 +50,12 @@ def prepare(attempt: Attempt) -> None:
     write_text(f"{own}/live/settings", "".join(f"{name}={shlex.quote(value)}\n" for name, value in settings.items()))
     for name in ("enable.sh", "compile.sh", "preprocess.sh"):
         write_text(f"{own}/{name}", read_script(f"steps/ccache/{name}"))
+
+
+def _traces(padding: str) -> list[str]:
+    """Whichever way the alias was cut, a piece of it holds one of these."""
+    paths = [f"/{padding}/{folder}/" for folder in ("tree", "copies", "layer", "files")]
+    return ["/dev/fd/", *{path[at : at + _TRACE] for path in paths for at in range(len(padding) + 1)}]
 
 
 def enabled(job: Job, text: str) -> str:

@@ -94,19 +94,30 @@ settings+=(CCACHE_EXTRAFILES="$compiler" CCACHE_COMPILERCHECK="%compiler% --vers
 settings+=(CCACHE_PREFIX_CPP="$BASH /dev/fd/199/ccache/preprocess.sh")
 ((is_read_only)) && settings+=(CCACHE_READONLY=1 CCACHE_NOSTATS=1)
 
-put_back() { # the path as it is to be spelt, then files
-  local file path=${1//\\/\\\\}
+put_back() { # what stands in the files, what is to, and the files
+  local file path=${2//\\/\\\\}
   path=${path//&/\\&}
-  for file in "${@:2}"; do
-    [[ ! -f $file ]] || LC_ALL=C sed -i "s|$alias|${path//|/\\|}|g" "$file" || return
+  for file in "${@:3}"; do
+    [[ ! -f $file ]] || LC_ALL=C sed -i "s|${1//./[.]}|${path//|/\\|}|g" "$file" || return
   done
 }
 
-# An optimiser may cut a path into pieces. Then, and after any failure, the compiler has the last word.
+has_traces() { LC_ALL=C grep -aqFf "$own/live/traces" "$object"; }
+
+put_back_pieces() { # An optimiser copies __FILE__ as constants of 16 bytes, of which the last may overlap.
+  local LC_ALL=C old=${sources[0]/#"$work"/$alias} at
+  [[ $old =~ ^$alias/[[:alnum:]_./+-]+$ ]] || return
+  for at in $(seq 0 16 $((${#alias} - 1))) $((${#old} - 16)); do
+    ((at >= ${#alias} || at + 16 > ${#old})) || put_back "${old:at:16}" "${sources[0]:at:16}" "$object" || return
+  done
+  ! has_traces
+}
+
+# If a piece of the alias stays, and after any failure, the compiler has the last word.
 if env "${settings[@]}" "$ccache" "$compiler" "${arguments[@]}" 2>"$log" &&
-  put_back "$work" "$object" "${object%.*}".{gcno,dwo} && put_back "${work// /\\ }" "${dependencies:-${object%.*}.d}" &&
-  ! tr -d '\0' <"$object" | LC_ALL=C grep -F /dev/fd/ >/dev/null; then
-  [[ ! -s $log ]] || { put_back "$work" "$log" && cat "$log" >&2; }
+  put_back "$alias" "$work" "$object" "${object%.*}".{gcno,dwo} &&
+  put_back "$alias" "${work// /\\ }" "${dependencies:-${object%.*}.d}" && { ! has_traces || put_back_pieces; }; then
+  [[ ! -s $log ]] || { put_back "$alias" "$work" "$log" && cat "$log" >&2; }
   exit 0
 fi
 echo cache_miss >"$log.stats"
