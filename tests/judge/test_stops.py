@@ -2,7 +2,7 @@
 
 import pytest
 
-from rigrun.judge.stops import early_stop
+from rigrun.node.evidence.stops import early_stop
 from tests.support.rig import BIN
 
 TESTS = """

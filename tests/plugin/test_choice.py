@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rigrun.judge.pytest_results import cases_of, gap_between, gaps_in, read_recorded
+from rigrun.judge.pytest_cases import cases_of
 from rigrun.node import pytest_plugin
+from rigrun.node.evidence.sessions import gap_between, gaps_in, read_recorded
 from rigrun.node.pytest_plugin import choice
 from rigrun.node.pytest_plugin.records import Collection, Settings, write_collection
 from rigrun.node.steps.pytest import FILES

@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -25,6 +26,11 @@ def in_tmp_path(tmp_path, monkeypatch):
 
 def known(until="2999-01-01", **names):
     return KnownBad(reason="<b>driver</b> | 580", until=until, **names)
+
+
+def has_failed(command, folder):
+    fields = dict.fromkeys(set(Job._fields) - set(Job._field_defaults)) | {"folder": folder, "command": command}
+    return subprocess.run(bash(_own_command(Job(**fields, has_results=True))), check=False).returncode
 
 
 def merge(pattern, *entries):
@@ -125,9 +131,33 @@ def test_a_runs_entries_reach_no_other_run_and_expire_in_a_merge(tmp_path, monke
     ],
 )
 def test_a_command_that_stopped_early_is_noticed(tmp_path, command, is_finished):
-    fields = dict.fromkeys(set(Job._fields) - set(Job._field_defaults)) | {"folder": tmp_path, "command": command}
-    assert subprocess.run(bash(_own_command(Job(**fields, has_results=True))), check=False).returncode
-    assert (not why_unfinished(JobSpec(run=command), tmp_path)) == is_finished
+    assert has_failed(command, tmp_path)
+    assert (not why_unfinished(JobSpec(run=command, test_runner=True), tmp_path)) == is_finished
+
+
+@pytest.mark.parametrize(
+    ("command", "is_runner"),
+    [
+        ("ctest -R 'a|b;c' --output-junit \"$JOB_DIR/r.xml\" 2>&1 |\n cat", True),
+        ("true\nA=$(echo a b) timeout 5 ./pytest \\\n -q  # all", True),
+        ("(cd . && python -m pytest)", True),
+        ("ctest || status=$?\ntrue\nexit $status", True),
+        ("exec ctest", True),
+        ("./ci.sh", False),
+        ("./ci.sh pytest", False),
+        ("timeout 5 ./ci.sh -m pytest", False),
+        ("./pytest.sh", False),
+        ("./ci.sh || status=$?\nexit $status", False),
+        ("exec ./ci.sh", False),
+        ("python run_tests.py", False),
+    ],
+)
+def test_only_a_known_runner_is_trusted_to_have_finished(tmp_path, monkeypatch, command, is_runner):
+    for name in ("ctest", "pytest", "python", "ci.sh", "pytest.sh"):
+        (tmp_path / name).symlink_to(shutil.which("false"))
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    assert has_failed(command, tmp_path)
+    assert (not why_unfinished(JobSpec(run=command), tmp_path)) == is_runner
 
 
 @pytest.mark.parametrize(
@@ -156,7 +186,8 @@ def test_a_run_goes_on_past_quarantined_failures(rig):
     tests = f"""echo '<testsuite>{cases}</testsuite>' >"$JOB_DIR/r.xml"; touch made; false"""
     rig.suite(
         {
-            "unit": {"run": tests, "junit": "r.xml"},
+            "unit": {"run": tests, "junit": "r.xml", "test_runner": True},
+            "script": {"run": tests, "junit": "r.xml"},
             "next": {"from": "unit", "run": "test -e made"},
             "broken": {"run": "false"},
             "dirty": {"run": tests, "junit": "r.xml", "cleanup": "false"},
@@ -166,9 +197,9 @@ def test_a_run_goes_on_past_quarantined_failures(rig):
     entry = {"reason": "driver 580", "until": "2999-01-01"}
     rig.write("ci/quarantine.yaml", [{"test": "bad", **entry}, {"test": "good", **entry}, {"job": "broken", **entry}])
     early = rig.run()
-    assert (early.status, len(early.report["why_not_ok"])) == (1, 2)
-    assert "for the reason 'cleanup'" in early.report["why_not_ok"][0]
-    assert "stopped before its end" in early.report["why_not_ok"][1]
+    assert (early.status, len(early.report["why_not_ok"])) == (1, 3)
+    for why in ("for the reason 'cleanup'", "stopped before its end", "may be a script"):
+        assert why in str(early.report["why_not_ok"])
 
     run = rig.run("--only", "next", "--only", "broken")
     assert (run.status, run.verdicts) == (0, {"unit": "passed", "next": "passed", "broken": "exit"}), run.output
@@ -189,6 +220,26 @@ def test_a_quarantined_crash_stops_neither_shards_nor_fail_fast_nor_counts_as_la
     run = rig.run("--fail-fast")
     assert (run.status, run.verdicts["next"], run.report["quarantined"]) == (0, "passed", 2), run.output
     assert "nothing to run" in rig.run("--last-failed").output
+
+
+def test_a_script_goes_on_past_a_quarantined_test_and_its_other_failures_count(rig):
+    files = {
+        "test_x.py": "import os\ndef test_bad(): assert 0\ndef test_crash(): os.abort()\ndef test_good(): pass",
+        "ci.sh": 'set -e; pytest $OPTIONS; touch "$JOB_DIR/end"; $LAST',
+        "veto.py": "def pytest_sessionfinish(session): session.exitstatus = 1",
+    }
+    jobs = {
+        "stops": {"run": "OPTIONS=-x sh ci.sh"},
+        "xdist": {"run": "OPTIONS='-p xdist -n 2' sh ci.sh"},
+        "lint": {"run": "LAST=false sh ci.sh", "test_runner": True},
+        "veto": {"run": "python -m pytest -p veto -k 'not crash'"},
+    }
+    write_project(rig, files, jobs)
+    entry = {"reason": "driver 580", "until": "2999-01-01"}
+    rig.write("ci/quarantine.yaml", [{"test": name, **entry} for name in ("test_bad", "test_crash")])
+    run = rig.run()
+    assert (run.status, run.verdicts) == (1, {"stops": "passed", "xdist": "passed", "lint": "tests", "veto": "tests"})
+    assert len(list(run.folder.glob("jobs/*/*/1/files/end"))) == 3
 
 
 def test_a_later_check_takes_the_cover_off_a_job():

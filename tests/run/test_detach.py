@@ -1,14 +1,19 @@
+import contextlib
 import json
 import os
 import signal
+from xml.etree import ElementTree
 
 import pytest
 
 from rigrun.execute.attempt import run_tag
+from rigrun.judge.junit import summarize
 from rigrun.node import processes
+from rigrun.node.detached.doubts import DoubtError, passed_cases
 from rigrun.node.detached.plan import blank, fill
 from tests.support.clusters import AWAIT_GO, await_starts, go, named, run_id, starts
-from tests.support.needs import need_python_3_8
+from tests.support.needs import need_python_3_8, need_shared
+from tests.support.pytest_projects import write_project
 from tests.support.rig import is_running, wait_for
 
 SECRET = "s3cr3t-of-a-detached-run"
@@ -78,26 +83,66 @@ def test_a_run_goes_on_to_its_end_on_the_cluster(lab_rig):
     assert "flaky" in rig.invoke("history").stdout
 
 
-def test_what_followed_a_job_that_fails_when_judged_does_not_count(rig):
+def test_a_job_with_effects_waits_for_a_verdict_in_doubt_and_a_test_that_did_not_counts_for_nothing(rig):
+    passing = {"run": PASSING_JUNIT, "junit": ["r.xml"]}
+    timed = {"run": "echo took 3", "reader": {"name": "patterns", "find": {"time": r"took (\d+)"}}}
     jobs = {
+        "good": passing,
+        "release": {"run": "true", "needs": ["good"]},
         "liar": {"run": FAILING_JUNIT, "junit": ["r.xml"]},
-        "child": {"run": "true", "needs": ["liar"]},
+        "child": passing | {"needs": ["liar"]},
+        "deploy": {"run": "true", "needs": ["child"]},
         "summary": {"run": "echo $FAILED_CHILD", "after": ["child"]},
+        "slow": timed | {"metrics": {"time": {"max": 2}}},
+        "publish": {"run": "true", "needs": ["slow"]},
         "mends": {"run": f"if {SECOND_TIME}; then {PASSING_JUNIT}; touch good; else {FAILING_JUNIT}; fi"},
-        "heir": {"run": "ls", "from": "mends"},
+        "heir": passing | {"run": f"ls; {PASSING_JUNIT}", "from": "mends"},
     }
     jobs["mends"] |= {"junit": ["r.xml"], "retries": 1}
     suite = rig.suite(named(jobs))
-    folder = detach(rig)
-    wait_for(lambda: starts(rig, "summary") and not processes_of(folder))
+    detached = rig.run("--detach")
+    assert "they wait for it: publish\n" in detached.output
+    wait_for(lambda: starts(rig, "release") and not processes_of(detached.folder))
     suite.unlink()  # the run is of the suite as it was
-    done = attach(rig, folder)
+    done = attach(rig, detached.folder)
     assert done.status == 1
-    passed = dict.fromkeys(["summary", "mends", "heir"], "passed")
-    assert done.verdicts == {"liar": "tests", "child": "blocked", **passed}
+    passed = dict.fromkeys(["good", "release", "summary", "mends", "heir"], "passed")
+    blocked = dict.fromkeys(["child", "deploy", "publish"], "blocked")
+    assert done.verdicts == {"liar": "tests", "slow": "threshold", **blocked, **passed}
+    assert [len(starts(rig, name)) for name in ("child", "deploy", "publish", "summary")] == [1, 0, 0, 1]
     assert (done.log("summary"), done.log("heir")) == ("1\n", "good\n")
     assert (done.jobs["child"]["attempts"], "but it ran" in done.output) == (1, True)
+    assert attach(rig, detached.folder).status == 1
+
+
+def test_the_driver_goes_on_from_shards_only_if_together_they_ran_all(rig):
+    tests = "import os, pytest\n@pytest.mark.parametrize('n', os.environ['N'])\ndef test_a(n): assert n != 'x'"
+    commands = {
+        "whole": "N=abc pytest",
+        "uneven": 'N=ab$(grep -c \'"shard": 1\' "$RIGRUN_PYTEST") pytest',
+        "swallowed": "N=abx pytest || true",
+    }
+    jobs = {name: {"run": command, "pytest": {"shards": 2}} for name, command in commands.items()}
+    for name in commands:
+        jobs[f"after-{name}"] = {"run": f'touch "$SCRATCH/after-{name}"', "needs": [name], "pytest": False}
+    write_project(rig, {"test_x.py": tests}, jobs)
+    folder = detach(rig)
+    wait_for(lambda: status(rig, folder)[0] == "awaiting attach", 120)
+    assert [file.name for file in rig.scratch.glob("after-*")] == ["after-whole"]
     assert attach(rig, folder).status == 1
+    assert [file.name for file in rig.scratch.glob("after-*")] == ["after-whole"]
+
+
+def test_no_real_junit_that_the_driver_trusts_is_failed_by_the_judge():
+    trusted = 0
+    for file in need_shared("").rglob("*.xml"):
+        with contextlib.suppress(DoubtError, ElementTree.ParseError, ValueError, LookupError):
+            count, summary = passed_cases(file), summarize(file)
+            if count:
+                trusted += 1
+                assert not any([summary.failed, summary.errored, summary.incomplete, summary.unreadable]), file
+                assert count <= summary.passed, file
+    assert trusted
 
 
 def test_nothing_is_detached_from_inside_an_allocation(rig):

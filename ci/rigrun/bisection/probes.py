@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from rigrun.errors import UserError
 from rigrun.execute.signals import Interrupted
 from rigrun.history.shards import whole_jobs
-from rigrun.judge.logs import tail
+from rigrun.node.evidence.logs import tail
 from rigrun.node.files import remove
 from rigrun.report import Report, read_report
 from rigrun.results import JOURNAL, JobResult, Reason

@@ -16,7 +16,7 @@ from rigrun.console.tests import live_tests
 from rigrun.console.text import span
 from rigrun.console.usage import live_usage
 from rigrun.execute.attempt import Attempt, why_queued
-from rigrun.judge.logs import tail
+from rigrun.node.evidence.logs import tail
 from rigrun.node.status import read_status
 from rigrun.plan.job import Job
 from rigrun.results import JobResult, Run

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from rigrun.judge.logs import lines_with, plain, shaped_lines, shown
 from rigrun.judge.signs import SIGNS, UNCAUGHT, Sign
+from rigrun.node.evidence.logs import lines_with, plain, shaped_lines, shown
 from rigrun.results import Problem
 
 MOST_LINES = 3

@@ -1,25 +1,43 @@
 """Whether a job whose tests failed was at its end then. If not, excusing those tests would excuse more than them."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from rigrun.judge.quarantine import covered_tests
 from rigrun.load.suite import JobSpec
+from rigrun.node.evidence.logs import lines_with
+from rigrun.node.evidence.sessions import read_recorded
 from rigrun.node.files import read_text
+from rigrun.node.pytest_plugin.records import Settings
 from rigrun.node.record import read_record
 from rigrun.node.steps.command import LAST_COMMAND
-from rigrun.results import JobResult, Reason
+from rigrun.results import JobResult, KnownBad, Reason
 
 _IGNORES_FAILURES = re.compile(r"\|\||\bset \+e")
 _STOPS_AT_A_FAILURE = re.compile(r"(?i)pytest(?:.|\\\n)*[\s='\"](-[qvs]*x[qvs]*|--exitfirst|--maxfail|--stepwise)\b")
+_TEST_RUNNER = re.compile(
+    r"[({]* ?(\w+=\S* |(exec|env|time|uv run|timeout \S+) |(\S*python\S*|''|\$\S+|coverage run.*?) -m )*"
+    r"(\S*/)?(pytest|unittest|xmlrunner|ctest|gotestsum|bazel(isk)? test|cargo nextest)($|[ )])"
+)
+_OTHER_STATUS = "the status of 'run' may be that of another command"
 
 
-def with_ending(result: JobResult, spec: JobSpec, attempt_folder: Path) -> JobResult:
+def with_ending(result: JobResult, spec: JobSpec, attempt_folder: Path, entries: Iterable[KnownBad]) -> JobResult:
     """For a command that exited with an error."""
     if also := read_record(attempt_folder).also_failed:
         return replace(result, also_failed=Reason(also), unfinished=f"it also failed for the reason '{also}'")
-    return replace(result, unfinished=why_unfinished(spec, attempt_folder)) if result.reason is Reason.TESTS else result
+    if result.reason is not Reason.TESTS:
+        return result
+    sessions = read_recorded(attempt_folder).sessions if spec.pytest else []
+    is_quarantined = Settings(quarantined=covered_tests(entries, result.suite, result.name)).is_quarantined
+    if (failed := [test for session in sessions for test in session.failed]) and all(map(is_quarantined, failed)):
+        return replace(result, unfinished="something else made 'run' fail, as pytest does not exit so for those")
+    if any(lines_with(attempt_folder / "log", [b"FAIL Required test coverage"])):
+        return replace(result, unfinished="pytest-cov also found too little coverage")
+    return replace(result, unfinished=why_unfinished(spec, attempt_folder))
 
 
 def why_unfinished(spec: JobSpec, attempt_folder: Path) -> str:
@@ -30,19 +48,34 @@ def why_unfinished(spec: JobSpec, attempt_folder: Path) -> str:
     *earlier, final = _statements(spec.run)
     statuses, _, last = read_text(f"{attempt_folder}/{LAST_COMMAND}").strip().partition("\n")
     if not last:
-        return "" if final.startswith("exec") else "its own trap on EXIT hides whether 'run' reached its end"
+        hidden = "its own trap on EXIT hides whether 'run' reached its end"
+        return _why_no_runner(spec, spec.run) if final.startswith("exec") else hidden
     if _has_hidden_steps(spec.run):
         return "'run' has several steps in a subshell, and may have stopped between them"
     if last.startswith(("exit", "builtin exit")):
         if not final.startswith("exit") or any(re.match(r"(then|else|{)?exit", it) for it in earlier):
             return "'run' may have left at an 'exit' before its end"
-        return "" if _exits_as_its_tests(spec, final) else "the status of 'run' may be that of another command"
+        commands = _whose_status(spec, final)
+        return max((_why_no_runner(spec, command) for command in commands), default=_OTHER_STATUS)
     whole, own = (f";{';'.join(parts)};" for parts in ([*earlier, final], _statements(last)))
     if whole.find(own) != len(whole) - len(own):
         return f"'run' stopped before its end, at: {last[:200]}"
     if _IGNORES_FAILURES.search(spec.run):
         return f"'run' ignores some failures, so its status may be that of another command: {last[:200]}"
-    return "several commands of its last pipe failed" if sum(it != "0" for it in statuses.split()) > 1 else ""
+    is_first_alone = set(statuses.split()[1:]) <= {"0"}
+    return _why_no_runner(spec, spec.run) if is_first_alone else "a later command of its last pipe failed"
+
+
+def _why_no_runner(spec: JobSpec, text: str) -> str:
+    """Of the last pipe in the text. A script may have stopped at the failure, before its other steps."""
+    text = re.sub(r"""'[^']*'|"[^"]*"|\$\([^()]*\)""", "''", _without_comments(text))
+    pipes = [" ".join(words) for pipe in re.split(r";|&&|\n", re.sub(r"\|\s+", "| ", text)) if (words := pipe.split())]
+    if spec.test_runner or (pipes and _TEST_RUNNER.match(pipes[-1])):
+        return ""
+    return (
+        "its last command may be a script that stopped at the failure. If it runs pytest, give the job 'pytest: true';"
+        " if it does nothing after its tests, and runs them all, 'test_runner: true'"
+    )
 
 
 def _has_hidden_steps(text: str) -> bool:
@@ -52,18 +85,22 @@ def _has_hidden_steps(text: str) -> bool:
     return bool(re.search(r"\([^)]*[^\s()]\s*(;|&&|\n)\s*[^\s)]|[;\n]\s*(}|done|fi)[\s\d>&]*\|(?!\|)", text))
 
 
-def _exits_as_its_tests(spec: JobSpec, final: str) -> bool:
-    """Only `COMMAND || status=$?` sets it: once, or else each time after a pytest that the plug-in follows."""
+def _whose_status(spec: JobSpec, final: str) -> list[str]:
+    """Of `exit $status`, if only `COMMAND || status=$?` sets it: once, or each time after the plug-in's pytest."""
     if not (variable := re.fullmatch(r'exit"?\$\{?(\w+)(:?-0)?\}?"?', final)):
-        return False
+        return []
     text = spec.run.replace("\\\n", "")
     kept = re.findall(rf"([^;\n]*)\|\|\s*{variable[1]}=\$\?", text)
     set_at_all = re.findall(rf"(?<![\w-]){variable[1]}=(?!0\b)", text)
     is_tests = len(kept) == 1 or (bool(spec.pytest) and all("pytest" in command for command in kept))
-    return is_tests and len(kept) == len(set_at_all) == len(_IGNORES_FAILURES.findall(text))
+    return kept if is_tests and len(kept) == len(set_at_all) == len(_IGNORES_FAILURES.findall(text)) else []
 
 
 def _statements(text: str) -> list[str]:
-    """Without comments and blanks, which bash does not print as they were written."""
-    text = re.sub(r"(?m)(^|\s)#[^'\"\n]*$", "", text).replace("\\\n", "").replace("1>&", ">&")
-    return [part for part in re.split(r"[;|\n]|&&", re.sub(r"[ \t]", "", text)) if part] or [""]
+    """Without blanks, which bash does not print as they were written."""
+    text = re.sub(r"[ \t]", "", _without_comments(text).replace("1>&", ">&"))
+    return [part for part in re.split(r"[;|\n]|&&", text) if part] or [""]
+
+
+def _without_comments(text: str) -> str:
+    return re.sub(r"(?m)(^|\s)#[^'\"\n]*$", "", text).replace("\\\n", "")

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from rigrun.judge.causes import find_sign, first_exceptions
-from rigrun.judge.logs import plain, shown, tail
 from rigrun.judge.readers import Reading
 from rigrun.judge.signs import SIGNS, Rank
 from rigrun.node import hang_file
+from rigrun.node.evidence.logs import plain, shown, tail
 from rigrun.results import Problem, Reason
 
 _HARDWARE = [sign for sign in SIGNS if sign.rank is Rank.HARDWARE]

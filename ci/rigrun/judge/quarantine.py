@@ -67,8 +67,7 @@ def names_test(entry: KnownBad, title: str, name: str = "") -> bool:
 
 def covered_tests(entries: Iterable[KnownBad], suite: str, job: str) -> str:
     """A regular expression for the titles and names of those whose failure in this job is known."""
-    here = (it for it in in_force(entries) if not it.job or _job_matcher(it.job)(suite, job))
-    return "|".join(_test_pattern(it.test or "*").pattern for it in here)
+    return "|".join(_test_pattern(it.test).pattern for it in for_tests_of(in_force(entries), suite, job))
 
 
 def named_cases(

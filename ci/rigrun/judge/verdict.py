@@ -10,11 +10,12 @@ from msgspec.structs import replace
 from rigrun.execute.attempt import AttemptResult
 from rigrun.judge.devices import UNUSED, disturbance, excused_metrics, with_devices
 from rigrun.judge.explain import explain_exit, explain_stop
-from rigrun.judge.logs import tail
-from rigrun.judge.pytest_results import Recorded, cases_of, gaps_in, read_recorded
 from rigrun.judge.readers import Output, Reading, read_output
-from rigrun.judge.stops import early_stop
 from rigrun.load.suite import JobSpec
+from rigrun.node.evidence.logs import tail
+from rigrun.node.evidence.result_files import is_older, matching
+from rigrun.node.evidence.sessions import Recorded, gaps_in, read_recorded
+from rigrun.node.evidence.stops import early_stop
 from rigrun.node.reasons import Blame
 from rigrun.node.record import read_record
 from rigrun.node.status import CACHED, RUNNING, WAITING, Status
@@ -42,7 +43,6 @@ _MESSAGES = {
 }
 _NO_PYTEST = "no pytest ran tests with the plug-in: none was started, or $PYTEST_PLUGINS did not reach it"
 _LOG_LINES = 15
-_CLOCK_SKEW = 120  # seconds by which a file server's clock may lag a node's
 
 
 def judge(job: Job, ended: AttemptResult, run_folder: Path, result: JobResult, patience: float = math.inf) -> JobResult:
@@ -131,18 +131,14 @@ def _judge_tests(job: Job, output: Output, status: Status, reading: Reading) -> 
         stop = None if status.code else early_stop(output.log, has_failures=False)
         return [], 0, Problem(Reason.INCOMPLETE, f"its tests ended early: {stop}") if stop else None
     from rigrun.judge.junit import summarize, write_cases
+    from rigrun.judge.pytest_cases import cases_of
 
-    # A link out of $JOB_DIR may lead to a report that an earlier run left.
-    inside = files.parent.resolve() / files.name
-    matches = {
-        pattern: [file for file in files.glob(pattern) if file.is_file() and file.resolve().is_relative_to(inside)]
-        for pattern in spec.junit
-    }
+    matches = {pattern: matching(files, pattern) for pattern in spec.junit}
     found = sorted({file.resolve(): file for group in matches.values() for file in group}.values())
     # The journal and the reports hold these names, as UTF-8.
     if misnamed := [file for file in found if re.search("[\ud800-\udfff]", str(file))]:
         return [], 0, Problem(Reason.NO_RESULTS, f"the path of {misnamed[0].name!a} is not valid UTF-8")
-    stale = [file for file in found if file.stat().st_mtime < (status.started or 0) - _CLOCK_SKEW]
+    stale = [file for file in found if is_older(file, status)]
     recorded = read_recorded(output.log.parent) if spec.pytest else Recorded([], 0, [])
     copies = {files / session.collection.junit for session in recorded.sessions}  # they would count twice
     found = [file for file in found if file not in copies]

@@ -181,6 +181,7 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     cleanup: Command | None = None
     pytest: bool | Pytest = False
     junit: tuple[FilePattern, ...] = ()
+    test_runner: bool = False
     logs: tuple[FilePattern, ...] = ()
     reader: ReaderEntry | tuple[ReaderEntry, ...] | None = None
     reader_timeout: Duration | None = None

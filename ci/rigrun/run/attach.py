@@ -61,7 +61,7 @@ def attach(folder: Path) -> bool:
 
         def finish() -> None:
             if going_on:
-                say("Some jobs need another attempt, which is run from here. Stopping now cancels it.")
+                say("Some jobs are still to run, which is done from here. Stopping now cancels them.")
                 with open_progress(state.run, folder, planned.jobs, planned.history) as progress:
                     progress.resumed(state.results)
                     Driver(journal, *going_on, progress).run()

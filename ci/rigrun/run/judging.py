@@ -33,7 +33,7 @@ def examine(journal: Journal, ended: AttemptResult, patience: float = math.inf) 
     result = judge(job, ended, journal.folder, state.blank_result(job), patience)
     result = compared(job, ended.attempt, journal.folder, result, patience)
     if ended.status.code:
-        result = with_ending(result, job.spec, journal.folder / ended.attempt.folder)
+        result = with_ending(result, job.spec, journal.folder / ended.attempt.folder, state.run.quarantine)
     result = excuse_tests(result, state.run.quarantine, journal.folder)
     if job.is_baseline:  # it only makes an input, so the report does not count its tests
         result = replace(result, junit=(), tests=0, metrics={}, curves={})

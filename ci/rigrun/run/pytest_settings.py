@@ -7,8 +7,8 @@ from pathlib import Path
 
 from rigrun.history.entry import subject_of
 from rigrun.history.notes import read_times
-from rigrun.judge.pytest_results import read_recorded
-from rigrun.judge.quarantine import covered_tests
+from rigrun.judge.quarantine import covered_tests, in_force, naming_job
+from rigrun.node.evidence.sessions import read_recorded
 from rigrun.node.files import replace_text
 from rigrun.node.pytest_plugin.records import Settings
 from rigrun.plan.job import Job, digest
@@ -24,6 +24,8 @@ def pytest_settings(journal: Journal, job: Job, key: str) -> str:
         return ""
     request = journal.state.planned.request
     failure = request.failures.get(f"{job.suite}/{job.whole_name}")
+    entries = journal.state.run.quarantine
+    may_be_cleared = job.spec.retries or naming_job(in_force(entries), journal.state.blank_result(job))
     settings = Settings(
         test_timeout=job.spec.pytest_settings.test_timeout,
         arguments=job.pytest_arguments,
@@ -31,8 +33,8 @@ def pytest_settings(journal: Journal, job: Job, key: str) -> str:
         first=failure.tests if failure else (),
         repeat=_to_repeat(journal, job, key),
         is_partial=job.has_chosen_tests,
-        fail_fast=request.fail_fast and not job.spec.retries,  # a retry may yet clear the failure
-        quarantined=covered_tests(journal.state.run.quarantine, job.suite, job.name),
+        fail_fast=request.fail_fast and not may_be_cleared,
+        quarantined=covered_tests(entries, job.suite, job.name),
     )
     if job.shard:
         seconds, usual = json.loads(_times_file(journal, job).read_bytes())

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from rigrun.history import notes
 from rigrun.history.entry import subject_of
 from rigrun.history.gate import ran_to_its_end
-from rigrun.judge.pytest_results import Session, read_recorded
 from rigrun.judge.quarantine import for_tests_of, in_force, names_test, naming_job
+from rigrun.node.evidence.sessions import Session, read_recorded
 from rigrun.node.pytest_plugin.records import BAD, junit_names
 from rigrun.plan.job import Job
 from rigrun.plan.select import Failure, name_matcher

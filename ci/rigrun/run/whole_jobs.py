@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from rigrun.history.gate import apply_gates, ran_to_its_end
 from rigrun.judge.devices import UNUSED
-from rigrun.judge.pytest_results import Recorded, Session, gap_between, read_recorded
+from rigrun.node.evidence.sessions import Recorded, Session, gap_between, read_recorded
 from rigrun.node.pytest_plugin.records import BAD
 from rigrun.node.record import read_record
 from rigrun.node.wording import some

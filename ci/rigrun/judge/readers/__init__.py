@@ -12,11 +12,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from rigrun.errors import UserError
-from rigrun.judge.logs import shown
 from rigrun.judge.readers._apart import import_limit, read_apart
 from rigrun.judge.readers._find import code_digest, find_reader
 from rigrun.judge.readers._reading import Output, Reading
 from rigrun.load.suite import JobSpec, Suite
+from rigrun.node.evidence.logs import shown
 from rigrun.results import Problem, Reason
 
 __all__ = ["Output", "Reading", "find_reader", "has_own_reader", "read_output", "with_checked_readers"]

@@ -13,11 +13,11 @@ from typing import Any, get_origin
 import msgspec
 
 from rigrun.errors import UserError, suggest
-from rigrun.judge.logs import shown
 from rigrun.judge.readers._reading import NoResultsError, Output, Reader, Reading
 from rigrun.judge.readers._validate import validated
 from rigrun.load.catalog import bundled_readers
 from rigrun.load.code import call, import_file
+from rigrun.node.evidence.logs import shown
 from rigrun.results import Problem, Reason
 
 _BUILT_IN = {file.stem for file in Path(__file__).parent.glob("[!_]*.py")}

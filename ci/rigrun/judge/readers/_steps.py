@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from rigrun.judge.logs import plain, without_escapes
+from rigrun.node.evidence.logs import plain, without_escapes
 
 RATES = ("tokens_per_s", "tflops", "step_s")
 _SURELY_FINITE = re.compile(r"[-+]?[0,.]{1,99}(?:[eE][-+]?00?)?")  # as a shape

@@ -10,11 +10,11 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from rigrun.judge.causes import Evidence, marks_of
-from rigrun.judge.logs import plain, shaped_lines, shown
 from rigrun.judge.readers import Reading
 from rigrun.judge.readers._series import Sample, Thinned, median
 from rigrun.judge.readers._steps import RATES, Format, Layout, layout_of, number
 from rigrun.judge.signs import SIGNS
+from rigrun.node.evidence.logs import plain, shaped_lines, shown
 from rigrun.results import Curve, Problem, Reason
 
 WARM_UP = 2  # steps that hold the start-up cost, or look far too fast because of it

@@ -6,8 +6,8 @@ from typing import Any
 import msgspec
 
 from rigrun.errors import UserError
-from rigrun.judge.logs import shown
 from rigrun.judge.readers._reading import Reading
+from rigrun.node.evidence.logs import shown
 from rigrun.results import Curve, Problem, Reason
 
 

@@ -5,8 +5,8 @@ import math
 
 from msgspec import Struct
 
-from rigrun.judge.logs import shown
 from rigrun.judge.readers import Output, Reading
+from rigrun.node.evidence.logs import shown
 from rigrun.results import Problem, Reason
 
 FILE = "metrics.json"

@@ -11,8 +11,8 @@ from functools import partial
 from msgspec import Struct
 
 from rigrun.judge.junit.write import Case, xml_text
-from rigrun.judge.logs import REACH, shown
 from rigrun.judge.readers import Output, Reading
+from rigrun.node.evidence.logs import REACH, shown
 from rigrun.results import Problem, Reason, Status
 
 MOST_TESTS = 2_000_000

@@ -1,6 +1,7 @@
 """Stands in for the runner: it gives the watcher the same orders, and leaves when the last job has ended.
 
-It goes by exit statuses. A job that exits 0 may yet fail when it is judged, and what followed it then does not count.
+It judges nothing, so it is unsure of some verdicts. Tests go on from those by the exit status, and do not count if that
+proves wrong. A job with effects is held for `invoke attach`, with all that follows it.
 """
 
 from __future__ import annotations
@@ -13,11 +14,13 @@ import sys
 import threading
 import time
 from collections import Counter, defaultdict
+from pathlib import Path
 from typing import Any
 
 from rigrun.node import collect, connection, heartbeat, processes, queueing, runs, stop_files, watcher
 from rigrun.node.attempt import Outcome
 from rigrun.node.detached import log
+from rigrun.node.detached.doubts import is_complete, passed_tests
 from rigrun.node.detached.plan import NUMBER, TAG, VARIANT, Left, Plan, Task, blank, fill
 from rigrun.node.errors import NodeError
 from rigrun.node.events import Crash, Ended, Progress
@@ -58,6 +61,10 @@ class Driver:
         self._open: dict[str, tuple[Task, Watch]] = {}
         self._tried: dict[str, list[tuple[Ended, Record]]] = {task.id: [] for task in plan.tasks}
         self._retried: Counter[tuple[str, bool]] = Counter()
+        self._needed = {need for task in plan.tasks for need in task.demand.needs}
+        self._passes: dict[str, tuple[Path, int]] = {}  # the folder, and the number of tests
+        self._unsure: set[str] = set()
+        self._held: set[str] = set()
         self._tag = plan.first_tag
         self._events: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._is_terminated = self._has_failed_fast = False
@@ -105,14 +112,18 @@ class Driver:
                 self._schedule.give_up_devices(self._open[event.tag][0])
 
     def _start(self, task: Task) -> None:
+        needs = set(task.demand.needs)
+        if needs & self._held or (needs & self._unsure and task.has_effects):
+            self._held.update(it.id for it in (task, *self._schedule.finish(task, passed=False)))
+            return
         number, tag = task.number + len(self._tried[task.id]), str(self._tag)
         variant = variant_of({need: self._left[need].record for need in task.given})
         values = {NUMBER: str(number), TAG: tag, VARIANT: variant}
         for need in task.demand.needs:
             left = self._left[need]
             values.update({blank("files", need): left.files, blank("work", need): left.record.work})
-        for name, needs in task.counted.items():
-            values[name] = str(sum(self._left[need].went_wrong for need in needs))
+        for name, counted in task.counted.items():
+            values[name] = str(sum(self._left[need].went_wrong for need in counted))
         direct, batch = (template and fill(template, values) for template in (task.direct, task.batch))
         watch = direct if direct and direct.job and (not batch or queueing.is_done(direct.job)) else batch
         assert watch
@@ -140,8 +151,26 @@ class Driver:
         if again:
             self._schedule.retry(task)
         else:
-            self._schedule.finish(task, passed=has_passed)
-            self._has_failed_fast = task.ends_run and not has_passed
+            self._finish(task, Path(watch.folder), has_passed=has_passed)
+
+    def _finish(self, task: Task, folder: Path, *, has_passed: bool) -> None:
+        blocked = self._schedule.finish(task, passed=has_passed)
+        is_sure = task.id in self._needed and (
+            self._surely_passed(task, folder) if has_passed else not task.may_be_excused
+        )
+        if not is_sure or self._unsure.intersection(task.demand.needs):
+            self._unsure.add(task.id)
+            self._held.update(it.id for it in blocked)
+        self._has_failed_fast = task.ends_run and not has_passed
+
+    def _surely_passed(self, task: Task, folder: Path) -> bool:
+        """The last shard to end bears the doubts about all together."""
+        if not task.expected or (count := passed_tests(task.expected, folder)) is None:
+            return False
+        self._passes[task.id], shards = (folder, count), task.expected.shards
+        if not all(shard in self._passes for shard in shards):
+            return all(shard in self._tried for shard in shards)  # or some ran before the handover
+        return is_complete(task.expected, dict(map(self._passes.__getitem__, shards)))
 
     def _takes_retry(self, task: Task, reason: Reason, was_placed: bool) -> bool:
         """Failures and errors are counted apart."""

@@ -15,6 +15,15 @@ from rigrun.node.tracking import Watch
 _MARK = "\0"  # no command, variable or path can hold it
 
 
+class Expected(NamedTuple):
+    """Of a job's results."""
+
+    junit: Sequence[str]
+    has_plugin: bool
+    shards: Sequence[str]  # all of the job's, or else the job itself
+    least_tests: float  # of those together
+
+
 class Task(NamedTuple):
     id: str
     demand: Demand
@@ -25,6 +34,9 @@ class Task(NamedTuple):
     batch: Watch | None  # with both, it is queued unless its work is found done
     retries: Mapping[str, Sequence[int]]  # by reason: before it had devices or a node, and after
     ends_run: bool  # if it does not pass
+    expected: Expected | None  # None if only the judge can read its results
+    may_be_excused: bool  # if it fails
+    has_effects: bool  # it is run for what it does, and not for its results, so it cannot be tried on a guess
 
 
 class Left(NamedTuple):

@@ -1,11 +1,13 @@
 """Reading a log of any size and any bytes in bounded memory."""
 
+from __future__ import annotations
+
 import io
 import re
-from collections.abc import Collection, Iterator
 from functools import partial
 from itertools import compress
 from pathlib import Path
+from typing import Collection, Iterator
 
 BLOCK = 1 << 20
 REACH = 4096  # bytes of a line that are read on each side of a mark
@@ -34,7 +36,7 @@ def shaped_lines(log: Path, marks: Collection[bytes]) -> Iterator[tuple[bytes, b
         if max(map(len, distinct), default=0) > REACH:
             yield from ((line, line.translate(_ZEROS)) for line in _marked(block, marks))
         elif wanted := {shape + b"\n" for shape in _marked(b"".join(distinct), marks)}:
-            yield from compress(zip(io.BytesIO(block), shapes, strict=True), map(wanted.__contains__, shapes))
+            yield from compress(zip(io.BytesIO(block), shapes), map(wanted.__contains__, shapes))
 
 
 def without_escapes(line: bytes) -> tuple[str, list[int]]:
@@ -69,7 +71,7 @@ def shown(line: str) -> str:
 
 
 def plain(line: bytes) -> str:
-    return _ESCAPE.sub("", line.decode(errors="replace")).removesuffix("\n")
+    return _ESCAPE.sub("", line.decode(errors="replace")).rstrip("\n")
 
 
 def _marked(block: bytes, marks: Collection[bytes]) -> list[bytes]:

@@ -1,32 +1,17 @@
 """What the pytest plug-in recorded of an attempt, and whether each test that was collected ran exactly once."""
 
+from __future__ import annotations
+
 import functools
 from collections import Counter
-from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Iterator, NamedTuple, Sequence
 
-from msgspec import Struct
-
-from rigrun.node.pytest_plugin.records import (
-    BAD,
-    SESSIONS,
-    Collection,
-    Result,
-    junit_names,
-    read_collection,
-    read_results,
-)
+from rigrun.node.pytest_plugin.records import BAD, SESSIONS, Collection, Result, read_collection, read_results
 from rigrun.node.wording import some
-from rigrun.results import Status
-
-if TYPE_CHECKING:
-    from rigrun.judge.junit import Case
-
-_STATUS: dict[str, Status] = {"passed": "passed", "flaky": "passed", "skipped": "skipped", "failed": "failed"}
 
 
-class Session(Struct, frozen=True):
+class Session(NamedTuple):
     """One pytest that the job started."""
 
     key: tuple[str, int]  # the digest of its tests, and how many sessions before it had the same
@@ -44,7 +29,7 @@ class Session(Struct, frozen=True):
         return self.collection.has_last_word or any(result.in_teardown for result in self.results.values())
 
 
-class Recorded(Struct, frozen=True):
+class Recorded(NamedTuple):
     sessions: list[Session]
     uncollected: int  # sessions that ended before they knew their tests
     attempts: list[Path]  # the folders that the results come from
@@ -74,23 +59,13 @@ def read_recorded(attempt: Path) -> Recorded:
 
 def _after_retry(before: dict[str, Result], now: dict[str, Result]) -> dict[str, Result]:
     """Only a pass clears a failure, and the test is then flaky."""
-    results = before | now
+    results = {**before, **now}
     for test in (test for test in now if test in before and before[test].status in BAD):
         if now[test].status == "passed":
             results[test] = before[test]._replace(status="flaky", seconds=now[test].seconds)
         elif now[test].status == "skipped":
             results[test] = before[test]
     return results
-
-
-def cases_of(recorded: Recorded) -> "Iterator[Case]":
-    from rigrun.judge.junit import Case
-
-    for session in recorded.sessions:
-        modules = {name: Result(*result) for name, result in session.collection.modules.items()}
-        for test, (status, seconds, message, output, _) in (modules | session.results).items():
-            name, classname = junit_names(test)
-            yield Case(name, classname, _STATUS.get(status, "errored"), message, output, seconds, "", status == "flaky")
 
 
 def gaps_in(recorded: Recorded) -> Iterator[str]:

@@ -1,9 +1,11 @@
 """What test runners print when they stop before their last test. Their JUnit then lists only the tests that ran."""
 
+from __future__ import annotations
+
 import re
 from pathlib import Path
 
-from rigrun.judge.logs import lines_with, shown
+from rigrun.node.evidence.logs import lines_with, shown
 
 _MARKS = (b"! stopping after ", b"Interrupt", b"outcomes.Exit", b"session-timeout", b" not run due to ", b" Test ")
 _AFTER_FAILURES = re.compile(

@@ -28,7 +28,7 @@ class Earlier(NamedTuple):
     """What a process takes over from the guard."""
 
     results: Mapping[str, Result] = {}
-    failures: int = 0
+    failures: int = 0  # outside the quarantine
     captures: Mapping[str, IO[bytes]] = {}  # files for what tests print, by stream. Empty if there is no guard
 
 
@@ -85,14 +85,14 @@ class _Guard:
             process.fail(self._why_dead(process, code if process is own else None), printed)
             if was_cut_short:
                 code = None
-        done, failed = self._count()
+        done = self._count()
         if code is not None or not self._collection:
             _exit(code or 0)
         self._end_leftovers()
         is_over = done >= len(self._collection.wanted) and not self._collection.junit  # which a process must write
         results = dict(records.read_results(self._session))
-        must_stop = any(self._settings.stops_at(test) for test, result in results.items() if result.status in BAD)
-        if is_over or must_stop or 0 < self._collection.maxfail <= failed:
+        failed = sum(it.status in BAD and not self._settings.is_quarantined(test) for test, it in results.items())
+        if is_over or (failed and self._settings.fail_fast) or 0 < self._collection.maxfail <= failed:
             _exit(min(failed, 1))
         say("the other tests go on in a fresh process")
         return Earlier(results, failed)
@@ -132,12 +132,12 @@ class _Guard:
         for path in records.result_files(self._session):
             self._processes.setdefault(path, Tracked(path)).read()
 
-    def _count(self) -> tuple[int, int]:
+    def _count(self) -> int:
         done, failed = (sum(getattr(it, name) for it in self._processes.values()) for name in ("done", "failed"))
         if self._collection and (text := f"{done} {failed} {len(self._collection.wanted)}") != self._shown:
             self._shown = text
             records.replace_text(f"{self._session}/../../{COUNT}", text)
-        return done, failed
+        return done
 
     def _end_hang(self, process: Tracked) -> None:
         """It is stopped for the last look, or the test after it could take the blame."""

@@ -11,6 +11,7 @@ from typing import Any, Generator
 import pytest
 
 from . import guard
+from .quarantine import Quarantine
 from .recorder import Recorder
 from .records import MODULE, SESSIONS, VARIABLE, Settings
 from .selector import Selector
@@ -43,6 +44,8 @@ def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str], 
     paths = [_paths_in(words, parser) for words in (args, settings.arguments)] if settings.arguments else [[], []]
     early_config.pluginmanager.register(Selector(session, settings, recorder, *paths))
     early_config.pluginmanager.register(recorder)
+    if settings.quarantined:
+        early_config.pluginmanager.register(Quarantine(settings))
     args += settings.arguments
 
 

@@ -72,7 +72,7 @@ class Recorder:
         in_teardown = not self._is_poisoned and any(it.failed and it.when == "teardown" for it in self._reports)
         result = (stop or _result_of(self._reports))._replace(seconds=seconds, in_teardown=in_teardown)
         _write(self._file, f"{_encode(result)}\n".encode())
-        if result.status in BAD and self._settings.stops_at(item.nodeid):
+        if result.status in BAD and self._settings.fail_fast and not self._settings.is_quarantined(item.nodeid):
             item.session.shouldfail = "--fail-fast"
         elif not stop and (self._is_poisoned or (result.status in BAD and poison.is_shown_in(result.output))):
             self._leave(item.session)

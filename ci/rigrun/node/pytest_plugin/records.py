@@ -36,10 +36,9 @@ class Settings(NamedTuple):
     fail_fast: bool = False
     quarantined: str = ""  # a regular expression, for a test's name with or without its class name
 
-    def stops_at(self, failed: str) -> bool:
-        name, classname = junit_names(failed)
-        is_known = self.quarantined and any(re.match(self.quarantined, it) for it in (name, f"{classname}.{name}"))
-        return self.fail_fast and not is_known
+    def is_quarantined(self, test: str) -> bool:
+        name, classname = junit_names(test)
+        return bool(self.quarantined) and any(re.match(self.quarantined, it) for it in (name, f"{classname}.{name}"))
 
 
 class Result(NamedTuple):

@@ -19,6 +19,7 @@ FILES = (
     "plugin",
     "poison",
     "processes",
+    "quarantine",
     "recorder",
     "records",
     "selector",

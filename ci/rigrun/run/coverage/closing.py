@@ -16,8 +16,8 @@ from rigrun.coverage.repository import Base
 from rigrun.errors import UserError
 from rigrun.execute.hooks import call_hook
 from rigrun.hosts.host import Host
-from rigrun.judge.logs import tail
 from rigrun.load.suite import Coverage
+from rigrun.node.evidence.logs import tail
 from rigrun.plan.job import Job
 from rigrun.results import JobResult, Reason, SourceRecord
 from rigrun.run.state import State

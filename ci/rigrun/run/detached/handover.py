@@ -14,7 +14,8 @@ from rigrun.hosts.channel import retry_if_dropped
 from rigrun.hosts.host import Host
 from rigrun.load.cluster import ends_with_allocation
 from rigrun.node.detached.log import start_driver
-from rigrun.node.detached.plan import Plan
+from rigrun.node.detached.plan import Plan, Task
+from rigrun.node.wording import some
 from rigrun.plan.job import Job
 from rigrun.run.detached.record import Handover, log_of, write_handover
 from rigrun.run.detached.tasks import Tasks
@@ -45,6 +46,19 @@ def check_detachable(jobs: Sequence[Job], hosts: Iterable[Host], earlier: State 
         raise UserError("some of its jobs may still be running. Resume it without --detach, or cancel it first.")
 
 
+def _held_back(tasks: Sequence[Task]) -> list[str]:
+    """Whatever the jobs before them do."""
+    unsure: set[str] = set()
+    held: dict[str, None] = {}
+    for task in tasks:
+        needs = set(task.demand.needs)
+        if needs & held.keys() or (needs & unsure and task.has_effects):
+            held[task.id] = None
+        elif needs & unsure or not task.expected:
+            unsure.add(task.id)
+    return list(held)
+
+
 def hand_over(journal: Journal, staging: Staging, sites: Mapping[str, Site], progress: Progress) -> None:
     state = journal.state
     for arrival in staging.arrivals.values():
@@ -53,6 +67,9 @@ def hand_over(journal: Journal, staging: Staging, sites: Mapping[str, Site], pro
     with contextlib.closing(Placement(state, sites, progress.show)) as placement:
         drafts = Tasks(journal, staging, sites, Retention(state.planned.jobs), placement)
         drafted = [drafts.task(job) for job in state.planned.jobs if job.id not in state.results]
+    if held := _held_back([task for task, _ in drafted]):
+        names = some([state.jobs[job].name for job in held], 5)
+        progress.show(f"Only `invoke attach` can judge what these follow, so they wait for it: {names}")
     kept = Handover(
         attempts={task.id: attempt for task, attempt in drafted},
         inputs=staging.inputs,

@@ -92,7 +92,7 @@ class _Replay:
             settle(journal, self._progress, self._state.jobs[attempt.job], result, is_owed_retry=again)
 
     def _counts(self, attempt: Attempt) -> bool:
-        """The driver went by exit statuses. An attempt counts only if all its needs were judged to have ended so."""
+        """The driver may have guessed. An attempt counts only if all its needs were judged to have ended so."""
         job, results, assumed = self._state.jobs[attempt.job], self._state.results, self._follower.has_passed
         if job.after:
             settle_unrunnable(self._journal, self._progress)
@@ -111,7 +111,7 @@ class _Replay:
             self._journal.record(Launched(attempt=attempt))
 
     def _disown(self, attempt: Attempt) -> None:
-        """If its job is blocked for good, the report must say that it ran, as it may have had effects."""
+        """If its job is blocked for good, the report still says that it ran."""
         state, job = self._state, self._state.jobs[attempt.job]
         if not (need := failed_need(state, job)):
             self._discard(attempt)

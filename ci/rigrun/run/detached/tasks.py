@@ -5,10 +5,11 @@ from msgspec.structs import replace
 from rigrun.execute.attempt import Attempt, attempt_folder
 from rigrun.execute.describe import describe
 from rigrun.execute.launch import Need
-from rigrun.judge.quarantine import in_force, naming_job
-from rigrun.node.detached.plan import NUMBER, TAG, VARIANT, Left, Task, blank
+from rigrun.judge.quarantine import covered_tests, in_force, naming_job
+from rigrun.node.detached.plan import NUMBER, TAG, VARIANT, Expected, Left, Task, blank
 from rigrun.node.record import Record
 from rigrun.plan.job import Job
+from rigrun.plan.shards import shard_names
 from rigrun.results import Reason
 from rigrun.run.gathering import counted_needs
 from rigrun.run.launches import Launches
@@ -18,7 +19,9 @@ from rigrun.run.settling import allowance
 class Tasks(Launches):
     def task(self, job: Job) -> tuple[Task, Attempt]:
         """With what all its attempts share."""
-        ways = {}
+        state, ways = self._journal.state, {}
+        is_listed = naming_job(in_force(state.run.quarantine), state.blank_result(job))
+        may_be_excused = job.spec.has_results and bool(covered_tests(state.run.quarantine, job.suite, job.name))
         for is_batch in (way for way in (False, True) if self.is_batch(job) in (None, way)):
             launch = self.next(job, is_batch=is_batch)
             watch = launch.site.run.watch_for(job, launch.attempt, self._journal.folder)
@@ -27,12 +30,15 @@ class Tasks(Launches):
             id=job.id,
             demand=job.demand,
             given=[need.id for need in self._retention.given[job.id]],
-            counted={self._failures(it): it for it in counted_needs(job, self._journal.state.jobs).values()},
+            counted={self._failures(it): it for it in counted_needs(job, state.jobs).values()},
             number=launch.attempt.number,
             direct=ways.get(False),
             batch=ways.get(True),
             retries=self._retries(job),
-            ends_run=self._ends_run(job),
+            ends_run=state.planned.request.fail_fast and not (is_listed or may_be_excused),
+            expected=self._expected(job),
+            may_be_excused=may_be_excused,
+            has_effects=not (job.spec.has_results or job.spec.cache or job.builds),
         )
         return task, launch.attempt
 
@@ -42,13 +48,13 @@ class Tasks(Launches):
         record = self._journal.record_of(job) if job.id in state.latest else Record()
         return Left(super()._files(job), record, state.results[job.id].went_wrong)
 
-    def _ends_run(self, job: Job) -> bool:
-        """Only the judge can tell whether the quarantine covers a failure."""
-        state = self._journal.state
-        entries = in_force(state.run.quarantine)
-        has_tests = job.spec.junit or job.spec.reader or job.spec.pytest
-        may_be_excused = naming_job(entries, state.blank_result(job)) or (has_tests and any(it.test for it in entries))
-        return state.planned.request.fail_fast and not may_be_excused
+    def _expected(self, job: Job) -> Expected | None:
+        if job.spec.reader or job.has_chosen_tests:
+            return None
+        count = self._journal.state.planned.history.test_counts.get(job.id)
+        held_to = count.level - count.margin if count and count.level else 0
+        shards = shard_names(f"{job.suite}/{job.whole_name}", job.shard.count if job.shard else 1)
+        return Expected(job.spec.junit, bool(job.spec.pytest), shards, max(held_to, int(job.spec.has_results)))
 
     def _retries(self, job: Job) -> dict[str, list[int]]:
         state, node = self._journal.state, "any" if self._sites[job.cluster].host.cluster.batch else ""
