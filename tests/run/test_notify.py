@@ -20,6 +20,8 @@ def test_every_outcome_is_told_with_what_changed(rig):
         assert ("'notify' failed" in run.output, run.status == 0) == (False, report["ok"])
         return (rig.scratch / "changed").read_text(), report
 
+    assert rig.run("--only", "typo").status
+    assert not (rig.scratch / "changed").exists()
     rig.clusters(far={"host": "127.0.0.1", "root": "/r", "ssh_config": str(rig.write("ssh", "ProxyCommand false"))})
     changed, report = told("--cluster", "far")
     assert (changed, "cluster 'far'" in report["jobs"][0]["message"]) == ("red s", True)

@@ -12,6 +12,10 @@ from rigrun.plan.job import Job
 from rigrun.plan.shards import without_shard
 
 
+class ChoiceError(UserError):
+    """A mistake in the command line, which says nothing about the suite."""
+
+
 class Failure(Struct, frozen=True, omit_defaults=True):
     """What failed of a job when it last ran."""
 
@@ -30,14 +34,14 @@ def select_tests(jobs: list[Job], words: tuple[str, ...], suites: Collection[str
     """The words go to the pytest jobs of these suites. Unless jobs were named, no others of them are wanted."""
     jobs = [replace(job, pytest_arguments=words) if job.spec.pytest and job.suite in suites else job for job in jobs]
     if not any(job.pytest_arguments for job in jobs):
-        raise UserError(f"'{words[0]}' would go to pytest, but none of the chosen jobs has 'pytest'.")
+        raise ChoiceError(f"'{words[0]}' would go to pytest, but none of the chosen jobs has 'pytest'.")
     return _with_needs(jobs, {job.id for job in jobs if is_named or job.pytest_arguments or job.suite not in suites})
 
 
 def select_failed(jobs: list[Job], failures: Mapping[str, Failure]) -> list[Job]:
     failed = {job.id: failures[job.id] for job in jobs if job.id in failures and not job.skip}
     if not failed:
-        raise UserError("--last-failed has nothing to run: none of these jobs failed last time.")
+        raise ChoiceError("--last-failed has nothing to run: none of these jobs failed last time.")
     tests = {job.id: failed[job.id].tests for job in jobs if job.id in failed and job.spec.pytest}
     return [
         replace(job, only_tests=tests[job.id]) if job.id in tests and not failed[job.id].is_whole else job
@@ -60,7 +64,7 @@ def matching(jobs: list[Job], pattern: str, option: str) -> list[Job]:
     fits = name_matcher(pattern)
     if found := [job for job in jobs if fits(job.suite, job.name)]:
         return found
-    raise UserError(f"{option} '{pattern}' matches no job. {suggest(pattern, (job.name for job in jobs))}")
+    raise ChoiceError(f"{option} '{pattern}' matches no job. {suggest(pattern, (job.name for job in jobs))}")
 
 
 def _with_needs(jobs: list[Job], wanted: set[str]) -> list[Job]:

@@ -26,6 +26,7 @@ from rigrun.node.files import read_text
 from rigrun.node.masking import SHORTEST_SECRET, mask_text
 from rigrun.node.shell import bash
 from rigrun.plan.job import digest
+from rigrun.plan.select import ChoiceError
 from rigrun.report import Report, write_run_report
 from rigrun.results import JobResult, Reason, Run
 from rigrun.run.events import Notice
@@ -110,7 +111,8 @@ def notifying_refusal(request: Request, run: Run) -> Iterator[None]:
     try:
         yield
     except UserError as error:
-        if not request.dry_run and (notices := notices_of([*_readable_suites(request)], request)):
+        is_slip = isinstance(error, ChoiceError) and not os.environ.get("CI")  # whoever typed it has seen the message
+        if not (request.dry_run or is_slip) and (notices := notices_of([*_readable_suites(request)], request)):
             why = f"the run could not start: {error}"
             blank = JobResult(suite="", name="start", status="errored", reason=Reason.BLOCKED, message=why, run=run.id)
             with tempfile.TemporaryDirectory() as folder:

@@ -23,7 +23,7 @@ from rigrun.plan.baseline import baseline_override, with_baselines
 from rigrun.plan.expand import expand
 from rigrun.plan.job import Job
 from rigrun.plan.place import NOWHERE, Routing
-from rigrun.plan.select import select, select_failed, select_tests
+from rigrun.plan.select import ChoiceError, select, select_failed, select_tests
 from rigrun.plan.shards import with_shards
 from rigrun.results import SourceRecord
 from rigrun.run.options import OPTIONS
@@ -92,7 +92,7 @@ def _choose_tests(jobs: list[Job], suites: list[Suite], request: Request) -> lis
     if request.arguments and (takers := [suite.name for suite in suites if _gives_words_to_pytest(suite)]):
         for word in request.arguments:  # pytest would refuse it only once a job runs
             for meant in set(get_close_matches(word, [f"--{it}" for it in OPTIONS], 1, _MISSPELT)) - {word}:
-                raise UserError(f"unknown option '{word}'. Did you mean '{meant}'?")
+                raise ChoiceError(f"unknown option '{word}'. Did you mean '{meant}'?")
         jobs = select_tests(jobs, request.arguments, takers, is_named=bool(request.only or request.last_failed))
     return select_failed(jobs, request.failures) if request.last_failed else jobs
 
@@ -145,8 +145,8 @@ def _add_coded_jobs(suites: list[Suite], request: Request, sources: Sources) -> 
     if request.arguments and not any([*makers, *map(_gives_words_to_pytest, suites)]):
         word = request.arguments[0]
         if word.removeprefix("--") in OPTIONS:
-            raise UserError(f"'{word}' cannot follow '--' here, where words go to a suite's code or to pytest.")
-        raise UserError(f"unknown option '{word}'. {suggest(word, (f'--{option}' for option in OPTIONS))}")
+            raise ChoiceError(f"'{word}' cannot follow '--' here, where words go to a suite's code or to pytest.")
+        raise ChoiceError(f"unknown option '{word}'. {suggest(word, (f'--{option}' for option in OPTIONS))}")
 
     def add(suite: Suite, make_jobs: Callable[..., object]) -> Suite:
         context = Context(suite.rehearsal, lambda name: sources.tree(suite, name).path)
