@@ -70,8 +70,29 @@ int main() { show(__FILE__); show(OTHER); }
     assert misses >= 2
 
 
-def test_what_the_assembler_includes_is_never_stale(rig, project):
-    rig.write("app/main.c", 'asm(".include \\"value.inc\\""); extern int value; int main(void) { return value; }\n')
+def test_a_source_that_knows_its_tree_sees_the_same_path_in_file(rig, project):
+    rig.write("app/a.cc", "#include <string_view>\nstatic_assert(std::string_view(__FILE__).find(TOP) == 0);\n")
+    rig.write("app/b.c", "int main(void) { return __builtin_strncmp(__FILE__, TOP, sizeof TOP - 1) != 0; }\n")
+    build = """echo "#define TOP \\"$PWD\\"" >top.h
+    c++ -std=c++17 -DTOP="\\"$PWD\\"" -c "$PWD/a.cc"
+    cc -O2 -include top.h -c "$PWD/b.c"; cc b.o; ./a.out"""
+    rig.suite({"build": {"source": "app", "ccache": True, "run": build}}, sources=project)
+    assert counts(rig.run()) == {"build": (0, 2)}
+
+
+def test_wide_paths_are_right_and_side_files_are_always_written(rig, project):
+    rig.write("app/a.c", '#include <stdio.h>\nint main(void) { printf("%ls\\n", L"" __FILE__); }\n')
+    build = """cc -c "$PWD/a.c"; cc a.o; [[ $(./a.out) == "$PWD/a.c" ]]
+    cc -c main.c -Isecond -aux-info declared; cc -c main.c -Isecond -Wa,--MD,read; ls declared read
+    ulimit -n 128; [[ -z $(cc -c main.c -Isecond 2>&1) ]]"""
+    job = {"source": "app", "ccache": True, "run": build}
+    rig.suite({"first": job, "second": job | {"needs": ["first"]}}, sources=project)
+    assert counts(rig.run())["second"] == (0, 1)
+
+
+@pytest.mark.parametrize("directive", [".include", '.INC"\n"LUDE'])
+def test_what_the_assembler_includes_is_never_stale(rig, project, directive):
+    rig.write("app/main.c", f'asm("{directive} \\"value.inc\\""); extern int value; int main() {{ return value; }}\n')
     rig.suite({"build": {"source": "app", "ccache": True, "run": "cc -c main.c; cc main.o; ./a.out"}}, sources=project)
     for value in (0, 1):
         rig.write("app/value.inc", f".data\nvalue: .long {value}\n.text\n")

@@ -48,7 +48,7 @@ def prepare(attempt: Attempt) -> None:
         "is_read_only": str(int(ccache.is_read_only)),
     }
     write_text(f"{own}/live/settings", "".join(f"{name}={shlex.quote(value)}\n" for name, value in settings.items()))
-    for name in ("enable.sh", "compile.sh", "preprocess.sh"):
+    for name in ("enable.sh", "compile.sh", "preprocess.sh", "unless_unfit.sh"):
         write_text(f"{own}/{name}", read_script(f"steps/ccache/{name}"))
 
 

@@ -39,7 +39,10 @@ for word in "${words[@]}"; do
     # What these make depends on the machine, or holds its paths where they cannot be replaced.
     *[=\ ]native* | native | -flto* | -dlto | *lto_* | -gz* | *-compress* | -G | --device-debug | -lineinfo) exec "$@" ;;
     --generate-line-info | -fprofile-[dgiu]* | -fprofile-prefix* | -fmodule* | -save-temps* | -keep | --keep | -o?*) exec "$@" ;;
-    @* | -include-pch | -Winvalid-pch | -fprofile-abs-path | -fstack-usage | -fcallgraph-info*) exec "$@" ;;
+    @* | -include-pch | -Winvalid-pch | -fprofile-abs-path) exec "$@" ;;
+    # These write files that a hit would not.
+    -fstack-usage | -fcallgraph-info* | -fopt-info* | -f*optimization-record* | -fdump-* | -ftime-trace* | -aux-info*) exec "$@" ;;
+    -Wa,-a* | -Wa,*,-a* | -Wa,*-MD* | -Xassembler | -MJ* | -fplugin* | -fdiagnostics-*file* | -fproc-stat-report*) exec "$@" ;;
     -f*-prefix-map=*) mapped=${word#*=} && [[ $work != "${mapped%%=*}"?* ]] || exec "$@" ;;
     -c | -dc) compiles=1 ;;
     --offload-arch* | --amdgpu-target*) has_target=1 ;;
@@ -66,7 +69,7 @@ source=${sources[0]##*/}
 object=${object:-${source%.*}.o}
 [[ $object == *.@(o|obj|lo) ]] || exec "$@"
 
-exec 199<"$work"
+{ exec 199<"$work"; } 2>/dev/null
 [[ $alias -ef $work ]] || exec "$@"
 cd -P . || exec "$@"
 here=$PWD
@@ -91,7 +94,8 @@ log=$own/live/$$-$RANDOM
 settings=(CCACHE_DIR="$store" CCACHE_TEMPDIR="$own/live" CCACHE_STATSLOG="$log.stats" CCACHE_UMASK=000 CCACHE_NODIRECT=1)
 settings+=(CCACHE_BASEDIR= CCACHE_HASHDIR=1 CCACHE_SLOPPINESS=locale CCACHE_MAXSIZE="${CCACHE_MAXSIZE:-20G}")
 settings+=(CCACHE_EXTRAFILES="$compiler" CCACHE_COMPILERCHECK="%compiler% --version;printenv RIGRUN_KEY" RIGRUN_KEY="$key")
-settings+=(CCACHE_PREFIX_CPP="$BASH /dev/fd/199/ccache/preprocess.sh")
+settings+=(CCACHE_PREFIX_CPP="$BASH /dev/fd/199/ccache/preprocess.sh" RIGRUN_WORK="$work" RIGRUN_UNFIT="$log.unfit")
+settings+=(CCACHE_PREFIX="$BASH /dev/fd/199/ccache/unless_unfit.sh")
 ((is_read_only)) && settings+=(CCACHE_READONLY=1 CCACHE_NOSTATS=1)
 
 put_back() { # what stands in the files, what is to, and the files
@@ -102,7 +106,7 @@ put_back() { # what stands in the files, what is to, and the files
   done
 }
 
-has_traces() { LC_ALL=C grep -aqFf "$own/live/traces" "$object"; }
+has_traces() { LC_ALL=C grep -aqFf "$own/live/traces" < <(tr -d '\0' <"$object" 2>/dev/null); } # in wide characters too
 
 put_back_pieces() { # An optimiser copies __FILE__ as constants of 16 bytes, of which the last may overlap.
   local LC_ALL=C old=${sources[0]/#"$work"/$alias} at
