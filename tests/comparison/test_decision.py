@@ -4,6 +4,7 @@ import pytest
 
 from rigrun.comparison.decision import Decision
 from rigrun.comparison.statistics import Estimate
+from rigrun.report.differences import describe_difference
 from tests.comparison.simulation import DRIFTS, compare, simulate
 
 WANDERING = DRIFTS["wandering by 1% a run"]
@@ -52,6 +53,21 @@ def test_a_cold_start_of_the_baseline_hides_no_loss():
 
 def test_a_large_loss_does_not_hide_in_its_own_noise():
     assert decided([(100, 250), (100, 1000), (101, 300), (99, 800)], "lower").verdict == "regression"
+
+
+def test_a_large_loss_in_every_other_turn_is_a_regression():
+    assert decided([(100, 10), (100, 100)] * 10).verdict == "regression"
+
+
+def test_a_metric_that_was_cleared_is_still_watched():
+    decision = Decision({"m": "higher", "noisy": "higher"}, 2)
+    for pair in range(20):
+        decision.add({"m": 100, "noisy": 100}, {"m": 100 if pair < 4 else 80, "noisy": 50 + pair % 2 * 100})
+    assert decision.differences["m"].verdict == "regression"
+
+
+def test_a_change_from_zero_is_not_given_in_percent():
+    assert describe_difference("m", decided([(0, 5000)] * 4, "lower")) == "m is 5000, and the baseline's is 0 (4 pairs)"
 
 
 def test_much_noise_is_inconclusive():

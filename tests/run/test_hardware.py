@@ -6,16 +6,20 @@ from rigrun.results import JobResult, Reason
 from rigrun.run.hardware import Hardware
 
 OTHERS = " ".join(f"p{number}@{number % 7 + 1}+" for number in range(20))
+OUTCOMES = {
+    "+": ("passed", None),
+    "-": ("failed", Reason.EXIT),
+    "!": ("errored", Reason.DEVICE_FAULT),
+    "<": ("errored", Reason.BASELINE),
+}
 
 
 def after(story):
-    """`a@0+` is a pass of job a on device 0, `-` a failure, and `!` a fault in its log."""
+    """`a@0+` is a pass of job a on device 0, and so on."""
     hardware = Hardware()
     for number, word in enumerate(story.split()):
         job, devices = word[:-1].split("@")
-        status, reason = {"+": ("passed", None), "-": ("failed", Reason.EXIT), "!": ("errored", Reason.DEVICE_FAULT)}[
-            word[-1]
-        ]
+        status, reason = OUTCOMES[word[-1]]
         result = JobResult(
             suite="s",
             name=job,
@@ -41,6 +45,7 @@ def after(story):
         (f"a@0- b@0- d@0+ c@0- a@1+ b@2+ c@3+ {OTHERS}", "", ""),
         (f"a@0- o@7+ b@0- c@0- d@1- e@2- f@3- g@4- a@1+ b@2+ c@3+ d@2+ e@1+ f@4+ g@3+ {OTHERS}", "0", ""),
         (f"a@0- o@7+ b@0- c@0- d@8- n@7+ e@8- f@8- a@1+ b@2+ c@3+ d@2+ e@1+ f@4+ {OTHERS}", "08", "08"),
+        (f"a@0< o@7+ b@0< c@0< {OTHERS}", "", ""),
         ("a@0- b@0- c@0- d@1- e@1- f@1-", "", ""),
         ("a@0- d@1- b@0- e@1- c@0- f@1- p@2+ q@3+", "01", ""),
         (f"{OTHERS} a@0- b@0- c@0- a@1+ b@2+ c@3+", "", ""),  # nothing else began meanwhile, so it gets one more job

@@ -31,12 +31,14 @@ class Decision:
         return "regression" in verdicts or bool(verdicts and "inconclusive" not in verdicts)
 
     def add(self, baseline: Metrics, candidate: Metrics) -> None:
-        """A metric keeps its first clear verdict, while the job runs on for the others."""
+        """While the job runs on for others, a metric that was cleared stays so, unless its new pairs show a loss."""
         self._pairs.append((baseline, candidate))
         for name, better in self._directions.items() if len(self._pairs) >= FEWEST_PAIRS else ():
-            if name not in self.differences or self.differences[name].verdict == "inconclusive":
-                pairs = [(old[name], new[name]) for old, new in self._pairs]
-                self.differences[name] = _difference(pairs, better, self._risk)
+            now = _difference([(old[name], new[name]) for old, new in self._pairs], better, self._risk)
+            was_cleared = name in self.differences and self.differences[name].verdict != "inconclusive"
+            loss = now.change if better == "lower" else -now.change
+            if not (was_cleared and now.verdict == "inconclusive" and loss <= _TOLERATED):
+                self.differences[name] = now
 
 
 def _difference(pairs: Sequence[tuple[float, float]], better: Better, risk: float) -> Difference:
@@ -47,7 +49,10 @@ def _difference(pairs: Sequence[tuple[float, float]], better: Better, risk: floa
     def lost(old: float, new: float) -> float:
         return max(-_LARGEST, min(sign * (new - old) / level, _LARGEST))
 
-    loss = estimate([lost(old, new) for old, new in pairs])
+    losses = [lost(old, new) for old, new in pairs]
+    loss = estimate(losses)
+    if loss.mean > _BEYOND_NOISE:  # trimming widens the interval of a loss that comes and goes
+        loss = min(loss, estimate(losses, is_trimmed=False), key=lambda it: it.margin(risk))
     # An alarm needs more evidence than a pass, so the interval reaches farther towards a gain.
     least, most = loss.mean - loss.margin(risk), loss.mean + loss.margin(RISK_OF_CLEARING)
     # A large loss that varies widens its own interval.

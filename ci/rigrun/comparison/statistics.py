@@ -25,9 +25,9 @@ class Estimate(NamedTuple):
         return abs(self.mean) > self.margin(risk)
 
 
-def estimate(values: Sequence[float]) -> Estimate:
+def estimate(values: Sequence[float], *, is_trimmed: bool = True) -> Estimate:
     """Tukey and McLaughlin's trimmed mean, of two values or more: one hiccup must not hide a real change for good."""
-    count, trim = len(values), len(values) // _VALUES_PER_TRIM
+    count, trim = len(values), len(values) // _VALUES_PER_TRIM * is_trimmed
     kept = sorted(values)[trim : count - trim]
     winsorized = [kept[0]] * trim + kept + [kept[-1]] * trim
     spread = math.dist(winsorized, [math.fsum(winsorized) / count] * count)

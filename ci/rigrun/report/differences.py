@@ -13,6 +13,9 @@ def _interval(difference: Difference) -> str:
 
 
 def describe_difference(name: str, it: Difference) -> str:
+    olds, news = zip(*it.pairs, strict=True)
+    if any(news) and not any(olds):
+        return f"{name} is {sum(news) / len(news):g}, and the baseline's is 0 ({len(it.pairs)} pairs)"
     return f"{name} is {it.change:+z.1%} from the baseline ({_interval(it)}, {len(it.pairs)} pairs)"
 
 
