@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from rigrun.history.changes import Colour, changes
 from rigrun.results import KnownBad, Reason, Run, Selection
 from tests.report.samples import job
+from tests.support.repos import commit, git
 
 TELL = 'cp "$REPORT" "$OUT/report.json"; printf %s "$CHANGED" >"$OUT/changed"; test -e suite.yaml'
 
@@ -30,6 +31,18 @@ def test_every_outcome_is_told_with_what_changed(rig):
     assert told("--cluster", "far")[0] == ""
     (rig.scratch / "fixed").touch()
     assert told("--resume", "first")[0] == "green s/t"
+
+
+def test_an_edit_that_is_undone_turns_its_job_green_again(rig):
+    rig.suite({"t": {"source": ".", "run": "test ! -e broken"}}, notify='echo "news: $CHANGED."')
+    git(rig.path, "init", "-b", "main")
+    commit(rig.path)
+    assert "news: ." in rig.run().output
+    broken = rig.write("broken", "")
+    assert "news: red s/t." in rig.run().output
+    broken.unlink()
+    assert "news: green s/t." in rig.run().output
+    assert "news: ." in rig.run().output
 
 
 def test_news_that_could_not_be_told_are_told_next_time_and_secrets_never(rig):

@@ -50,13 +50,14 @@ def notify(notices: Mapping[str, Notice], report: Report, folder: Path, cluster:
     if not notices:
         return
     run, tried = report.runs[0], list(filter(was_tried, whole_jobs(report.jobs)))
-    before = last_colours(run, tried)
-    with contextlib.suppress(OSError, msgspec.DecodeError):
-        before |= msgspec.json.decode((folder / _TOLD).read_bytes(), type=dict[str, Colour])
+    before = last_colours(run, tried) | _read_colours(folder / _TOLD)
     for suite, notice in notices.items():
         own = [job for job in tried if job.suite == suite]
         lines = [*_change_of_suite(report, suite, notice, cluster), *changes(run, own, before)]
-        untold = cache_folder() / "untold" / digest([notice.folder, cluster, run.for_pull_request])
+        audience = digest([notice.folder, cluster, run.for_pull_request])
+        if not run.for_pull_request:
+            lines += _green_again(cache_folder() / "told" / audience, run, own)
+        untold = cache_folder() / "untold" / audience
         by_subject = {line.partition(" ")[2]: line for line in [*read_text(str(untold)).splitlines(), *lines]}
         changed = _as_text([line for subject, line in by_subject.items() if subject])
         env = {**os.environ, "REPORT": str(folder / "report.json"), "CHANGED": changed, "SUITE": suite}
@@ -64,9 +65,27 @@ def notify(notices: Mapping[str, Notice], report: Report, folder: Path, cluster:
         with contextlib.suppress(OSError):
             untold.parent.mkdir(parents=True, exist_ok=True)
             untold.unlink() if is_told else untold.write_text(changed)
-    now = {f"{job.suite}/{job.name}": colour_of(job) for job in tried}
+    _write_colours(folder / _TOLD, before, tried)
+
+
+def _green_again(file: Path, run: Run, jobs: list[JobResult]) -> list[str]:
+    """The mainline is compared with itself, which does not show that an edit broke a job and was then undone."""
+    told = _read_colours(file)
+    _write_colours(file, told, [job for job in jobs if job.went_wrong or not run.selection.partial])
+    return [line for line in changes(run, jobs, told) if line.startswith("green")]
+
+
+def _read_colours(file: Path) -> dict[str, Colour]:
+    try:
+        return msgspec.json.decode(file.read_bytes(), type=dict[str, Colour])
+    except (OSError, msgspec.DecodeError):
+        return {}
+
+
+def _write_colours(file: Path, before: dict[str, Colour], jobs: list[JobResult]) -> None:
     with contextlib.suppress(OSError):
-        (folder / _TOLD).write_bytes(msgspec.json.encode(before | now))
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(msgspec.json.encode(before | {f"{job.suite}/{job.name}": colour_of(job) for job in jobs}))
 
 
 def _call(notice: Notice, env: dict[str, str]) -> bool:
