@@ -214,6 +214,18 @@ def test_last_failed_is_red_if_such_a_test_is_gone(rig):
     assert list(rig.run("--last-failed").jobs["test"]["failed_tests"]) == ["test_a.test_renamed"]
 
 
+def test_a_skip_clears_no_failure(rig):
+    tests = "import os, pytest\ndef test_a(): pass\n"
+    tests += "def test_b(): assert os.path.exists(os.environ['SCRATCH'] + '/gone') and pytest.skip('no device')\n"
+    write_project(rig, {"test_a.py": tests, "Makefile": "all:\n\tpytest"}, {"test": {"run": "make"}})
+    first = rig.run()
+    assert first.verdicts == {"test": "tests"}
+    (rig.scratch / "gone").touch()
+    for options in (["--last-failed"], ["--resume", first.folder], ["--resume", first.folder]):
+        assert rig.run(*options).verdicts == {"test": "incomplete"}
+    assert rig.run().verdicts == {"test": "passed"}
+
+
 def test_words_narrow_each_jobs_own_paths_and_must_choose_something(rig):
     files = {f"{name}/test_{name}.py": f"def test_{name}1(): pass\ndef test_{name}2(): pass\n" for name in "ab"}
     jobs = {name: {"run": f"pytest {name}"} for name in "ab"} | {"bench": {"run": "false", "pytest": False}}

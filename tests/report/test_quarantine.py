@@ -1,11 +1,12 @@
 import shutil
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from rigrun.errors import UserError
-from rigrun.judge.ending import why_unfinished
+from rigrun.judge.ending import why_unfinished, with_stops
 from rigrun.judge.junit import Case, write_cases
 from rigrun.judge.quarantine import with_cover
 from rigrun.load.quarantine import read_quarantine
@@ -68,6 +69,7 @@ def test_an_entry_covers_what_it_names_until_its_date(entry, state):
         [Case("test_bad", status="failed")],
         [Case("test_good"), Case("test_bad", status="failed"), Case("test_other", status="failed")],
         [Case("test_good"), Case("test_bad", status="errored", message="collection failure")],
+        [Case("test_good"), Case("test_bad", status="errored", message='failed on teardown with "leak"')],
         [Case("test_good"), Case("test_bad", status="failed", message="worker 'gw0' crashed while running it")],
     ],
 )
@@ -139,21 +141,23 @@ def test_a_command_that_stopped_early_is_noticed(tmp_path, command, is_finished)
     ("command", "is_runner"),
     [
         ("ctest -R 'a|b;c' --output-junit \"$JOB_DIR/r.xml\" 2>&1 |\n cat", True),
-        ("true\nA=$(echo a b) timeout 5 ./pytest \\\n -q  # all", True),
-        ("(cd . && python -m pytest)", True),
+        ("true\nA=$(echo a b) timeout 5 ctest \\\n -V  # all", True),
+        ("(cd . && python -m unittest)", True),
+        ("python -m pytest", False),
+        ("./ctest", False),
         ("ctest || status=$?\ntrue\nexit $status", True),
         ("exec ctest", True),
         ("./ci.sh", False),
         ("./ci.sh pytest", False),
         ("timeout 5 ./ci.sh -m pytest", False),
-        ("./pytest.sh", False),
+        ("./ctest.sh", False),
         ("./ci.sh || status=$?\nexit $status", False),
         ("exec ./ci.sh", False),
         ("python run_tests.py", False),
     ],
 )
 def test_only_a_known_runner_is_trusted_to_have_finished(tmp_path, monkeypatch, command, is_runner):
-    for name in ("ctest", "pytest", "python", "ci.sh", "pytest.sh"):
+    for name in ("ctest", "python", "ci.sh", "ctest.sh"):
         (tmp_path / name).symlink_to(shutil.which("false"))
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
     assert has_failed(command, tmp_path)
@@ -198,7 +202,7 @@ def test_a_run_goes_on_past_quarantined_failures(rig):
     rig.write("ci/quarantine.yaml", [{"test": "bad", **entry}, {"test": "good", **entry}, {"job": "broken", **entry}])
     early = rig.run()
     assert (early.status, len(early.report["why_not_ok"])) == (1, 3)
-    for why in ("for the reason 'cleanup'", "stopped before its end", "may be a script"):
+    for why in ("for the reason 'cleanup'", "stopped before its end", "may have stopped"):
         assert why in str(early.report["why_not_ok"])
 
     run = rig.run("--only", "next", "--only", "broken")
@@ -230,7 +234,7 @@ def test_a_script_goes_on_past_a_quarantined_test_and_its_other_failures_count(r
     }
     jobs = {
         "stops": {"run": "OPTIONS=-x sh ci.sh"},
-        "xdist": {"run": "OPTIONS='-p xdist -n 2' sh ci.sh"},
+        "xdist": {"run": "OPTIONS='-p xdist -n 2 -x' sh ci.sh"},
         "lint": {"run": "LAST=false sh ci.sh", "test_runner": True},
         "veto": {"run": "python -m pytest -p veto -k 'not crash'"},
     }
@@ -240,6 +244,65 @@ def test_a_script_goes_on_past_a_quarantined_test_and_its_other_failures_count(r
     run = rig.run()
     assert (run.status, run.verdicts) == (1, {"stops": "passed", "xdist": "passed", "lint": "tests", "veto": "tests"})
     assert len(list(run.folder.glob("jobs/*/*/1/files/end"))) == 3
+
+
+SHARED = """import pytest
+@pytest.fixture(scope="module", autouse=True)
+def shared():
+    yield
+    raise MemoryError
+def test_good(): pass
+def test_bad(): assert 0
+"""
+
+
+def test_pytest_goes_on_in_a_job_with_only_junit_and_nothing_else_is_excused(rig):
+    files = {
+        "test_x.py": "def test_good(): pass\ndef test_bad(): assert 0\ndef test_last(): pass",
+        "shared.py": SHARED,
+        "veto.py": "def pytest_sessionfinish(session): session.exitstatus = 1",
+    }
+    commands = {
+        "hidden": "PYTEST_ADDOPTS=-x python -u -m pytest $JUNIT >/dev/null; true",
+        "xdist": "pytest -x -n 1 $JUNIT",
+        "veto": "python -m pytest -p veto $JUNIT",
+        "shared": "pytest shared.py $JUNIT",
+        "unreached": "PYTHONPATH= pytest $JUNIT",
+        "unharmed": "PYTHONPATH= pytest -k good $JUNIT",
+    }
+    jobs = {
+        name: {"run": run.replace("$JUNIT", "--junitxml=$JOB_DIR/r.xml"), "junit": "r.xml", "pytest": False}
+        for name, run in commands.items()
+    }
+    write_project(
+        rig, files, jobs | {"recorded": {"run": "pytest shared.py"}}, env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": ""}
+    )
+    rig.write("ci/quarantine.yaml", [{"test": "test_bad", "reason": "driver 580", "until": "2999-01-01"}])
+    run = rig.run()
+    red = dict.fromkeys(["veto", "shared", "unreached", "recorded"], "tests")
+    assert run.verdicts == dict.fromkeys(commands, "passed") | red, run.output
+    assert (run.jobs["hidden"]["tests"], run.jobs["xdist"]["tests"]) == (3, 3)
+    assert not any(rig.run("--only", name).report["ok"] for name in ("shared", "recorded"))
+
+
+@pytest.mark.parametrize(
+    ("command", "env", "log", "outcome"),
+    [
+        ("python -m xmlrunner -vf tests || true", {}, "", "incomplete"),
+        ("python -m unittest discover \\\n --failfast", {}, "", "incomplete"),
+        ("gotestsum", {"GOFLAGS": "-failfast"}, "", "incomplete"),
+        ("ctest -Q --stop-on-failure", {}, "", "incomplete"),
+        ("ctest --preset ci >out", {}, "", "unfinished"),
+        ("ctest --preset ci", {}, "2/2 Test #2: b", "covered"),
+        ("cargo nextest run --no-fail-fast", {}, "Summary [1s]", "covered"),
+        ("python -m unittest -v && rm -f x  # not --failfast", {}, "", "covered"),
+    ],
+)
+def test_a_stop_that_leaves_no_trace_is_not_covered(tmp_path, command, env, log, outcome):
+    (tmp_path / "log").write_text(log)
+    planned = SimpleNamespace(spec=JobSpec(run=command), env=env)
+    result = with_stops(job("job", "failed", reason=Reason.TESTS), planned, tmp_path)
+    assert outcome == ("unfinished" if result.unfinished else {"tests": "covered"}.get(result.reason, result.reason))
 
 
 def test_a_later_check_takes_the_cover_off_a_job():

@@ -14,15 +14,35 @@ from rigrun.node.files import read_text
 from rigrun.node.pytest_plugin.records import Settings
 from rigrun.node.record import read_record
 from rigrun.node.steps.command import LAST_COMMAND
+from rigrun.plan.job import Job
 from rigrun.results import JobResult, KnownBad, Reason
 
 _IGNORES_FAILURES = re.compile(r"\|\||\bset \+e")
-_STOPS_AT_A_FAILURE = re.compile(r"(?i)pytest(?:.|\\\n)*[\s='\"](-[qvs]*x[qvs]*|--exitfirst|--maxfail|--stepwise)\b")
+_STOPS_PYTEST = re.compile(r"(?i)pytest(?:.|\\\n)*[\s='\"](-[qvs]*x[qvs]*|--exitfirst|--maxfail|--stepwise)\b")
+_STOPS_OTHERS = re.compile(
+    r"(?i)(?<!no-)fail[-_]?fast(?!=(0|false))|--stop-on-failure|--notest_keep_going"
+    r"|(unittest|xmlrunner)([^;&|\n]|\\\n)*\s-[vqbc]*f[vqbc]*(?!\S)"
+)
+# A file of settings may tell these to stop, which only their output shows.
+_SHOWS_ITS_END = {"ctest": b" Test ", "cargo nextest": b"Summary", "bazel test": b"Executed "}
 _TEST_RUNNER = re.compile(
     r"[({]* ?(\w+=\S* |(exec|env|time|uv run|timeout \S+) |(\S*python\S*|''|\$\S+|coverage run.*?) -m )*"
-    r"(\S*/)?(pytest|unittest|xmlrunner|ctest|gotestsum|bazel(isk)? test|cargo nextest)($|[ )])"
+    r"(/\S*/)?(unittest|xmlrunner|ctest|gotestsum|bazel(isk)? test|cargo nextest)($|[ )])"
 )
 _OTHER_STATUS = "the status of 'run' may be that of another command"
+
+
+def with_stops(result: JobResult, job: Job, attempt_folder: Path) -> JobResult:
+    """Whatever its exit status. A runner's JUnit does not list the tests that it left out."""
+    if result.reason is not Reason.TESTS or job.spec.pytest:
+        return result
+    if _STOPS_OTHERS.search("\n".join([_without_comments(job.spec.run), *map("=".join, job.env.items())])):
+        message = f"{result.message}, and its test runner was told to stop at a failure"
+        return replace(result, reason=Reason.INCOMPLETE, message=message)
+    for name, mark in () if job.spec.test_runner else _SHOWS_ITS_END.items():
+        if re.search(rf"\b{name}(?!\S)", job.spec.run) and not any(lines_with(attempt_folder / "log", [mark])):
+            return replace(result, unfinished=f"its log does not show that {name} ran all its tests")
+    return result
 
 
 def with_ending(result: JobResult, spec: JobSpec, attempt_folder: Path, entries: Iterable[KnownBad]) -> JobResult:
@@ -37,13 +57,13 @@ def with_ending(result: JobResult, spec: JobSpec, attempt_folder: Path, entries:
         return replace(result, unfinished="something else made 'run' fail, as pytest does not exit so for those")
     if any(lines_with(attempt_folder / "log", [b"FAIL Required test coverage"])):
         return replace(result, unfinished="pytest-cov also found too little coverage")
-    return replace(result, unfinished=why_unfinished(spec, attempt_folder))
+    return replace(result, unfinished=why_unfinished(spec, attempt_folder) or result.unfinished)
 
 
 def why_unfinished(spec: JobSpec, attempt_folder: Path) -> str:
     if (spec.nodes or 1) > 1:
         return "its other nodes were stopped"
-    if not spec.pytest and _STOPS_AT_A_FAILURE.search(spec.run):
+    if not spec.pytest and _STOPS_PYTEST.search(spec.run):
         return "'run' tells pytest to stop at a failure"
     *earlier, final = _statements(spec.run)
     statuses, _, last = read_text(f"{attempt_folder}/{LAST_COMMAND}").strip().partition("\n")
@@ -73,8 +93,8 @@ def _why_no_runner(spec: JobSpec, text: str) -> str:
     if spec.test_runner or (pipes and _TEST_RUNNER.match(pipes[-1])):
         return ""
     return (
-        "its last command may be a script that stopped at the failure. If it runs pytest, give the job 'pytest: true';"
-        " if it does nothing after its tests, and runs them all, 'test_runner: true'"
+        "its last command may have stopped at the failure, or failed for more. If it runs pytest, give the job"
+        " 'pytest: true'; if it does nothing after its tests, and runs them all, 'test_runner: true'"
     )
 
 

@@ -16,12 +16,12 @@ _HARDWARE = [sign for sign in SIGNS if sign.rank is Rank.HARDWARE]
 _LAST_LINES = 15
 
 
-def explain_exit(code: int, log: Path, reading: Reading, tests: Problem | None) -> Iterator[Problem]:
-    """The most telling first. Nothing, if failed tests account for the status."""
+def explain_exit(code: int, log: Path, reading: Reading, tests: Problem | None, *, all_ran: bool) -> Iterator[Problem]:
+    """The most telling first. Nothing, if failed tests account for the status. `all_ran` is known of a pytest job."""
     if (failed := log.with_name("service.failed")).exists():
         yield _explain_service("".join(tail(failed, 1)).removeprefix("rigrun: "), log)
     # Some statuses say that the test program was cut short.
-    if tests and tests.reason == Reason.TESTS and code != 2 and code < 124:
+    if tests and tests.reason == Reason.TESTS and (code != 2 or all_ran) and code < 124:
         if fault := find_sign(*_logs(log), signs=_HARDWARE):
             yield Problem(fault.reason, f"{fault.message}; {tests.message}", fault.lines)
         return

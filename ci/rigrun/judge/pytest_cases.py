@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from rigrun.judge.junit import Case
+from rigrun.judge.junit.outcomes import TEARDOWN
 from rigrun.node.evidence.sessions import Recorded
 from rigrun.node.pytest_plugin.records import Result, junit_names
 from rigrun.results import Status
@@ -13,6 +14,7 @@ _STATUS: dict[str, Status] = {"passed": "passed", "flaky": "passed", "skipped": 
 def cases_of(recorded: Recorded) -> Iterator[Case]:
     for session in recorded.sessions:
         modules = {name: Result(*result) for name, result in session.collection.modules.items()}
-        for test, (status, seconds, message, output, _) in (modules | session.results).items():
+        for test, (status, seconds, message, output, in_teardown) in (modules | session.results).items():
             name, classname = junit_names(test)
-            yield Case(name, classname, _STATUS.get(status, "errored"), message, output, seconds, "", status == "flaky")
+            outcome, kind = _STATUS.get(status, "errored"), TEARDOWN * in_teardown
+            yield Case(name, classname, outcome, message, output, seconds, kind, status == "flaky")

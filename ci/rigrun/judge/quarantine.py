@@ -91,7 +91,7 @@ def excuse_tests(result: JobResult, entries: Iterable[KnownBad], run_folder: Pat
     covering: dict[KnownBad, None] = {}
     covered = wrong = passed = 0
     for cases in (cases for file in result.junit for cases in read_suites(run_folder / file)):
-        failed = [index for index, outcome in cases.outcomes.items() if outcome.went_wrong and outcome.excusable]
+        failed = [index for index, outcome in cases.outcomes.items() if outcome.is_its_own]
         wrong, passed = wrong + cases.totals.wrong, passed + cases.totals.passed
         for _, naming in named_cases(entries, cases, result.suite, result.name, failed):
             covering[naming[0]] = None

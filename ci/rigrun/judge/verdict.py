@@ -111,7 +111,7 @@ def _failures(
 ) -> Iterator[Problem]:
     """The most telling first. Failed tests come last, as `--min-rate` may excuse those and nothing else."""
     if status.code:
-        yield from explain_exit(status.code, output.log, reading, tests)
+        yield from explain_exit(status.code, output.log, reading, tests, all_ran=bool(job.spec.pytest))
     elif status.code is None and status.state != CACHED:
         yield Problem(Reason.EXIT, "no exit status was recorded")
     if reading.problem and tests and tests.reason == Reason.TESTS:

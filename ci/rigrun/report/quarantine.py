@@ -58,7 +58,7 @@ class QuarantineTally:
         covering: dict[int, list[KnownBad]] = defaultdict(list)
         for index, naming in named_cases(cover.entries, suite, place.suite, place.job, range(len(suite.names))):
             outcome = suite.outcomes.get(index)
-            if outcome and outcome.went_wrong and outcome.excusable:
+            if outcome and outcome.is_its_own:
                 covering[index] += naming
             elif not outcome or outcome.status != "skipped":
                 for seen in map(self._seen.__getitem__, naming):

@@ -9,12 +9,13 @@ from rigrun.comparison.judging import compared
 from rigrun.execute.attempt import AttemptResult
 from rigrun.history.gate import apply_gates
 from rigrun.judge.devices import disturbance
-from rigrun.judge.ending import with_ending
+from rigrun.judge.ending import with_ending, with_stops
 from rigrun.judge.quarantine import excuse_tests
 from rigrun.judge.readers import has_own_reader
 from rigrun.judge.verdict import judge
 from rigrun.node.masking import Masker, mask_text
 from rigrun.node.scrubbing import scrub
+from rigrun.node.wording import some
 from rigrun.plan.job import Job
 from rigrun.results import JobResult, Problem, Reason
 from rigrun.run.journal import Journal
@@ -32,6 +33,7 @@ def examine(journal: Journal, ended: AttemptResult, patience: float = math.inf) 
         ended = replace(ended, fault=_scrub(journal.folder / ended.attempt.folder, others) or ended.fault)
     result = judge(job, ended, journal.folder, state.blank_result(job), patience)
     result = compared(job, ended.attempt, journal.folder, result, patience)
+    result = with_stops(result, job, journal.folder / ended.attempt.folder)
     if ended.status.code:
         result = with_ending(result, job.spec, journal.folder / ended.attempt.folder, state.run.quarantine)
     result = excuse_tests(result, state.run.quarantine, journal.folder)
@@ -54,6 +56,9 @@ def judge_attempt(journal: Journal, ended: AttemptResult, result: JobResult) -> 
     nodes = state.planned.destinations[job.cluster].cluster.resources_for(job.spec).nodes or 1
     held = result.seconds * job.spec.whole_devices * ended.attempt.share  # on each node
     utilization = result.usage.utilization if result.usage else None
+    if result.status == "passed" and (skipped := _skipped_since_failing(journal, job, result)):
+        message = f"{some(skipped)} failed in an earlier attempt, and has not passed since"
+        result = replace(result, status="failed", reason=Reason.INCOMPLETE, message=message, quarantined=())
     result = replace(
         result,
         flaky=result.status == "passed" and job.id in state.failed_before,
@@ -75,6 +80,16 @@ def judge_attempt(journal: Journal, ended: AttemptResult, result: JobResult) -> 
         return gated
     problem = disturbance(journal.record_of(job))
     return replace(result, status="errored", flaky=False, reason=problem.reason, message=problem.message)
+
+
+def _skipped_since_failing(journal: Journal, job: Job, result: JobResult) -> list[str]:
+    """Only a pass clears a failure."""
+    if not (earlier := journal.state.failed_before.get(job.id)):
+        return []
+    from rigrun.judge.junit import titles_by_status
+
+    before, now = (titles_by_status(journal.folder / file for file in files) for files in (earlier, result.junit))
+    return sorted((before["failed"] | before["errored"]) & now.pop("skipped", set()).difference(*now.values()))
 
 
 def _scrub(folder: Path, secrets: set[str]) -> Problem | None:

@@ -20,11 +20,13 @@ _TIMED_TESTS = 2000  # the longest; the others count as equal
 
 def pytest_settings(journal: Journal, job: Job, key: str) -> str:
     """As JSON. `key` is the attempt's."""
+    entries = journal.state.run.quarantine
+    quarantined = covered_tests(entries, job.suite, job.name)
     if not job.spec.pytest:
-        return ""
+        settings = Settings(quarantined=quarantined, is_only_quarantine=True)
+        return json.dumps(settings._asdict()) if quarantined and job.spec.junit else ""
     request = journal.state.planned.request
     failure = request.failures.get(f"{job.suite}/{job.whole_name}")
-    entries = journal.state.run.quarantine
     may_be_cleared = job.spec.retries or naming_job(in_force(entries), journal.state.blank_result(job))
     settings = Settings(
         test_timeout=job.spec.pytest_settings.test_timeout,
@@ -34,7 +36,7 @@ def pytest_settings(journal: Journal, job: Job, key: str) -> str:
         repeat=_to_repeat(journal, job, key),
         is_partial=job.has_chosen_tests,
         fail_fast=request.fail_fast and not may_be_cleared,
-        quarantined=covered_tests(entries, job.suite, job.name),
+        quarantined=quarantined,
     )
     if job.shard:
         seconds, usual = json.loads(_times_file(journal, job).read_bytes())

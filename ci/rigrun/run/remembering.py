@@ -72,7 +72,8 @@ def _is_broken(job: Job, result: JobResult, sessions: list[Session], broken: set
 
 def _updated(earlier: Failure, sessions: list[Session], *, is_whole: bool) -> Failure:
     """A test that did not run this time stays failed."""
-    unrun = [test for test in earlier.tests if not any(test in it.results for it in sessions)]
+    ran = {test for it in sessions for test, result in it.results.items() if result.status != "skipped"}
+    unrun = [test for test in earlier.tests if test not in ran]
     tests = tuple(dict.fromkeys([*(test for it in sessions for test in it.failed), *unrun]))
     return Failure(tests[:_MOST_TESTS], earlier.is_whole or is_whole or len(tests) > _MOST_TESTS)
 

@@ -1,6 +1,7 @@
 """What a run's events add up to."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
@@ -45,7 +46,7 @@ class State:
         self.crowded: set[str] = set()  # jobs that others on their device got in the way of
         self.secrets: dict[str, dict[str, str]] = {}  # by cluster; never stored
         self.regressed: dict[str, JobResult] = {}  # like `passed`
-        self.failed_before: set[str] = set()  # with nothing changed since
+        self.failed_before: dict[str, tuple[str, ...]] = {}  # with nothing changed since; their JUnit files
         self._uncollected: set[str] = set()
         self.launches = 0
         self.detached = ""  # until it is closed
@@ -68,9 +69,9 @@ class State:
                 self.secrets = secrets_by_cluster(event.jobs)
                 self.open |= {job: self.latest[job] for job in self._uncollected}
                 self._uncollected = set()
-                self.failed_before -= {job.id for job in event.jobs if job.after}  # what they follow may end otherwise
+                self._forget_failures(job.id for job in event.jobs if job.after)  # what they follow may change
             case Outdated(jobs=jobs):
-                self.failed_before -= set(jobs)
+                self._forget_failures(jobs)
                 self.passed = {job: self.passed[job] for job in self.passed.keys() - jobs}
             case Staged():
                 self.run = replace(self.run, provenance=event.provenance)
@@ -90,7 +91,7 @@ class State:
             self._forget_retries(job)
             self.hardware.forget(job)
         if before.key != attempt.key or (before.has_record and before.variant != attempt.variant):
-            self.failed_before.discard(job)
+            self._forget_failures([job])
         self.latest[job] = self.open[job] = attempt
         self.passed.pop(job, None)
         self.regressed.pop(job, None)
@@ -98,7 +99,7 @@ class State:
     def _judge(self, event: Judged) -> None:
         job, result = event.job, event.result
         if result.status == "failed" and result.reason not in _NO_FLAKES:
-            self.failed_before.add(job)
+            self.failed_before[job] = self.failed_before.get(job, ()) + result.junit
         if result.disturbed:
             self.crowded.add(job)
         if event.again:
@@ -114,6 +115,10 @@ class State:
             self.regressed[job] = result
         if result.checks and result.status != "errored":  # values that were never cleared or confirmed still count
             self.suspected.pop(job, None)
+
+    def _forget_failures(self, jobs: Iterable[str]) -> None:
+        for job in jobs:
+            self.failed_before.pop(job, None)
 
     def _forget_retries(self, job: str) -> None:
         for status in ("failed", "errored"):

@@ -49,9 +49,11 @@ def _problem_of(journal: Journal, job: Job, counts: dict[str, int]) -> Problem |
 def _problem_of_choice(journal: Journal, job: Job, sessions: list[Session], tests: int) -> Problem | None:
     state = journal.state
     if not (job.pytest_arguments or any(session.failed for session in sessions)):
-        ran = {test for session in sessions for test in session.results}
+        ran = {test for session in sessions for test, it in session.results.items() if it.status != "skipped"}
         if gone := [test for test in job.only_tests if test not in ran]:
-            return Problem(Reason.INCOMPLETE, f"{some(gone)} failed last time, but is gone. Run the whole job")
+            return Problem(
+                Reason.INCOMPLETE, f"{some(gone)} failed last time, but is gone or skipped. Run the whole job"
+            )
     others = [it.id for it in state.planned.jobs if it.has_chosen_tests and it.id != job.id and not it.skip]
     if any(other not in state.results for other in others):
         return None

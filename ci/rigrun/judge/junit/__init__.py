@@ -4,6 +4,8 @@
 and `read` joins the three. `write` goes the other way.
 """
 
+import contextlib
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -16,7 +18,7 @@ from .parse import UnreadableError
 from .read import Totals, read_suites, settle
 from .write import Case, suite_element
 
-__all__ = ["Case", "Summary", "summarize", "write_cases"]
+__all__ = ["Case", "Summary", "summarize", "titles_by_status", "write_cases"]
 
 SHOWN_FAILURES = 10
 
@@ -49,6 +51,18 @@ def summarize(path: Path) -> Summary:
     except UnreadableError as error:
         return Summary(unreadable=str(error))
     return Summary(**asdict(totals), failures=tuple(failures), incomplete=incomplete)
+
+
+def titles_by_status(paths: Iterable[Path]) -> dict[str, set[str]]:
+    """Of the cases in those files that can be read."""
+    titles: dict[str, set[str]] = defaultdict(set)
+    for path in paths:
+        with contextlib.suppress(UnreadableError):
+            for suite in read_suites(path):
+                for index in range(len(suite.names)):
+                    outcome = suite.outcomes.get(index)
+                    titles[outcome.status if outcome else "passed"].add(suite.title(index))
+    return titles
 
 
 def write_cases(path: Path, suite_name: str, cases: Iterable[Case]) -> None:

@@ -14,6 +14,7 @@ OWN = "rigrun."  # before a property's name, and before the type of a failure th
 SUITE, HARDWARE, JOB, REHEARSAL = (OWN + name for name in ("suite", "hardware", "job", "rehearsal"))
 INCOMPLETE = OWN + "incomplete"
 
+TEARDOWN = "teardown"  # the type of a failure there
 MAX_SECONDS = 1e9
 
 _STATUS_ATTRIBUTE = {
@@ -41,6 +42,7 @@ _NEVER_RAN = {
     "Test suite failed to run",
     "unittest.loader._FailedTest",
 }
+_PYTEST_TEARDOWN = 'failed on teardown with "'
 _LOST_WORKER = re.compile(r"""(?:failed on \w+ with ")?worker '\w+' crashed while running """)
 _CATCH2_SIGNAL = re.compile(r"^SIG[A-Z]+ - .* signal$", re.MULTILINE)
 _CATCH2_MAY_FAIL = "TEST_CASE tagged with !mayfail"
@@ -62,6 +64,12 @@ class Outcome(Struct, frozen=True, gc=False):
     @property
     def went_wrong(self) -> bool:
         return self.status in ("failed", "errored")
+
+    @property
+    def is_its_own(self) -> bool:
+        """Whether the test itself ran and failed. A teardown may be that of a fixture which others share."""
+        in_teardown = self.kind == TEARDOWN or _PYTEST_TEARDOWN in self.message or _PYTEST_TEARDOWN in self.text
+        return self.went_wrong and self.excusable and not in_teardown
 
     @property
     def headline(self) -> str:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-import json
 import os
 from typing import Any, Generator
 
@@ -13,7 +12,7 @@ import pytest
 from . import guard
 from .quarantine import Quarantine
 from .recorder import Recorder
-from .records import MODULE, SESSIONS, VARIABLE, Settings
+from .records import MODULE, SESSIONS, VARIABLE, read_settings
 from .selector import Selector
 from .workers import SESSION_VARIABLE, Controller
 
@@ -28,8 +27,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str], 
     if VARIABLE not in hidden or any(getattr(options, name, None) for name in _ONLY_SHOWS):
         yield
         return
-    with open(hidden[VARIABLE]) as file:
-        settings = Settings(**json.load(file))
+    settings = read_settings(hidden[VARIABLE])
     session, earlier = hidden.get(SESSION_VARIABLE), guard.Earlier()
     if not session:
         session = _new_session(os.path.dirname(os.path.dirname(hidden[VARIABLE])))

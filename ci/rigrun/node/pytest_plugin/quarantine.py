@@ -5,11 +5,18 @@ So a script that calls pytest goes on to its end, and an error in its exit statu
 
 from __future__ import annotations
 
+import os
 from typing import Generator
 
 import pytest
 
-from .records import Settings
+from .records import VARIABLE, Settings, read_settings
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    """In a job without `pytest`, this module is the whole plug-in. Only a JUnit file can then report the failure."""
+    if VARIABLE in os.environ and getattr(config.option, "xmlpath", None):
+        config.pluginmanager.register(Quarantine(read_settings(os.environ[VARIABLE])))
 
 
 class Quarantine:
@@ -22,9 +29,11 @@ class Quarantine:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> Generator[None]:
         if report.failed and self._settings.is_quarantined(report.nodeid):
-            before = self._session.testsfailed
+            before, is_lost = self._session.testsfailed, str(report.when) == "???"  # with its worker
             self._session.testsfailed -= 1  # pytest is about to count it, and to compare that with `--maxfail`
             yield
             self._session.testsfailed = before
+            if xdist := self._session.config.pluginmanager.getplugin("dsession"):
+                xdist.countfailures -= not is_lost  # which it counts next
         else:
             yield

@@ -35,6 +35,7 @@ class Settings(NamedTuple):
     is_partial: bool = False
     fail_fast: bool = False
     quarantined: str = ""  # a regular expression, for a test's name with or without its class name
+    is_only_quarantine: bool = False  # for a job without `pytest`
 
     def is_quarantined(self, test: str) -> bool:
         name, classname = junit_names(test)
@@ -77,6 +78,11 @@ def replace_text(path: str, text: str) -> None:
     with open(f"{path}.{os.getpid()}", "w") as file:
         file.write(text)
     os.replace(file.name, path)
+
+
+def read_settings(path: str) -> Settings:
+    with open(path) as file:
+        return Settings(**json.load(file))
 
 
 def write_collection(session: str, collection: Collection) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import glob
+import json
 import os
 import shlex
 
@@ -27,10 +28,13 @@ FILES = (
     "workers",
 )
 # The site's set-up and the image may have set these, so they are extended in the job's own shell.
-_EXPORTS = (
-    "export PYTHONPATH=${{PYTHONPATH:+$PYTHONPATH:}}{folder} {variable}={folder}/settings.json"
-    " PYTEST_PLUGINS=${{PYTEST_PLUGINS:+$PYTEST_PLUGINS,}}{module}; "
-)
+_EXPORTS = "export PYTHONPATH=${{PYTHONPATH:+$PYTHONPATH:}}{folder} {variable}={folder}/settings.json; "
+_REQUIRE = f"export PYTEST_PLUGINS=${{PYTEST_PLUGINS:+$PYTEST_PLUGINS,}}{MODULE}; "
+# A job that did not ask for the plug-in must not break where it is out of reach, so there it is an entry point.
+_ENTRY_POINT = {
+    "METADATA": "Metadata-Version: 2.1\nName: rigrun_pytest\nVersion: 1\n",
+    "entry_points.txt": "[pytest11]\nrigrun_quarantine = rigrun_pytest.quarantine\n",
+}
 _SHIMMED = ("pytest", "python", "python3")
 _ADD_SHIM = "if type -P {name} >/dev/null; then PATH={folder}/{name}-shim:$PATH; fi; "
 _SHIM = """#!/usr/bin/env bash
@@ -49,6 +53,10 @@ def _path_files(job: Job) -> list[str]:
     return [f"{site}/rigrun_pytest.pth" for site in glob.glob(f"{glob.escape(job.work)}/layer/lib/*/site-packages")]
 
 
+def _is_only_quarantine(job: Job) -> bool:
+    return bool(json.loads(job.pytest)["is_only_quarantine"])
+
+
 def install(attempt: Attempt) -> None:
     """Commands often set PYTHONPATH anew. A .pth file in the job's venv withstands that, or else shims on PATH do."""
     job, folder = attempt.job, _folder(attempt.job)
@@ -59,11 +67,16 @@ def install(attempt: Attempt) -> None:
     for name in FILES:
         write_text(f"{folder}/rigrun_pytest/{name}.py", read_script(f"pytest_plugin/{name}.py"))
     write_text(f"{folder}/settings.json", job.pytest)
+    for file in _path_files(job):
+        write_text(file, f"{folder}\n")
+    if _is_only_quarantine(job):
+        os.makedirs(f"{folder}/rigrun_pytest-1.dist-info", exist_ok=True)
+        for name, text in _ENTRY_POINT.items():
+            write_text(f"{folder}/rigrun_pytest-1.dist-info/{name}", text)
+        return
     for name in _SHIMMED:
         os.makedirs(f"{folder}/{name}-shim", exist_ok=True)
         write_text(f"{folder}/{name}-shim/{name}", _SHIM.format(names=" ".join(_SHIMMED)), mode=0o777)
-    for file in _path_files(job):
-        write_text(file, f"{folder}\n")
 
 
 def preamble(job: Job) -> str:
@@ -72,7 +85,8 @@ def preamble(job: Job) -> str:
         return ""
     folder = shlex.quote(_folder(job))
     shims = [] if job.venv else [_ADD_SHIM.format(name=name, folder=folder) for name in _SHIMMED]
-    return "".join([_EXPORTS.format(folder=folder, variable=VARIABLE, module=MODULE), *shims])
+    exports = _EXPORTS.format(folder=folder, variable=VARIABLE)
+    return exports if _is_only_quarantine(job) else "".join([exports, _REQUIRE, *shims])
 
 
 def uninstall(attempt: Attempt) -> None:
