@@ -34,10 +34,11 @@ class Attempts:
         self._earlier: dict[int, list[Element]] = {}
         rounds: dict[str, dict[str, str]] = {}
         for piece in filter(producer, pieces):
-            keys = _keys(piece)
-            for key in keys:
-                seen[key % _BINS].append(key)
-            self._sizes[piece.suite_id] += len(keys)
+            size = int(piece.element.xpath("count(testcase)"))  # type: ignore[arg-type]
+            self._sizes[piece.suite_id] += size
+            if _may_repeat(piece, size):
+                for key in _keys(piece):
+                    seen[key % _BINS].append(key)
             if producer(piece) == "reframe":
                 rounds[piece.suite_id] = {name: piece.element.get(name, "") for name in ("id", "tests", "failures")}
         self._retries = _are_retries(list(rounds.values()))
@@ -76,6 +77,12 @@ class Attempts:
                     piece.element.remove(case)
                 else:
                     yield self._earlier.pop(key), case
+
+
+def _may_repeat(piece: Piece, size: int) -> bool:
+    """pytest's header shows a rerun, which it does not count, and an error in a teardown."""
+    is_plain = (piece.element.get("tests"), piece.element.get("errors", "0")) == (str(size), "0")
+    return not (is_plain and piece.is_whole and producer(piece) == "pytest")
 
 
 def _are_retries(rounds: list[dict[str, str]]) -> bool:

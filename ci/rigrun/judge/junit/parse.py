@@ -23,7 +23,7 @@ _CONTINUED = "rigrun-continued"  # marks the pieces of one suite
 _OPTIONS: dict[str, Any] = {"resolve_entities": False, "huge_tree": True, "remove_comments": True, "remove_pis": True}
 _PARSER = etree.XMLParser(**_OPTIONS)
 _TOO_DEEP = etree.XPath("boolean(" + "/*" * (MAX_DEPTH + 1) + ")")
-_HOLDERS = etree.XPath("descendant-or-self::*[testcase or self::testsuite or self::testsuites[properties or not(*)]]")
+_FIRST_CASES = etree.XPath("descendant-or-self::*/testcase[1]")
 
 
 class UnreadableError(Exception):
@@ -37,6 +37,7 @@ class Piece(NamedTuple):
     suite_id: str  # the same for all parts of a suite, and on every reading of the file
     root_name: str
     hollow: bool  # the whole suite has no case, not even in a suite inside it
+    is_whole: bool
 
 
 def size_of(path: Path) -> int:
@@ -126,7 +127,7 @@ def _flatten(root: Element, file_name: str, ids: Iterator[str]) -> Iterator[Piec
         for element in root.iter():
             element.tag = _local(element)
         etree.cleanup_namespaces(root)
-    holders: list[Element] = _HOLDERS(root)  # type: ignore[assignment]
+    holders = _holders(root)
     names = [_full_name(holder) or xml_text(file_name) for holder in holders]
     hollow = [not holder.get(_CONTINUED) and next(holder.iter("testcase"), None) is None for holder in holders]
     root_name = root.get("name", "")
@@ -134,7 +135,20 @@ def _flatten(root: Element, file_name: str, ids: Iterator[str]) -> Iterator[Piec
     for suite, name, is_hollow in zip(reversed(suites), names, hollow, strict=True):
         suite.tag, suite.tail = "testsuite", None
         suite.set("name", name)
-        yield Piece(suite, str(suite.attrib.pop(_CONTINUED, "")) or next(ids), root_name, is_hollow)
+        continued = str(suite.attrib.pop(_CONTINUED, ""))
+        yield Piece(suite, continued or next(ids), root_name, is_hollow, is_whole=not continued)
+
+
+def _holders(root: Element) -> list[Element]:
+    """All that stand for a suite, in the file's order."""
+    parents = {case.getparent() for case in _FIRST_CASES(root)}  # type: ignore[union-attr]
+    return [
+        element
+        for element in root.iter(*_CONTAINERS, *{parent.tag for parent in parents})  # type: ignore[union-attr]
+        if element in parents
+        or element.tag == "testsuite"
+        or (element.tag == "testsuites" and (not len(element) or element.find("properties") is not None))
+    ]
 
 
 def _detached(holder: Element, *, alone: bool) -> Element:
