@@ -16,7 +16,8 @@ _PRELUDE = (
     "rigrun_shell=$BASHPID",
     "shopt -s inherit_errexit 2>/dev/null || rigrun_before_bash_4_4=1",
     "set -E",
-    f"trap 'rigrun_status=$?; true {_TO_NOTE}; [[ $- != *e* ]] || exit $((rigrun_status ? rigrun_status : 1))' RTMAX-1",
+    f"trap 'rigrun_status=$? rigrun_pipe=${{PIPESTATUS[*]}}; true {_TO_NOTE};"
+    " [[ $- != *e* ]] || exit $((rigrun_status ? rigrun_status : 1))' RTMAX-1",
     f"trap '{_GUARD}' ERR",
     # `exit 1` runs no ERR trap, but a subshell that ends so does.
     """exit() { case $BASH_SUBSHELL in 0) builtin exit "$@";; *) set -- "${1-$?}";; esac;"""

@@ -42,7 +42,7 @@ def run_job(attempt: Attempt) -> Outcome:
 
 def _own_command(job: Job) -> str:
     file = shlex.quote(f"{job.folder}/{LAST_COMMAND}")
-    note = f'printf "%s\\n" "${{PIPESTATUS[*]}}" "$BASH_COMMAND" >|{file} 2>/dev/null || :'
+    note = f'printf "%s\\n" "${{rigrun_pipe-${{PIPESTATUS[*]}}}}" "$BASH_COMMAND" >|{file} 2>/dev/null || :'
     return f"trap {shlex.quote(note)} EXIT; " * job.has_results + strict(job.command)
 
 
