@@ -18,6 +18,7 @@ from rigrun.report.merge import merge_reports
 from rigrun.results import KnownBad, Reason
 from tests.report.samples import finish, job, junit
 from tests.support.pytest_projects import write_project
+from tests.support.rig import BIN
 
 
 @pytest.fixture(autouse=True)
@@ -119,7 +120,8 @@ def test_a_runs_entries_reach_no_other_run_and_expire_in_a_merge(tmp_path, monke
         ("false || true; test -e /absent", False),
         ("for part in a b; do false; done", False),
         ("trap true EXIT; false; true; exit 0", False),
-        ("(cd / && false -n $(echo 2)) | cat", True),
+        ("(cd / && false -n $(sleep 1)) | cat", True),  # a failure at once would stop bash before it starts `cat`
+        ("(false -n $(sleep 1)) | false", False),
         ("(cd / && false && true)", False),
         ("{ false; true; } 2>&1 | cat", False),
         ("out=$(false; true)", False),
@@ -213,6 +215,9 @@ def test_a_run_goes_on_past_quarantined_failures(rig):
     rig.write("ci/quarantine.yaml", [{"job": "broken", **entry}])
     again = rig.run("--resume", run.folder)
     assert (again.status, again.verdicts["unit"]) == (1, "tests")
+    rig.write("ci/quarantine.yaml", [{"test": "bad", **entry}, {"job": "broken", **entry}])
+    covered = rig.run("--resume", run.folder)
+    assert (covered.status, covered.jobs["unit"]["flaky"]) == (0, False)
 
 
 def test_a_quarantined_crash_stops_neither_shards_nor_fail_fast_nor_counts_as_last_failed(rig):
@@ -223,6 +228,11 @@ def test_a_quarantined_crash_stops_neither_shards_nor_fail_fast_nor_counts_as_la
     rig.write("ci/quarantine.yaml", [{"test": "test_x.py::test_crash", **entry}, {"job": "broken", **entry}])
     run = rig.run("--fail-fast")
     assert (run.status, run.verdicts["next"], run.report["quarantined"]) == (0, "passed", 2), run.output
+    assert "nothing to run" in rig.run("--last-failed").output
+    rig.write("ci/quarantine.yaml", [{"job": "broken", **entry}])
+    failed = rig.run("--last-failed")
+    assert failed.verdicts == {"unit": "tests"}
+    rig.write("ci/quarantine.yaml", [{"test": "test_crash", **entry}, {"job": "broken", **entry}])
     assert "nothing to run" in rig.run("--last-failed").output
 
 
@@ -267,8 +277,8 @@ def test_pytest_goes_on_in_a_job_with_only_junit_and_nothing_else_is_excused(rig
         "xdist": "pytest -x -n 1 $JUNIT",
         "veto": "python -m pytest -p veto $JUNIT",
         "shared": "pytest shared.py $JUNIT",
-        "unreached": "PYTHONPATH= pytest $JUNIT",
-        "unharmed": "PYTHONPATH= pytest -k good $JUNIT",
+        "unreached": f"{BIN}/pytest $JUNIT",
+        "unharmed": "test -z ${PYTHONPATH-}; pytest --junitxml=inner.xml || pytest -k good $JUNIT",
     }
     jobs = {
         name: {"run": run.replace("$JUNIT", "--junitxml=$JOB_DIR/r.xml"), "junit": "r.xml", "pytest": False}

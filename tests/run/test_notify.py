@@ -31,6 +31,8 @@ def test_every_outcome_is_told_with_what_changed(rig):
     assert told("--cluster", "far")[0] == ""
     (rig.scratch / "fixed").touch()
     assert told("--resume", "first")[0] == "green s/t"
+    rig.suite({"t": {"rnu": "true"}}, notify=TELL)
+    assert told("--cluster", "far")[0] == "red s"
 
 
 def test_an_edit_that_is_undone_turns_its_job_green_again(rig):

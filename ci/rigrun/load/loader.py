@@ -53,6 +53,12 @@ def load_suite(name: str, file: Path, *, rehearsal: bool = False) -> Suite:
     )
 
 
+def stated_notify(file: Path) -> str:
+    """Of a suite that may be invalid otherwise."""
+    command = _read_extended(file, ()).get("notify")
+    return command if isinstance(command, str) and not isinstance(command, Null) else ""
+
+
 def _files_stating(document: Mapping) -> set[Path]:
     inner = (_files_stating(value) for value in document.values() if isinstance(value, Mapping))
     return {place.file for place in document.places.values()}.union(*inner)

@@ -20,7 +20,7 @@ from rigrun.hosts.process import run_program
 from rigrun.hosts.program import confined
 from rigrun.load.catalog import rehearsal_file, suite_file
 from rigrun.load.cluster import cache_folder
-from rigrun.load.loader import load_suite
+from rigrun.load.loader import load_suite, stated_notify
 from rigrun.load.suite import Suite
 from rigrun.node.files import read_text
 from rigrun.node.masking import SHORTEST_SECRET, mask_text
@@ -131,7 +131,7 @@ def notifying_refusal(request: Request, run: Run) -> Iterator[None]:
         yield
     except UserError as error:
         is_slip = isinstance(error, ChoiceError) and not os.environ.get("CI")  # whoever typed it has seen the message
-        if not (request.dry_run or is_slip) and (notices := notices_of([*_readable_suites(request)], request)):
+        if not (request.dry_run or is_slip) and (notices := _notices_for_refusal(request)):
             why = f"the run could not start: {error}"
             blank = JobResult(suite="", name="start", status="errored", reason=Reason.BLOCKED, message=why, run=run.id)
             with tempfile.TemporaryDirectory() as folder:
@@ -141,7 +141,12 @@ def notifying_refusal(request: Request, run: Run) -> Iterator[None]:
         raise
 
 
-def _readable_suites(request: Request) -> Iterator[Suite]:
-    for name in request.suites:
+def _notices_for_refusal(request: Request) -> dict[str, Notice]:
+    notices = {}
+    for name in request.suites if request.history else ():
         with contextlib.suppress(UserError):
-            yield load_suite(name, (rehearsal_file(name) if request.rehearse else None) or suite_file(name))
+            file = (rehearsal_file(name) if request.rehearse else None) or suite_file(name)
+            if command := stated_notify(file):  # an invalid suite's secrets are unknown, so its output is not shown
+                notices[name] = Notice(f"exec &>/dev/null; {command}", str(file.parent), ())
+            notices |= notices_of([load_suite(name, file)], request)
+    return notices

@@ -23,7 +23,7 @@ def pytest_settings(journal: Journal, job: Job, key: str) -> str:
     entries = journal.state.run.quarantine
     quarantined = covered_tests(entries, job.suite, job.name)
     if not job.spec.pytest:
-        settings = Settings(quarantined=quarantined, is_only_quarantine=True)
+        settings = Settings(quarantined=quarantined, only_for_junit=job.spec.junit)
         return json.dumps(settings._asdict()) if quarantined and job.spec.junit else ""
     request = journal.state.planned.request
     failure = request.failures.get(f"{job.suite}/{job.whole_name}")

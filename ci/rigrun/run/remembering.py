@@ -14,17 +14,18 @@ from rigrun.node.evidence.sessions import Session, read_recorded
 from rigrun.node.pytest_plugin.records import BAD, junit_names
 from rigrun.plan.job import Job
 from rigrun.plan.select import Failure, name_matcher
-from rigrun.results import JobResult, Reason
+from rigrun.results import JobResult, KnownBad, Reason
 from rigrun.run.request import Request
 from rigrun.run.state import State
 
 _MOST_TESTS = 10_000  # with more failures, the job counts as failed as a whole
 
 
-def with_failures(request: Request) -> Request:
+def with_failures(request: Request, quarantine: Sequence[KnownBad]) -> Request:
     """They are part of the request, so that a resumption chooses as the run did."""
     suites = request.suites if request.history else ()
-    failures = {job: it for suite in suites for job, it in notes.read_failures(suite).items()}
+    noted = (pair for suite in suites for pair in notes.read_failures(suite).items())
+    failures = {job: left for job, it in noted if (left := _unless_quarantined(it, job, quarantine)) != Failure()}
     if request.last_failed and not request.against:  # only another comparison can clear a regression
         matchers = [name_matcher(pattern) for pattern in request.only or ["*"]]
         chosen = (it for job, it in failures.items() if any(fits(*job.split("/", 1)) for fits in matchers))
@@ -49,7 +50,7 @@ def remember(folder: Path, state: State, results: Sequence[JobResult]) -> None:
         earlier = after[job.suite].pop(name, Failure())
         if is_complete and not job.pytest_arguments:
             earlier = Failure()
-        failure = _unless_quarantined(_updated(earlier, sessions, is_whole=job.id in broken), own[0], state)
+        failure = _updated(earlier, sessions, is_whole=job.id in broken)
         if failure != Failure():
             against = state.run.selection.against if job.baseline else None
             after[job.suite][name] = replace(failure, against=against)
@@ -78,16 +79,17 @@ def _updated(earlier: Failure, sessions: list[Session], *, is_whole: bool) -> Fa
     return Failure(tests[:_MOST_TESTS], earlier.is_whole or is_whole or len(tests) > _MOST_TESTS)
 
 
-def _unless_quarantined(failure: Failure, job: JobResult, state: State) -> Failure:
-    if failure == Failure() or not (entries := in_force(state.run.quarantine)):
-        return failure
+def _unless_quarantined(failure: Failure, job_id: str, quarantine: Sequence[KnownBad]) -> Failure:
+    suite, _, job_name = job_id.partition("/")
+    entries, job = in_force(quarantine), JobResult(suite=suite, name=job_name, status="failed")
 
     def is_known(test: str) -> bool:
         name, classname = junit_names(test)
         return any(names_test(it, f"{classname}.{name}", name) for it in for_tests_of(entries, job.suite, job.name))
 
     tests = tuple(test for test in failure.tests if not is_known(test))
-    return Failure() if naming_job(entries, job) else replace(failure, tests=tests)
+    is_covered = naming_job(entries, job) or not (tests or failure.is_whole)
+    return Failure() if is_covered else replace(failure, tests=tests)
 
 
 def _times(sessions: list[Session]) -> dict[str, float]:

@@ -64,11 +64,12 @@ def _run(request: Request) -> bool:
         earlier = read_state(folder)
         request, this_run = resumed_request(request, earlier), earlier.run
     else:
-        request = with_failures(replace(request, cluster=request.cluster or default_cluster()))
+        request = replace(request, cluster=request.cluster or default_cluster())
         this_run = Run(id=new_run_id(), suites=request.suites, rehearsal=False, started=time.time())
         folder = Path(request.out).resolve() if request.out else default_folder(this_run.id)
     with notifying_refusal(request, this_run):
         this_run = replace(this_run, quarantine=read_quarantine() if request.history else ())  # not for a bisection
+        request = request if request.resume else with_failures(request, this_run.quarantine)
         plan = make_plan(request, this_run.provenance.sources + this_run.provenance.baseline)
     if request.json:
         print(as_json(plan))

@@ -64,6 +64,8 @@ class State:
             case Judged():
                 self._judge(event)
             case Planned():
+                if self.failed_before and event.run.quarantine != self.run.quarantine:  # a pass is then no flake
+                    self.failed_before = {}
                 self.planned, self.run, self.runner, self.results = event, event.run, event.runner, {}
                 self.jobs |= {job.id: job for job in event.jobs}
                 self.secrets = secrets_by_cluster(event.jobs)

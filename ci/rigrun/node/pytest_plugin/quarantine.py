@@ -6,6 +6,7 @@ So a script that calls pytest goes on to its end, and an error in its exit statu
 from __future__ import annotations
 
 import os
+from fnmatch import fnmatch
 from typing import Generator
 
 import pytest
@@ -14,9 +15,13 @@ from .records import VARIABLE, Settings, read_settings
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    """In a job without `pytest`, this module is the whole plug-in. Only a JUnit file can then report the failure."""
-    if VARIABLE in os.environ and getattr(config.option, "xmlpath", None):
-        config.pluginmanager.register(Quarantine(read_settings(os.environ[VARIABLE])))
+    """In a job without `pytest`, this module is the whole plug-in. It acts if the job's JUnit will show the failure."""
+    if VARIABLE in os.environ and (junit := getattr(config.option, "xmlpath", None)):
+        settings = read_settings(os.environ[VARIABLE])
+        path = os.path.relpath(os.path.expandvars(junit), os.environ.get("JOB_DIR"))
+        patterns = [form for it in settings.only_for_junit for form in (it, it.replace("**/", ""))]
+        if not path.startswith("../") and any(fnmatch(path, pattern) for pattern in patterns):
+            config.pluginmanager.register(Quarantine(settings))
 
 
 class Quarantine:

@@ -35,7 +35,7 @@ class Settings(NamedTuple):
     is_partial: bool = False
     fail_fast: bool = False
     quarantined: str = ""  # a regular expression, for a test's name with or without its class name
-    is_only_quarantine: bool = False  # for a job without `pytest`
+    only_for_junit: Sequence[str] = ()  # the patterns of a job without `pytest`, which gets only the quarantine
 
     def is_quarantined(self, test: str) -> bool:
         name, classname = junit_names(test)

@@ -28,8 +28,10 @@ FILES = (
     "workers",
 )
 # The site's set-up and the image may have set these, so they are extended in the job's own shell.
-_EXPORTS = "export PYTHONPATH=${{PYTHONPATH:+$PYTHONPATH:}}{folder} {variable}={folder}/settings.json; "
-_REQUIRE = f"export PYTEST_PLUGINS=${{PYTEST_PLUGINS:+$PYTEST_PLUGINS,}}{MODULE}; "
+_EXPORTS = (
+    "export PYTHONPATH=${{PYTHONPATH:+$PYTHONPATH:}}{folder}"
+    " PYTEST_PLUGINS=${{PYTEST_PLUGINS:+$PYTEST_PLUGINS,}}{module}; "
+)
 # A job that did not ask for the plug-in must not break where it is out of reach, so there it is an entry point.
 _ENTRY_POINT = {
     "METADATA": "Metadata-Version: 2.1\nName: rigrun_pytest\nVersion: 1\n",
@@ -54,7 +56,7 @@ def _path_files(job: Job) -> list[str]:
 
 
 def _is_only_quarantine(job: Job) -> bool:
-    return bool(json.loads(job.pytest)["is_only_quarantine"])
+    return bool(json.loads(job.pytest)["only_for_junit"])
 
 
 def install(attempt: Attempt) -> None:
@@ -73,7 +75,6 @@ def install(attempt: Attempt) -> None:
         os.makedirs(f"{folder}/rigrun_pytest-1.dist-info", exist_ok=True)
         for name, text in _ENTRY_POINT.items():
             write_text(f"{folder}/rigrun_pytest-1.dist-info/{name}", text)
-        return
     for name in _SHIMMED:
         os.makedirs(f"{folder}/{name}-shim", exist_ok=True)
         write_text(f"{folder}/{name}-shim/{name}", _SHIM.format(names=" ".join(_SHIMMED)), mode=0o777)
@@ -83,10 +84,13 @@ def preamble(job: Job) -> str:
     """On one line with the job's command, so that bash's line numbers stay right."""
     if not job.pytest:
         return ""
-    folder = shlex.quote(_folder(job))
-    shims = [] if job.venv else [_ADD_SHIM.format(name=name, folder=folder) for name in _SHIMMED]
-    exports = _EXPORTS.format(folder=folder, variable=VARIABLE)
-    return exports if _is_only_quarantine(job) else "".join([exports, _REQUIRE, *shims])
+    folder, shimmed = shlex.quote(_folder(job)), [] if job.venv else [*_SHIMMED]
+    text = f"export {VARIABLE}={folder}/settings.json; "
+    if not _is_only_quarantine(job):
+        text += _EXPORTS.format(folder=folder, module=MODULE)
+    elif "-m pytest" not in job.command:  # its other programs see the Python and the PYTHONPATH that they would anyway
+        shimmed = shimmed[:1]
+    return text + "".join(_ADD_SHIM.format(name=name, folder=folder) for name in shimmed)
 
 
 def uninstall(attempt: Attempt) -> None:
