@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rigrun.judge import logs
 from rigrun.judge.causes import find_sign
+from rigrun.node.evidence import logs
 
 MEMORY = "torch.OutOfMemoryError: HIP out of memory. Tried to allocate 3.00 GiB."
 WATCHDOG = "[Rank 3] Watchdog caught collective operation timeout: WorkNCCL(SeqNum=7, OpType=ALLGATHER)"

@@ -16,8 +16,12 @@ def test_junit_and_exit_status_must_both_be_good(rig):
         "cut-short": (f"""{junit(PASS, PASS)}; truncate -s -15 "$JOB_DIR/r.xml" """, "no-results"),
         "one-unreadable": (f'{junit(PASS)}; echo oops >"$JOB_DIR/other.xml"', "no-results"),
         "linked": (f'ln -s {old} "$JOB_DIR/r.xml"', "no-results"),
+        "one-linked": (f'{junit(PASS)}; ln -s {old} "$JOB_DIR"', "no-results"),
+        "one-dangling": (f'{junit(PASS)}; ln -s absent "$JOB_DIR/b.xml"', "no-results"),
+        "other-link": (f'{junit(PASS)}; ln -s / "$JOB_DIR/data"; ln -s r.xml "$JOB_DIR/same.xml"', "passed"),
         "stale": (f'touch -d yesterday {old}; cp -p {old} "$JOB_DIR"', "no-results"),
         "misnamed": (junit(PASS, name="$(printf '\\377').xml"), "no-results"),
+        "error-outside": (f"{junit(PASS)}; sed -i 's|.*|<testsuites>&<error/></testsuites>|' $JOB_DIR/r.xml", "tests"),
         "swallowed": (junit(PASS, FAIL), "tests"),
         "honest": (f"{junit(PASS, FAIL)}; exit 1", "tests"),
         "crashed-later": (f"{junit(PASS)}; exit 1", "exit"),
@@ -25,13 +29,15 @@ def test_junit_and_exit_status_must_both_be_good(rig):
     }
     jobs = {name: {"run": run, "junit": "*.xml"} for name, (run, _) in cases.items()}
     jobs["one-of-two"] = {"run": junit(PASS), "junit": ["r.xml", "second.xml"]}
+    linked_folder = f'mkdir "$JOB_DIR/a"; {junit(PASS, name="a/old.xml")}; ln -s {old.parent} "$JOB_DIR/b"'
+    jobs["linked-folder"] = {"run": linked_folder, "junit": "*/old.xml"}
     jobs["unnameable"] = {"run": "true", "junit": "x" * 300}
     first_try = f'mkdir "$SCRATCH/tried" || exit 0; {junit(PASS)}; false'
     jobs["earlier-attempt"] = {"run": first_try, "junit": "r.xml", "retries": 1}
     rig.suite(jobs)
     run = rig.run()
     expected = {name: verdict for name, (_, verdict) in cases.items()}
-    assert run.verdicts == expected | dict.fromkeys(["one-of-two", "unnameable", "earlier-attempt"], "no-results")
+    assert run.verdicts == dict.fromkeys(jobs, "no-results") | expected
     assert run.status == 1
     assert "stale" in run.jobs["stale"]["message"]
 

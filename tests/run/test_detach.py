@@ -145,6 +145,12 @@ def test_no_real_junit_that_the_driver_trusts_is_failed_by_the_judge():
     assert trusted
 
 
+def test_a_file_with_entities_is_a_doubt(tmp_path):
+    (tmp_path / "r.xml").write_text('<!DOCTYPE t [<!ENTITY a "b">]><testsuite><testcase name="&a;"/></testsuite>')
+    with pytest.raises(DoubtError):
+        passed_cases(tmp_path / "r.xml")
+
+
 def test_nothing_is_detached_from_inside_an_allocation(rig):
     rig.suite({"t": {"run": "true"}})
     assert "would end with the allocation" in rig.run("--detach", env={"SLURMD_NODENAME": "gpu1"}).stderr

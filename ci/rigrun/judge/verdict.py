@@ -13,7 +13,7 @@ from rigrun.judge.explain import explain_exit, explain_stop
 from rigrun.judge.readers import Output, Reading, read_output
 from rigrun.load.suite import JobSpec
 from rigrun.node.evidence.logs import tail
-from rigrun.node.evidence.result_files import is_older, matching
+from rigrun.node.evidence.result_files import is_older, matching, why_unmatched
 from rigrun.node.evidence.sessions import Recorded, gaps_in, read_recorded
 from rigrun.node.evidence.stops import early_stop
 from rigrun.node.reasons import Blame
@@ -133,8 +133,7 @@ def _judge_tests(job: Job, output: Output, status: Status, reading: Reading) -> 
     from rigrun.judge.junit import summarize, write_cases
     from rigrun.judge.pytest_cases import cases_of
 
-    matches = {pattern: matching(files, pattern) for pattern in spec.junit}
-    found = sorted({file.resolve(): file for group in matches.values() for file in group}.values())
+    found = sorted({file.resolve(): file for pattern in spec.junit for file in matching(files, pattern)}.values())
     # The journal and the reports hold these names, as UTF-8.
     if misnamed := [file for file in found if re.search("[\ud800-\udfff]", str(file))]:
         return [], 0, Problem(Reason.NO_RESULTS, f"the path of {misnamed[0].name!a} is not valid UTF-8")
@@ -152,7 +151,7 @@ def _judge_tests(job: Job, output: Output, status: Status, reading: Reading) -> 
     problems = [
         *filter(None, map(output.why_stale, found)),
         *(f"{file.name} is stale: it was written before the job began" for file in stale),
-        *(f"no file under $JOB_DIR matches '{pattern}'" for pattern, group in matches.items() if not group),
+        *filter(None, (why_unmatched(files, pattern) for pattern in spec.junit)),
         *(f"{file.name} is unreadable: {read.unreadable}" for file, read in summaries.items() if read.unreadable),
         *([_NO_PYTEST] if spec.pytest and not (recorded.sessions or recorded.uncollected) else []),
         *([] if ran or spec.pytest else ["no test ran: its JUnit has none, or only skipped ones"]),

@@ -18,6 +18,7 @@ PIECE_BYTES = 1 << 20
 
 _NAME_PARTS = 8  # of enclosing suites, in a nested suite's name
 _CONTAINERS = ("testsuites", "testsuite")
+_OF_A_SUITE = ("properties", "error", "failure")
 _CONTINUED = "rigrun-continued"  # marks the pieces of one suite
 # huge_tree admits captured output over 10 MB. It is safe because no entity is ever expanded.
 _OPTIONS: dict[str, Any] = {"resolve_entities": False, "huge_tree": True, "remove_comments": True, "remove_pis": True}
@@ -147,7 +148,7 @@ def _holders(root: Element) -> list[Element]:
         for element in root.iter(*_CONTAINERS, *{parent.tag for parent in parents})  # type: ignore[union-attr]
         if element in parents
         or element.tag == "testsuite"
-        or (element.tag == "testsuites" and (not len(element) or element.find("properties") is not None))
+        or (element.tag == "testsuites" and (not len(element) or any(it.tag in _OF_A_SUITE for it in element)))
     ]
 
 

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from rigrun.judge.readers._reading import NoResultsError, Output
+from rigrun.node.evidence.result_files import matching, why_unmatched
 
 MOST_BYTES = 16 << 20
 T = TypeVar("T")
@@ -34,10 +35,9 @@ def decode(text: str | bytes, form: type[T], place: str) -> list[T]:
 
 def documents(output: Output, pattern: str, form: type[T]) -> Iterator[T]:
     """Those in the files under $JOB_DIR that fit the pattern. There is at least one."""
-    files = sorted(file for file in output.files.glob(pattern) if file.is_file())
-    if not files:
-        raise NoResultsError(f"no file under $JOB_DIR matches '{pattern}'")
-    for file in files:
+    if why := why_unmatched(output.files, pattern):
+        raise NoResultsError(why)
+    for file in sorted(matching(output.files, pattern)):
         if stale := output.why_stale(file):
             raise NoResultsError(stale)
         if file.stat().st_size > MOST_BYTES:

@@ -7,12 +7,13 @@ from typing import Mapping
 from xml.etree import ElementTree
 
 from rigrun.node.detached.plan import Expected
-from rigrun.node.evidence.result_files import is_older, matching
+from rigrun.node.evidence.result_files import is_older, matching, why_unmatched
 from rigrun.node.evidence.sessions import gap_between, gaps_in, read_recorded
 from rigrun.node.evidence.stops import early_stop
 from rigrun.node.record import read_record
 from rigrun.node.status import read_status
 
+_PROLOG = 1 << 16  # bytes
 _USUAL_TAGS = {"testsuites", "testsuite", "testcase", "properties", "property", "system-out", "system-err", "skipped"}
 _USUAL_VALUES = {"failures": ("0",), "errors": ("0",), "status": ("run", "passed", "disabled")}
 
@@ -37,10 +38,10 @@ def is_complete(expected: Expected, shards: Mapping[Path, int]) -> bool:
 
 def _count(expected: Expected, folder: Path) -> int:
     record, status = read_record(folder), read_status(folder)
-    matches = [matching(folder / "files", pattern) for pattern in expected.junit]
-    files = {file.resolve() for group in matches for file in group}
+    files = {file.resolve() for pattern in expected.junit for file in matching(folder / "files", pattern)}
+    is_unmatched = any(why_unmatched(folder / "files", pattern) for pattern in expected.junit)
     is_stale = record.stale or any(is_older(file, status) for file in files)
-    if record.is_unused or is_stale or not all(matches) or early_stop(folder / "log", has_failures=False):
+    if record.is_unused or is_stale or is_unmatched or early_stop(folder / "log", has_failures=False):
         raise DoubtError
     if not expected.has_plugin:
         return sum(map(passed_cases, files))
@@ -53,6 +54,9 @@ def _count(expected: Expected, folder: Path) -> int:
 
 
 def passed_cases(junit: Path) -> int:
+    with junit.open("rb") as file:
+        if b"<!DOCTYPE" in file.read(_PROLOG).replace(b"\0", b""):  # this parser would expand its entities
+            raise DoubtError
     passed = set()
     for _, element in ElementTree.iterparse(junit):
         if not _is_usual(element):

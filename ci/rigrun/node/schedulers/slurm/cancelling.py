@@ -71,7 +71,8 @@ def _cancel(
         if new := sorted(job_id for job_id in ours if (controller, job_id) not in asked):
             controller.ask("scancel", "--quiet", *new, timeout=timeout)
             asked.update((controller, job_id) for job_id in new)
-        return [f"Slurm job {job_id}" for job_id in sorted(ours)]
+        ending = {job.id for job in found if job.state == "COMPLETING"}
+        return [f"Slurm job {job_id}" + " (completing)" * (job_id in ending) for job_id in sorted(ours)]
 
     while True:
         traces = read_traces(run, tag_prefix)
@@ -88,6 +89,6 @@ def _cancel(
                 with contextlib.suppress(OSError):
                     os.mkdir(f"{run.folder}/slurm/silent")
         if not left or time.monotonic() >= deadline:
-            return left
+            return list(dict.fromkeys(left))  # two names may lead to one controller
         pause = min(pause * 1.5, 5)
         time.sleep(max(min(pause, deadline - time.monotonic()), 0))
