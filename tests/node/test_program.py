@@ -33,7 +33,7 @@ def test_every_module_loads_on_python_3_8_with_no_other_package(tmp_path):
     archive = tmp_path / "node.pyz"
     archive.write_bytes(program.zipapp())
     files = [name for name in zipfile.ZipFile(archive).namelist() if re.fullmatch(r"rigrun/node/.*\.py", name)]
-    apart = "describe_python|pytest_plugin/(plugin|recorder|selector|workers)"  # these run in the job's own Python
+    apart = "describe_python|pytest_plugin/(plugin|quarantine|recorder|selector|workers)"  # for the job's own Python
     modules = [name.removesuffix(".py").replace("/", ".") for name in files if not re.search(apart, name)]
     script = f"import sys; sys.path.append({str(archive)!r}); import {', '.join(modules)}"
     subprocess.run([need_python_3_8(), "-IS", "-c", script], check=True)
