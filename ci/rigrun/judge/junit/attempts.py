@@ -15,6 +15,8 @@ from .parse import Piece
 from .write import Element, add_properties
 
 _BINS = 64
+_COUNT = etree.XPath("count(testcase)")
+_UNFINISHED = etree.XPath("testcase[not(@name)][not(*)]")
 
 
 def producer(piece: Piece) -> str | None:
@@ -34,7 +36,7 @@ class Attempts:
         self._earlier: dict[int, list[Element]] = {}
         rounds: dict[str, dict[str, str]] = {}
         for piece in filter(producer, pieces):
-            size = int(piece.element.xpath("count(testcase)"))  # type: ignore[arg-type]
+            size = int(_COUNT(piece.element))  # type: ignore[arg-type]
             self._sizes[piece.suite_id] += size
             if _may_repeat(piece, size):
                 for key in _keys(piece):
@@ -61,7 +63,7 @@ class Attempts:
             for earlier, last in self._repeated(piece):
                 _fold_pytest(earlier, last, reran=reran)
             _credit_subtests(suite, self._sizes[piece.suite_id])
-            for unfinished in suite.xpath("testcase[not(@name)][not(*)]"):  # type: ignore[union-attr]
+            for unfinished in _UNFINISHED(suite):  # type: ignore[union-attr]
                 suite.remove(unfinished)  # type: ignore[arg-type]
                 add_properties(suite, {INCOMPLETE: "pytest was interrupted during a test"})
 

@@ -23,7 +23,7 @@ _CONTINUED = "rigrun-continued"  # marks the pieces of one suite
 # huge_tree admits captured output over 10 MB. It is safe because no entity is ever expanded.
 _OPTIONS: dict[str, Any] = {"resolve_entities": False, "huge_tree": True, "remove_comments": True, "remove_pis": True}
 _PARSER = etree.XMLParser(**_OPTIONS)
-_TOO_DEEP = etree.XPath("boolean(" + "/*" * (MAX_DEPTH + 1) + ")")
+_TOO_DEEP = etree.XPath(f"{'/*' * 10} and {'/*' * (MAX_DEPTH + 1)}")  # each step costs, even if nothing is left
 _FIRST_CASES = etree.XPath("descendant-or-self::*/testcase[1]")
 
 
