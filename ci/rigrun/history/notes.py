@@ -17,34 +17,34 @@ T = TypeVar("T")
 
 
 def read_times(subject: Subject) -> dict[str, float]:
-    return _read(_file("times", *subject), dict[str, float])
+    return read_note(_file("times", *subject), dict[str, float])
 
 
 def write_times(subject: Subject, seconds: dict[str, float]) -> None:
-    _write(_file("times", *subject), seconds)
+    write_note(_file("times", *subject), seconds)
 
 
 def read_failures(suite: str) -> dict[str, Failure]:
     """Of this checkout, by job id."""
-    return _read(_file("failures", str(project_folder()), suite), dict[str, Failure])
+    return read_note(_file("failures", str(project_folder()), suite), dict[str, Failure])
 
 
 def write_failures(suite: str, failures: dict[str, Failure]) -> None:
-    _write(_file("failures", str(project_folder()), suite), failures)
+    write_note(_file("failures", str(project_folder()), suite), failures)
 
 
 def _file(kind: str, *key: str) -> Path:
     return Path(f"{history_file()}.notes", f"{kind}-{digest(key)}.json")
 
 
-def _read(file: Path, kind: type[dict[str, T]]) -> dict[str, T]:
+def read_note(file: Path, kind: type[dict[str, T]]) -> dict[str, T]:
     try:
         return msgspec.json.decode(file.read_bytes(), type=kind)
     except (OSError, msgspec.DecodeError):
         return {}
 
 
-def _write(file: Path, value: object) -> None:
+def write_note(file: Path, value: object) -> None:
     with contextlib.suppress(OSError):  # the run already says so if the history cannot be written
         file.parent.mkdir(parents=True, exist_ok=True)
         replace_text(str(file), msgspec.json.encode(value).decode())

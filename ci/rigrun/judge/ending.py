@@ -6,12 +6,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from rigrun.judge.quarantine import covered_tests
+from rigrun.judge.quarantine import node_id_matcher
 from rigrun.load.suite import JobSpec
 from rigrun.node.evidence.logs import lines_with
 from rigrun.node.evidence.sessions import read_recorded
 from rigrun.node.files import read_text
-from rigrun.node.pytest_plugin.records import Settings
 from rigrun.node.record import read_record
 from rigrun.node.steps.command import LAST_COMMAND
 from rigrun.plan.job import Job
@@ -52,7 +51,7 @@ def with_ending(result: JobResult, spec: JobSpec, attempt_folder: Path, entries:
     if result.reason is not Reason.TESTS:
         return result
     sessions = read_recorded(attempt_folder).sessions if spec.pytest else []
-    is_quarantined = Settings(quarantined=covered_tests(entries, result.suite, result.name)).is_quarantined
+    is_quarantined = node_id_matcher(entries, result.suite, result.name)
     if (failed := [test for session in sessions for test in session.failed]) and all(map(is_quarantined, failed)):
         return replace(result, unfinished="something else made 'run' fail, as pytest does not exit so for those")
     if any(lines_with(attempt_folder / "log", [b"FAIL Required test coverage"])):

@@ -3,12 +3,13 @@
 import fnmatch
 import functools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from rigrun.node.pytest_plugin.records import Settings
 from rigrun.plan.select import name_matcher
 from rigrun.results import JobResult, KnownBad, Reason
 
@@ -68,6 +69,11 @@ def names_test(entry: KnownBad, title: str, name: str = "") -> bool:
 def covered_tests(entries: Iterable[KnownBad], suite: str, job: str) -> str:
     """A regular expression for the titles and names of those whose failure in this job is known."""
     return "|".join(_test_pattern(it.test).pattern for it in for_tests_of(in_force(entries), suite, job))
+
+
+def node_id_matcher(entries: Iterable[KnownBad], suite: str, job: str) -> Callable[[str], bool]:
+    """Whether a pytest test is quarantined in this job, as the plug-in tells it."""
+    return Settings(quarantined=covered_tests(entries, suite, job)).is_quarantined
 
 
 def named_cases(

@@ -51,6 +51,11 @@ def shard_names(whole: str, count: int) -> list[str]:
     return [f"{start}{number}/{count}]" for number in range(1, count + 1)] if count > 1 else [whole]
 
 
+def all_shards(job: Job) -> list[str]:
+    """The ids of all that belong to its whole job, its own among them."""
+    return shard_names(f"{job.suite}/{job.whole_name}", job.shard.count if job.shard else 1)
+
+
 def without_shard(name: str) -> str:
     return re.sub(r"\[\d+/\d+\]$|,\d+/\d+(\])$", r"\1", name)
 

@@ -7,7 +7,6 @@ import time
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
 from rigrun.console.text import say
@@ -15,6 +14,7 @@ from rigrun.errors import UserError
 from rigrun.execute.signals import Interrupted, handling_signals
 from rigrun.history.changes import Colour, changes, colour_of, last_colours
 from rigrun.history.entry import was_tried
+from rigrun.history.notes import read_note, write_note
 from rigrun.history.shards import whole_jobs
 from rigrun.hosts.process import run_program
 from rigrun.hosts.program import confined
@@ -76,16 +76,11 @@ def _green_again(file: Path, run: Run, jobs: list[JobResult]) -> list[str]:
 
 
 def _read_colours(file: Path) -> dict[str, Colour]:
-    try:
-        return msgspec.json.decode(file.read_bytes(), type=dict[str, Colour])
-    except (OSError, msgspec.DecodeError):
-        return {}
+    return read_note(file, dict[str, Colour])
 
 
 def _write_colours(file: Path, before: dict[str, Colour], jobs: list[JobResult]) -> None:
-    with contextlib.suppress(OSError):
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(msgspec.json.encode(before | {f"{job.suite}/{job.name}": colour_of(job) for job in jobs}))
+    write_note(file, before | {f"{job.suite}/{job.name}": colour_of(job) for job in jobs})
 
 
 def _call(notice: Notice, env: dict[str, str]) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import filterfalse
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -9,9 +10,9 @@ from msgspec.structs import replace
 from rigrun.history import notes
 from rigrun.history.entry import subject_of
 from rigrun.history.gate import ran_to_its_end
-from rigrun.judge.quarantine import for_tests_of, in_force, names_test, naming_job
+from rigrun.judge.quarantine import in_force, naming_job, node_id_matcher
 from rigrun.node.evidence.sessions import Session, read_recorded
-from rigrun.node.pytest_plugin.records import BAD, junit_names
+from rigrun.node.pytest_plugin.records import BAD
 from rigrun.plan.job import Job
 from rigrun.plan.select import Failure, name_matcher
 from rigrun.results import JobResult, KnownBad, Reason
@@ -80,16 +81,10 @@ def _updated(earlier: Failure, sessions: list[Session], *, is_whole: bool) -> Fa
 
 
 def _unless_quarantined(failure: Failure, job_id: str, quarantine: Sequence[KnownBad]) -> Failure:
-    suite, _, job_name = job_id.partition("/")
-    entries, job = in_force(quarantine), JobResult(suite=suite, name=job_name, status="failed")
-
-    def is_known(test: str) -> bool:
-        name, classname = junit_names(test)
-        return any(names_test(it, f"{classname}.{name}", name) for it in for_tests_of(entries, job.suite, job.name))
-
-    tests = tuple(test for test in failure.tests if not is_known(test))
-    is_covered = naming_job(entries, job) or not (tests or failure.is_whole)
-    return Failure() if is_covered else replace(failure, tests=tests)
+    suite, _, name = job_id.partition("/")
+    tests = tuple(filterfalse(node_id_matcher(quarantine, suite, name), failure.tests))
+    is_listed = naming_job(in_force(quarantine), JobResult(suite=suite, name=name, status="failed"))
+    return Failure() if is_listed or not (tests or failure.is_whole) else replace(failure, tests=tests)
 
 
 def _times(sessions: list[Session]) -> dict[str, float]:

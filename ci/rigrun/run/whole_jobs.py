@@ -9,14 +9,14 @@ from rigrun.node.pytest_plugin.records import BAD
 from rigrun.node.record import read_record
 from rigrun.node.wording import some
 from rigrun.plan.job import Job
-from rigrun.plan.shards import shard_names
+from rigrun.plan.shards import all_shards
 from rigrun.results import JobResult, Problem, Reason
 from rigrun.run.journal import Journal
 
 
 def judge_whole(journal: Journal, job: Job, result: JobResult) -> JobResult:
     state = journal.state
-    shards = shard_names(f"{job.suite}/{job.whole_name}", job.shard.count if job.shard else 1)
+    shards = all_shards(job)
     results = [result if shard == job.id else state.results.get(shard) for shard in shards]
     if not all(it and ran_to_its_end(it) for it in results):
         return result

@@ -112,8 +112,7 @@ class Driver:
                 self._schedule.give_up_devices(self._open[event.tag][0])
 
     def _start(self, task: Task) -> None:
-        needs = set(task.demand.needs)
-        if needs & self._held or (needs & self._unsure and task.has_effects):
+        if task.must_wait(self._held, self._unsure):
             self._held.update(it.id for it in (task, *self._schedule.finish(task, passed=False)))
             return
         number, tag = task.number + len(self._tried[task.id]), str(self._tag)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from typing import Mapping, NamedTuple, Sequence
+from typing import Collection, Mapping, NamedTuple, Sequence
 
 from rigrun.node.job import Run
 from rigrun.node.messages import decode, encode
@@ -37,6 +37,10 @@ class Task(NamedTuple):
     expected: Expected | None  # None if only the judge can read its results
     may_be_excused: bool  # if it fails
     has_effects: bool  # it is run for what it does, and not for its results, so it cannot be tried on a guess
+
+    def must_wait(self, held: Collection[str], unsure: Collection[str]) -> bool:
+        """For `invoke attach`, given the jobs that wait for it already, and those whose verdicts are in doubt."""
+        return any(need in held or (need in unsure and self.has_effects) for need in self.demand.needs)
 
 
 class Left(NamedTuple):

@@ -7,8 +7,10 @@ from pathlib import Path
 
 from rigrun.node.evidence.logs import lines_with, shown
 
-_MARKS = (b"! stopping after ", b"Interrupt", b"outcomes.Exit", b"session-timeout")
-_MARKS_OF_OTHERS = (b" not run due to ", b" Test ", b" NO STATUS")
+_MARKS = (
+    *(b"! stopping after ", b"Interrupt", b"outcomes.Exit", b"session-timeout"),  # pytest's
+    *(b" not run due to ", b" Test ", b" NO STATUS"),
+)
 _AFTER_FAILURES = re.compile(
     r"!+ (?:stopping after \d+ failures|Interrupted: Test failed, .*) !+$"  # pytest's -x, --maxfail and --stepwise
     r"|\d+/\d+ tests? (?:was|were) not run due to .*"  # nextest
@@ -21,7 +23,7 @@ _CTEST_RESULT = re.compile(r"\s*(\d{1,9})/(\d{1,9}) Test +#\d+: ")
 def early_stop(log: Path, *, has_failures: bool) -> str | None:
     """The words that show it. Without a failed test, talk of failures comes from a test's own output."""
     done = planned = 0
-    for line in lines_with(log, _MARKS + _MARKS_OF_OTHERS):
+    for line in lines_with(log, _MARKS):
         if found := _AT_ANY_TIME.search(line) or (has_failures and _AFTER_FAILURES.search(line)):
             return shown(found[0].strip("! "))
         if result := _CTEST_RESULT.match(line):

@@ -11,14 +11,13 @@ from typing import Generator
 
 import pytest
 
-from .records import VARIABLE, Settings, read_settings
+from .records import VARIABLE, Settings, own_junit, read_settings
 
 
 def pytest_configure(config: pytest.Config) -> None:
     """In a job without `pytest`, this module is the whole plug-in. It acts if the job's JUnit will show the failure."""
-    if VARIABLE in os.environ and (junit := getattr(config.option, "xmlpath", None)):
+    if VARIABLE in os.environ and (path := own_junit(config)):
         settings = read_settings(os.environ[VARIABLE])
-        path = os.path.relpath(os.path.expandvars(junit), os.environ.get("JOB_DIR"))
         patterns = [form for it in settings.only_for_junit for form in (it, it.replace("**/", ""))]
         if not path.startswith("../") and any(fnmatch(path, pattern) for pattern in patterns):
             config.pluginmanager.register(Quarantine(settings))

@@ -74,6 +74,12 @@ def junit_names(node_id: str) -> tuple[str, str]:
     return name + bracket + parameters, ".".join(classes)
 
 
+def own_junit(config: Any) -> str:
+    """The file that pytest itself was told to write, from $JOB_DIR."""
+    path = getattr(config.option, "xmlpath", None)
+    return os.path.relpath(os.path.expandvars(path), os.environ.get("JOB_DIR")) if path else ""
+
+
 def replace_text(path: str, text: str) -> None:
     with open(f"{path}.{os.getpid()}", "w") as file:
         file.write(text)

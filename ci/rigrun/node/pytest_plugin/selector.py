@@ -10,7 +10,7 @@ import pytest
 
 from . import choice
 from .recorder import Recorder, skip_reason
-from .records import Collection, Result, Settings, read_collection, write_collection
+from .records import Collection, Result, Settings, own_junit, read_collection, write_collection
 
 
 class Selector:
@@ -64,7 +64,6 @@ class Selector:
         digest = choice.digest(tests)
         own = choice.of_shard(tests, settings, _unordered(items) if settings.shards > 1 else {})
         failed = choice.to_repeat(settings, int(os.path.basename(self._session)), digest)
-        junit = getattr(config.option, "xmlpath", None)
         collection = Collection(
             digest=digest,
             size=len(tests),
@@ -72,7 +71,7 @@ class Selector:
             to_run=failed and _with_families(failed, {test: items[test] for test in own}),
             modules=self._modules,
             maxfail=config.option.maxfail or 0,
-            junit=os.path.relpath(os.path.expandvars(junit), os.environ.get("JOB_DIR")) if junit else "",
+            junit=own_junit(config),
             has_last_word=_has_last_word(config),
             unmatched=self._unmatched,
         )

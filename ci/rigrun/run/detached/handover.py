@@ -51,10 +51,9 @@ def _held_back(tasks: Sequence[Task]) -> list[str]:
     unsure: set[str] = set()
     held: dict[str, None] = {}
     for task in tasks:
-        needs = set(task.demand.needs)
-        if needs & held.keys() or (needs & unsure and task.has_effects):
+        if task.must_wait(held, unsure):
             held[task.id] = None
-        elif needs & unsure or not task.expected:
+        elif unsure.intersection(task.demand.needs) or not task.expected:
             unsure.add(task.id)
     return list(held)
 

@@ -9,7 +9,7 @@ from rigrun.judge.quarantine import covered_tests, in_force, naming_job
 from rigrun.node.detached.plan import NUMBER, TAG, VARIANT, Expected, Left, Task, blank
 from rigrun.node.record import Record
 from rigrun.plan.job import Job
-from rigrun.plan.shards import shard_names
+from rigrun.plan.shards import all_shards
 from rigrun.results import Reason
 from rigrun.run.gathering import counted_needs
 from rigrun.run.launches import Launches
@@ -53,7 +53,7 @@ class Tasks(Launches):
             return None
         count = self._journal.state.planned.history.test_counts.get(job.id)
         held_to = count.level - count.margin if count and count.level else 0
-        shards = shard_names(f"{job.suite}/{job.whole_name}", job.shard.count if job.shard else 1)
+        shards = all_shards(job)
         return Expected(job.spec.junit, bool(job.spec.pytest), shards, max(held_to, int(job.spec.has_results)))
 
     def _retries(self, job: Job) -> dict[str, list[int]]:
