@@ -105,6 +105,16 @@ def test_they_end_before_the_retry_of_a_job_whose_supervisor_was_killed(lab_rig)
     assert (run.verdicts, run.jobs["t"]["attempts"]) == ({"t": "passed"}, 2)
 
 
+def test_they_end_while_the_status_file_of_a_killed_supervisor_is_still_awaited(lab_rig):
+    rig = lab_rig
+    rig.cluster(LOGIN, slurm={"grace": "10m"})
+    rig.suite({"t": {"run": f'sbatch {HELD}; touch "$SCRATCH/submitted"; kill -KILL $PPID'}})
+    started = rig.start("--cluster", LOGIN)
+    wait_for(lambda: (rig.scratch / "submitted").exists() and not rig.lab.squeue(), 60)
+    started.process.terminate()
+    assert started.wait().status
+
+
 @pytest.mark.parametrize(
     ("more", "host", "session", "time", "is_ours"),
     [

@@ -12,6 +12,16 @@ printf '%s/lib.so: %s/lib.c\\n\\tgcc -shared -fPIC -o $@ $<\\n' "$PWD" "$PWD" >>
 printf 'app: | %s/lib.so\\n\\tgcc -o app main.c $|\\n' "$PWD" >>Makefile
 make; ln -s "$PWD/app" link; echo "<testsuite><testcase name='$PWD'/></testsuite>" >old.xml
 """
+# As older compilers cut a string, but on any processor.
+IN_PIECES = r"""
+all: app script.gz
+app: Makefile
+	{ echo 'char *pieces[] = {'; echo "$$PWD/status" | fold -w8 | sed 's/.*/"&",/'; echo '0}; char path[999];'; \
+	echo 'int main() { for (char **p = pieces; *p; p++) strcat(path, *p); return getc(fopen(path, "r")) - 48; }'; } \
+	| gcc -include stdio.h -include string.h -x c - -o app
+script.gz:
+	echo "exit \$$(cat $$PWD/status)" | gzip >script.gz; echo nothing | gzip >plain.gz
+"""
 # How setuptools serves an editable install with a flat layout.
 FINDER = """
 import importlib.util, os, sys
@@ -40,6 +50,38 @@ def test_absolute_paths_lead_to_the_copy_and_nothing_is_made_again(rig, cache):
     run = rig.run()
     assert run.verdicts == {"build": "passed", "same": "passed", "edits": "exit", "copies": "no-results"}, run.output
     assert "status 3" in run.jobs["edits"]["message"]
+
+
+def test_a_path_that_the_optimiser_copies_in_pieces_leads_to_the_copy_whatever_its_length(rig):
+    need_program("gcc")
+    copies = "".join(f'strcpy(b, "{"-" * shift}" TREE); puts(b + {shift});' for shift in range(16))
+    rig.write("scratch/main.c", f"#include <stdio.h>\n#include <string.h>\nchar b[400]; int main() {{ {copies} }}")
+    build = 'gcc -O2 -fno-merge-constants -DTREE="\\"$PWD\\"" "$SCRATCH/main.c" -o app'
+    rig.suite({"build": {"run": build}, "child": {"from": "build", "run": "pwd; ./app"}})
+    own, *printed = rig.run().log("child").splitlines()
+    assert printed == [own] * 16
+
+
+def test_no_child_passes_on_an_edit_that_a_file_which_cannot_be_rewritten_may_have_missed(rig):
+    need_program("gcc")
+    need_program("make")
+    rig.write("scratch/Makefile", IN_PIECES)
+    edit = "echo 3 >status; "
+    jobs = {
+        "build": {"run": 'cp "$SCRATCH/Makefile" .; echo 0 >status; make -s'},
+        "cut": {"from": "build", "run": f"{edit}./app"},
+        "packed": {"from": "build", "run": f"{edit}gunzip <script.gz | sh"},
+        "unedited": {"from": "build", "run": "touch status new; ./app; gunzip <script.gz | sh"},
+        "later": {"from": "unedited", "run": "rm status; ./app"},
+        "made": {"from": "build", "run": f"{edit}make -s app; ./app"},
+        "other": {"from": "build", "run": f"{edit}make -s app; rm script.gz; gunzip <plain.gz"},
+    }
+    rig.suite(jobs)
+    run = rig.run()
+    passed, stopped = ["build", "unedited", "other"], ["cut", "packed", "later"]
+    assert run.verdicts == dict.fromkeys(passed, "passed") | dict.fromkeys(stopped, "setup") | {"made": "exit"}
+    assert "it changed tree/status, but tree/script.gz holds" in run.jobs["packed"]["message"]
+    assert "status 3" in run.jobs["made"]["message"]
 
 
 def test_a_child_has_its_own_copy_of_what_its_parent_installed(rig):

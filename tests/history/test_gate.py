@@ -44,6 +44,28 @@ def test_a_metric_is_gated_once_it_has_eight_runs(rig):
     assert f"the same code regressed in run {ninth.report['runs'][0]['id']}" in lucky.output
 
 
+def test_an_edit_to_a_folder_outside_git_teaches_only_once_a_level_is_accepted_or_in_ci(rig):
+    def teaches(version, speed):
+        rig.write("app/version", version)
+        will_report(rig, speed)
+        return not rig.run().report["runs"][0]["provenance"]["off_mainline"]
+
+    add_speeds(STEADY[:7])
+    benchmark(rig, 100)
+    run = 'echo "{\\"speed\\": $(cat "$SCRATCH/speeds")}" >"$JOB_DIR/metrics.json"'
+    job = {"source": "app", "run": run, "reader": "json", "metrics": {"speed": {"better": "higher"}}}
+    rig.suite({"bench": job}, sources={"app": {"path": str(rig.path / "app")}})
+    assert [teaches("pin", 100), teaches("experiment", 150), teaches("pin", 100)] == [True, False, True]
+    rig.write("app/version", "slower")
+    will_report(rig, 80)
+    slower = rig.run()
+    assert "app is outside git, and has changed" in slower.output
+    assert rig.invoke("accept", "--reason", "r", "--run", slower.folder).status == 0
+    assert [teaches("slower", 80), teaches("next", 80)] == [True, False]
+    rig.env["CI"] = "true"
+    assert teaches("next", 80)
+
+
 def test_tests_that_vanish_fail_their_job_until_that_is_accepted(rig):
     write = '{ echo "<testsuite>"; cat "$SCRATCH/cases"; echo "</testsuite>"; } >"$JOB_DIR/r.xml"'
     rig.suite({"unit": {"run": write, "junit": "r.xml"}})

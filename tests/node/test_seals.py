@@ -7,12 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rigrun.node import files, seals
+from rigrun.node import files, places, seals
 from rigrun.node import given as outside
 from rigrun.node.job import Given
-from rigrun.node.relocation import relocate
+from rigrun.node.relocation import is_cut, relocate
 
-OLD, NEW = "o" * seals.PLACE_LENGTH, "n" * seals.PLACE_LENGTH
+OLD, NEW = "o" * places.LENGTH, "n" * places.LENGTH
+PLACE = b"builds/5f0c1d2e3a4b69788796/5f0c1d2e3a4b69788796"
 
 
 @pytest.mark.parametrize(
@@ -49,6 +50,16 @@ def test_a_copy_is_relocated_wherever_a_block_ends(tmp_path_factory, parts):
     relocate(str(new), seal.mentions.get(OLD, []), OLD, NEW)
     assert (new / "file").read_bytes() == content.replace(OLD.encode(), NEW.encode())
     assert (new / "file").stat().st_mtime_ns == (old / "file").stat().st_mtime_ns
+
+
+@given(st.sampled_from([8, 16, 32, 200]), st.integers(0, 40), st.integers(0, 70))
+def test_a_path_is_known_as_cut_wherever_the_cuts_and_blocks_fall(tmp_path_factory, size, root, padding):
+    path, file = b"/" * root + PLACE + f"{places.ENDING}/tree".encode(), tmp_path_factory.mktemp("cut") / "object"
+    content = b"\x90" * padding + b"\x48\xb8".join(path[at : at + size] for at in range(0, len(path), size))
+    file.write_bytes(content + PLACE * 3)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(files, "_BLOCK", 64)
+        assert is_cut(str(file), PLACE.decode()) == (PLACE not in content)
 
 
 def test_an_archive_keeps_its_checksums(tmp_path):

@@ -29,6 +29,7 @@ def provenance(folder, override=None):
     return with_sources(
         Provenance(),
         Plan(suites={"s": suite}, jobs=[], hosts={}, facts=None, sources=sources, baseline_sources=sources),
+        {},
     )
 
 

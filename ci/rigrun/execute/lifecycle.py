@@ -8,7 +8,7 @@ from msgspec import Struct
 from rigrun.execute.attempt import Attempt, run_tag
 from rigrun.hosts.channel import retry_if_dropped
 from rigrun.hosts.host import Host
-from rigrun.node import runs
+from rigrun.node import places, runs
 from rigrun.node.job import Run
 from rigrun.node.schedulers import DIRECT
 from rigrun.node.tracking import Watch
@@ -38,7 +38,7 @@ class RunOnHost(Struct, frozen=True):
 
     def work_of(self, job: Job) -> str:
         """Its path is as long as a cache entry's, so that a copy of one can be moved to the other."""
-        return f"{self.folder}/work/{digest(job.id)[:15]}"
+        return f"{self.folder}/work/{digest(job.id)[:15]}{places.ENDING}"
 
     def watch_for(self, job: Job, attempt: Attempt, local_folder: Path) -> Watch:
         batch = self.host.cluster.batch if attempt.is_batch else None

@@ -15,7 +15,7 @@ from rigrun.history.relabelled import former_passes
 from rigrun.history.store import Store, open_store
 from rigrun.plan.job import Job
 from rigrun.report.model import with_rehearsal_mark
-from rigrun.results import TESTS_RUN, Check, Run
+from rigrun.results import TESTS_RUN, Check, Run, SourceRecord
 
 RECENT = 30  # runs that a trend shows, and that flakiness is judged on
 REMEMBERED = 200  # runs of a job, of any code, that a regression is looked for in
@@ -43,6 +43,9 @@ class Baselines(Struct, frozen=True, omit_defaults=True):
     standing: dict[str, list[Standing]] = {}
     test_counts: dict[str, Check] = {}
     hints: tuple[str, ...] = ()  # about acceptances that fit nothing
+    taught_by: dict[
+        str, tuple[SourceRecord, ...]
+    ] = {}  # by suite: the sources behind its levels, until one is accepted
 
 
 def load_baselines(run: Run, jobs: Sequence[Job], hardware_of: Callable[[Job], str]) -> Baselines:
@@ -60,12 +63,14 @@ def load_baselines(run: Run, jobs: Sequence[Job], hardware_of: Callable[[Job], s
     try:
         with open_store() as store:
             took = {subject: seconds for suite in run.suites for subject, seconds in store.seconds(suite).items()}
+            checks = {job: learn_checks(store, subjects[job], gated[job], accepted, run) for job in gated}
             return Baselines(
-                {job: learn_checks(store, subjects[job], gated[job], accepted, run) for job in gated},
+                checks,
                 {job: took[subject] for job, subject in subjects.items() if subject in took},
                 standing={job: found for job in gated if (found := _standing(store, subjects[job], accepted))},
                 test_counts={job: learn_test_count(store, subjects[job], accepted) for job in counted},
                 hints=tuple(hints_for_run(accepted, planned, store, run)),
+                taught_by=_taught_by(store, {subjects[job]: checks[job] for job in gated}, run),
             )
     except UserError as error:
         return Baselines({job: {} for job in gated}, problem=str(error))
@@ -108,6 +113,21 @@ def learn_test_count(store: Store, subject: Subject, accepted: Mapping[Series, A
     return Check(
         better="higher", runs=int(bool(last)), level=level, margin=(level or 0) * LOST_TESTS, accepted=decision
     )
+
+
+def _taught_by(
+    store: Store, checks: Mapping[Subject, Mapping[str, Check]], run: Run
+) -> dict[str, tuple[SourceRecord, ...]]:
+    runs: dict[str, list[Run]] = {}
+    accepted_anew = set()
+    for subject, own in checks.items():
+        levels = {name: check for name, check in own.items() if check.level is not None}
+        for last in store.entries(subject, 1, but=run.id, passed=True) if levels else ():
+            runs.setdefault(subject.suite, []).append(store.record_of(last.run))
+            if any(last.checks.get(name, check).accepted != check.accepted for name, check in levels.items()):
+                accepted_anew.add(subject.suite)
+    latest = {suite: max(some, key=lambda it: it.started) for suite, some in runs.items() if suite not in accepted_anew}
+    return {suite: tuple(it for it in last.provenance.sources if it.suite == suite) for suite, last in latest.items()}
 
 
 def _standing(store: Store, subject: Subject, accepted: Mapping[Series, Acceptance]) -> list[Standing]:

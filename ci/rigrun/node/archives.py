@@ -1,4 +1,4 @@
-"""Reads what a compressed file holds, so that a secret in it can be found."""
+"""Reads what a compressed file holds, so that a secret or a path in it can be found."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ _BLOCK = 1 << 20
 _MOST_BYTES = 1 << 30
 _DEEPEST = 8
 _MODULES = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "lzma"}
+_ZIP = b"PK\3\4"
+MAGICS = (*_MODULES, _ZIP)
 
 
 def unpacked(path: str) -> Iterator[bytes]:
@@ -29,7 +31,7 @@ def _blocks(stream: Any, depth: int) -> Iterator[bytes]:
         start = stream.peek(512) if depth < _DEEPEST else b""
         if module := next((module for magic, module in _MODULES.items() if start.startswith(magic)), None):
             yield from _blocks(import_module(module).open(stream), depth + 1)
-        elif start.startswith(b"PK\3\4"):  # it is read from its end, which inside another is far to seek
+        elif start.startswith(_ZIP):  # it is read from its end, which inside another is far to seek
             archive = import_module("zipfile").ZipFile(io.BytesIO(stream.read(_MOST_BYTES)) if depth else stream)
             for member in archive.infolist():
                 yield from _blocks(archive.open(member), depth + 1)

@@ -123,6 +123,11 @@ class Attempt:
         self.outcome = Outcome(reason if before.has_passed else before.state, before.code, before.note or note)
 
     @property
+    def may_pass(self) -> bool:
+        """One whose tests failed may yet, if those are quarantined."""
+        return self.outcome.has_passed or (self.job.has_results and self.outcome.state == Reason.EXIT)
+
+    @property
     def is_cancelled(self) -> bool:
         return self._children.is_asked_to_stop
 

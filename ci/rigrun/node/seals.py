@@ -11,12 +11,11 @@ import json
 import os
 import stat
 import time
-from typing import Dict, Iterable, NamedTuple, Sequence, Tuple
+from typing import Callable, Dict, Iterable, Mapping, NamedTuple, Sequence, Tuple
 
-from rigrun.node import bytecode
+from rigrun.node import bytecode, places
 from rigrun.node.files import mounts_below, read_blocks, remove, replace_text, walk
 
-PLACE_LENGTH = 48  # of the end of a work folder's path that tells it from others: builds/KEY/KEY, or runs/ID/work/NAME
 SUFFIX = ".seal"
 
 Metadata = Tuple[int, int, int, int]  # mode, size, and the times of the last write and of any change
@@ -31,6 +30,7 @@ class Seal(NamedTuple):
     is_venv: bool = False
     change: Change | None = None  # once one has been noticed
     newest_ns: int = 0  # the last change of any path, bytecode too, before the sealing
+    strays: Mapping[str, Sequence[str]] = {}  # by place: the files that may hold it in a form that cannot be rewritten
 
 
 class Change(NamedTuple):
@@ -38,13 +38,27 @@ class Change(NamedTuple):
     time: float
 
 
-def place_of(work: str) -> str:
-    return work[-PLACE_LENGTH:]
+class _Content(NamedTuple):
+    hash: str  # without the folder's own place
+    found: set[bytes]
+    start: bytes
 
 
-def make(folder: str, texts: Iterable[str] = (), optional: Sequence[str] = (), *, is_venv: bool = False) -> Seal:
-    """Reads the folder once, and notes which paths hold these texts. An `optional` subfolder that none names goes."""
+def make(
+    folder: str,
+    texts: Iterable[str] = (),
+    optional: Sequence[str] = (),
+    *,
+    is_venv: bool = False,
+    strays: Mapping[str, Sequence[str]] | None = None,
+    is_stray: Callable[[str, os.stat_result, bytes], bool] = lambda *_: False,
+) -> Seal:
+    """Reads the folder once, and notes which paths hold these texts. An `optional` subfolder that none names goes.
+
+    It came with those `strays`. `is_stray` finds its own, and is given each file's first bytes.
+    """
     mentions: dict[str, list[str]] = {}
+    own_strays = []
     wanted, hashes = [os.fsencode(text) for text in (*texts, *optional)], {}
     entries, unnamed = list(walk(folder, skip_unreadable=True)), {f"{path}/" for path in optional}
     pending = entries
@@ -52,7 +66,9 @@ def make(folder: str, texts: Iterable[str] = (), optional: Sequence[str] = (), *
         skipped = tuple(unnamed)
         for path, about in pending:
             if not f"{path}/".startswith(skipped):
-                hashes[path], found = _read(folder, path, about.st_mode, wanted)
+                hashes[path], found, start = _read(folder, path, about.st_mode, wanted)
+                if is_stray(path, about, start):
+                    own_strays.append(path)
                 for text in map(os.fsdecode, found):
                     mentions.setdefault(text, []).append(path)
                     unnamed.discard(f"{text}/")
@@ -65,6 +81,7 @@ def make(folder: str, texts: Iterable[str] = (), optional: Sequence[str] = (), *
     _outlast_coarse_clock(listing)
     newest = max((about.st_ctime_ns for _, about in entries), default=0)
     seal = Seal(os.urandom(8).hex(), _glance(folder), digest, mentions, is_venv, None, newest)
+    seal = seal._replace(strays={**(strays or {}), **({places.place_of(folder): own_strays} if own_strays else {})})
     _write(folder, seal, {path: [*metadata, hashes[path]] for path, metadata in listing.items()})
     return seal
 
@@ -102,6 +119,20 @@ def check(folder: str) -> Change | None:
     return change
 
 
+def first_edit(folder: str, copy: str, spared: Iterable[str]) -> str:
+    """The first file of the sealed folder's tree that is changed or gone in the copy."""
+    with open(folder + SUFFIX, "rb") as file:
+        _, sealed = map(json.loads, file)
+    listing, mounts = _listing(walk(copy, skip_unreadable=True)), tuple(f"{it}/" for it in mounts_below(copy))
+    for path in sorted(sealed.keys() - spared):
+        was, now = sealed[path], listing.get(path)
+        if not path.startswith("tree/") or stat.S_ISDIR(was[0]) or "/.git/" in path or path.startswith(mounts):
+            continue
+        if not now or (tuple(was[1:3]) != now[1:3] and was[4] != _read(copy, path, now[0], ()).hash):
+            return str(path)
+    return ""
+
+
 def broken(folders: Sequence[str]) -> list[str]:
     return [folder for folder in folders if check(folder)]
 
@@ -133,7 +164,7 @@ def _differs(folder: str, path: str, was: Sequence[object] | None, listing: List
     if now is None or tuple(was[:3]) != now[:3]:
         return True
     # A new hard link moves the last time too, and so does a write whose time was put back.
-    return was[3] != now[3] and was[4] != _read(folder, path, now[0], ())[0]
+    return was[3] != now[3] and was[4] != _read(folder, path, now[0], ()).hash
 
 
 def _time_of_change(folder: str, path: str) -> float:
@@ -153,9 +184,8 @@ def _listing(entries: Iterable[tuple[str, os.stat_result]]) -> Listing:
     }
 
 
-def _read(folder: str, path: str, mode: int, wanted: Sequence[bytes]) -> tuple[str, set[bytes]]:
-    """A hash of its content without the folder's own place, and those of the texts that it holds."""
-    content, tail, place = hashlib.sha256(), b"", os.fsencode(place_of(folder))
+def _read(folder: str, path: str, mode: int, wanted: Sequence[bytes]) -> _Content:
+    content, start, tail, place = hashlib.sha256(), b"", b"", os.fsencode(places.place_of(folder))
     found: set[bytes] = set()
     with contextlib.suppress(PermissionError, FileNotFoundError):
         blocks: Iterable[tuple[int, bytes]] = read_blocks(f"{folder}/{path}") if stat.S_ISREG(mode) else ()
@@ -163,12 +193,12 @@ def _read(folder: str, path: str, mode: int, wanted: Sequence[bytes]) -> tuple[s
             blocks = [(0, os.fsencode(os.readlink(f"{folder}/{path}")))]
         for offset, block in blocks:
             content.update(b"%d:" % offset + block.replace(place, b""))
-            window = tail + block
+            start, window = start or block[:8], tail + block
             found.update(text for text in wanted if text in window)
-            tail = window[-4 * PLACE_LENGTH :]
+            tail = window[-4 * places.LENGTH :]
     if stat.S_ISDIR(mode):  # CMake and gcov repeat absolute paths as folders
-        found.update(text for text in wanted if os.fsencode(path).endswith(text))
-    return content.hexdigest()[:24], found
+        found.update(text for text in wanted if os.fsencode(path).endswith((text, text + places.ENDING.encode())))
+    return _Content(content.hexdigest()[:24], found, start if stat.S_ISREG(mode) else b"")
 
 
 def _outlast_coarse_clock(listing: Listing) -> None:

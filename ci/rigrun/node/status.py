@@ -13,6 +13,7 @@ WAITING, RUNNING, CACHED = "waiting", "running", "cached"
 USAGE = "usage.json"  # beside it, while the command runs on devices
 _LONGEST_USAGE = 1000
 SHORT_OF_DEVICES = "sound and unused devices: "  # begins the note of a job that other jobs need not wait for
+CLOCK_SKEW = 120  # seconds by which a file server's clock may lag a node's
 HOSTNAME = os.uname().nodename
 
 

@@ -12,6 +12,7 @@ from rigrun.node.attempt import Attempt, EndedEarly, Outcome
 from rigrun.node.environment import inherit
 from rigrun.node.files import describe_error, is_disk_full
 from rigrun.node.job import Job, from_script
+from rigrun.node.places import with_place
 from rigrun.node.reasons import Reason
 from rigrun.node.record import hash_sizes, write_record
 from rigrun.node.status import RUNNING, WAITING, claim_status
@@ -33,6 +34,7 @@ from rigrun.node.steps import (
     pytest,
     results,
     secrets,
+    strays,
     submissions,
     tree,
     venv,
@@ -60,6 +62,7 @@ SET_UP = (
 )
 TEAR_DOWN = (
     devices.leave,
+    strays.check,
     pytest.uninstall,
     ccache.count,
     venv.check_vendor,
@@ -182,7 +185,7 @@ def supervise_script(script: str, folder: str = "") -> int:
         tag=processes.new_tag(),
         run=job.run._replace(folder=folder),
         folder=folder,
-        work=job.work[:-14] + os.urandom(7).hex(),  # as long as before, so that a parent's tree can be moved there
+        work=with_place(job.work, os.urandom(7).hex()),
     )
     print(f"This attempt's log and files are in {folder}, and its tree is in {job.tree}", file=sys.stderr)
     return supervise(job._replace(keeps_tree=True), inherited, inherit(job.withheld), by_hand=True)

@@ -46,6 +46,7 @@ class Tracker:
         self.is_over = False
         self.fault: Fault | None = None
         self.deadline = float("inf")  # by which it should be polled again
+        self._has_left_queue = False
         self._since = now
         self._timer = (0.0, -1.0)  # when it began, and its length
 
@@ -56,6 +57,7 @@ class Tracker:
         """The status must have been read after the poll."""
         self.status, self.deadline = status._replace(nodes=polled.nodes), float("inf")
         self.has_submitted = polled.has_submitted
+        self._has_left_queue = polled.phase is Phase.ENDED
         self.queued_for = polled.detail if polled.phase is Phase.QUEUED else ""
         if status.pid or polled.phase not in (Phase.ABSENT, Phase.UNKNOWN):
             self.unsubmitted = None
@@ -75,6 +77,10 @@ class Tracker:
             self._end_after(limit, now, Fault(Reason.LOST, f"{polled.detail} for {limit:.0f} s"))
         else:
             self._update_unfinished(polled, now)
+
+    @property
+    def is_in_grace(self) -> bool:
+        return self._has_left_queue and not self.is_over
 
     def _update_ended(self, polled: PollResult, now: float) -> None:
         status = self.status

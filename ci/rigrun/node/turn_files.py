@@ -6,6 +6,7 @@ import os
 import time
 
 from rigrun.node.files import read_text, write_text
+from rigrun.node.places import with_place
 
 BASELINE, CANDIDATE = "baseline", "candidate"
 MORE, ENOUGH = "more", "enough"
@@ -21,8 +22,8 @@ def turn_folder(folder: str, pair: int, side: str) -> str:
 
 
 def turn_works(work: str) -> dict[str, str]:
-    """As long as the job's own, whose name is hexadecimal. At one path, a JIT's cache might serve both one build."""
-    return {BASELINE: work[:-1] + "s", CANDIDATE: work[:-1] + "t"}
+    """The job's own name is hexadecimal. At one path, a JIT's cache might serve both one build."""
+    return {BASELINE: with_place(work, "s"), CANDIDATE: with_place(work, "t")}
 
 
 def announce(folder: str, pair: int) -> None:

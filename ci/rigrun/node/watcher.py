@@ -58,6 +58,7 @@ class Watcher:
         self._changed = self._polled = self._followed = time.monotonic()
         self._submitted = self._changed
         self._finished: dict[str, float] = {}  # when each status file was seen to be final
+        self._stopping: set[str] = set()
         self._credit = 0.0  # when the polls so far would have been made at the scheduler's sustained pace
         self._refusal = self._complaint = ""
         self.thread.start()
@@ -166,6 +167,9 @@ class Watcher:
         self._credit = max(self._credit, self._polled - _POLL_BURST * pace) + pace
         for tag, tracker in unfinished.items():
             tracker.update(polled[tag], read_status(tracker.watch.folder), self._polled)
+            if tracker.is_in_grace and tracker.has_submitted and tag not in self._stopping:
+                self._stopping.add(tag)  # only its verdict has to wait for the status file
+                threading.Thread(target=_stop, args=[tracker.watch]).start()
         silence = next((result.detail for result in polled.values() if result.phase is Phase.UNKNOWN), "")
         if not any(tracker.unsubmitted for tracker in unfinished.values()):
             self._refusal = ""

@@ -2,7 +2,8 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -17,11 +18,14 @@ from rigrun.stage.mainline import default_branch, tracking_repository, why_behin
 from rigrun.stage.standing import checkout_of, is_of_repository
 
 
-def with_sources(provenance: Provenance, plan: Plan) -> Provenance:
+def with_sources(provenance: Provenance, plan: Plan, taught_by: Mapping[str, Sequence[SourceRecord]]) -> Provenance:
     """Once they are staged."""
     sources = [_with_holder(with_ci_branch(record)) for record in plan.sources.records]
     ask = functools.cache(default_branch)
-    reasons = {name: _why_not_mainline(suite, sources, ask) for name, suite in plan.suites.items()}
+    reasons = {
+        name: _why_not_mainline(suite, sources, ask) or _why_edited(sources, taught_by.get(name, ()))
+        for name, suite in plan.suites.items()
+    }
     reasons |= {job.suite: "it was compared with a baseline of its own" for job in plan.jobs if job.baseline}
     baseline = tuple(record for record in plan.baseline_sources.records if record not in plan.sources.records)
     with contextlib.suppress(UserError):  # the folder that the run was started in need not be one that git can read
@@ -53,6 +57,16 @@ def _why_not_mainline(suite: Suite, sources: list[SourceRecord], ask: Callable[[
         return why or why_unmerged([*_files_of(suite), *folders], default_branch_by_commit())
     except UserError as error:
         return " ".join(str(error).split()).rstrip(".")
+
+
+def _why_edited(sources: list[SourceRecord], taught_by: Sequence[SourceRecord]) -> str:
+    """A folder outside git has no mainline, so the state that set the levels is its pin. CI has no edits in hand."""
+    pins = {(it.suite, it.name, it.url): it.tree for it in taught_by if not os.environ.get("CI")}
+    for source in sources:
+        is_outside_git = not (source.commit or source.held_in)
+        if is_outside_git and pins.get((source.suite, source.name, source.url), source.tree) != source.tree:
+            return f"{source.name} is outside git, and has changed since it set the gate's levels"
+    return ""
 
 
 def _why_aside(source: SourceRecord, suite: Suite, ask: Callable[[str], str | None]) -> str:

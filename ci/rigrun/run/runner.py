@@ -160,7 +160,7 @@ def _stage(journal: Journal, plan: Plan, sites: dict[str, Site], progress: Progr
     if is_after_cancel and (leftovers := try_to_stop([site.run for site in sites.values()])):
         raise UserError("\n".join(leftovers))
     staging = stage(plan, sites, rebuild_venvs=state.planned.request.rebuild_venvs)
-    provenance = with_sources(state.run.provenance, plan)
+    provenance = with_sources(state.run.provenance, plan, state.planned.history.taught_by)
     show_sources(provenance, progress)
     if outdated := given_otherwise(state, staging, sites):
         journal.record(Outdated(jobs=outdated))

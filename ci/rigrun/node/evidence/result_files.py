@@ -5,9 +5,7 @@ from __future__ import annotations
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from rigrun.node.status import Status
-
-_CLOCK_SKEW = 120  # seconds by which a file server's clock may lag a node's
+from rigrun.node.status import CLOCK_SKEW, Status
 
 
 def matching(files: Path, pattern: str) -> list[Path]:
@@ -32,4 +30,4 @@ def _is_inside(path: Path, files: Path) -> bool:
 
 def is_older(file: Path, status: Status) -> bool:
     """Than the attempt."""
-    return file.stat().st_mtime < (status.started or 0) - _CLOCK_SKEW
+    return file.stat().st_mtime < (status.started or 0) - CLOCK_SKEW

@@ -12,12 +12,13 @@ from rigrun.node.errors import NodeError
 from rigrun.node.files import read_text, remove, touch, write_text
 from rigrun.node.job import Cache
 from rigrun.node.locks import acquire_lock, holder_of, sign
+from rigrun.node.places import ENDING
 from rigrun.node.reasons import Reason
 from rigrun.node.shell import with_variables
 from rigrun.node.status import CACHED, HOSTNAME
 from rigrun.node.steps import tree
 
-_LAYOUT = "2"
+_LAYOUT = "3"
 
 
 def find_entry(cache: Cache, site_setup: str, image_id: str = "") -> str:
@@ -26,7 +27,7 @@ def find_entry(cache: Cache, site_setup: str, image_id: str = "") -> str:
 
 
 def _work_in(entry: str) -> str:
-    return f"{entry}/{os.path.basename(entry)}"
+    return f"{entry}/{os.path.basename(entry)}{ENDING}"
 
 
 def _is_reusable(entry: str) -> bool:

@@ -14,12 +14,12 @@ import re
 import shlex
 import stat
 
-from rigrun.node import seals
 from rigrun.node.accelerators import DEVICE_VARIABLES
 from rigrun.node.attempt import Attempt, Outcome
 from rigrun.node.environment import select
 from rigrun.node.files import read_text, remove, replace_text, walk, write_text
 from rigrun.node.messages import encode
+from rigrun.node.places import place_of
 from rigrun.node.reasons import Reason
 from rigrun.node.schedulers import SCHEDULERS
 from rigrun.node.steps import command
@@ -46,7 +46,7 @@ def restore(attempt: Attempt) -> None:
             file = f"{job.work}/{path}"
             os.makedirs(os.path.dirname(file), exist_ok=True)
             remove(file)  # it may be a link into the venv
-            write_text(file, text.replace(_PLACE, seals.place_of(job.work)), mode=stat.S_IMODE(mode))
+            write_text(file, text.replace(_PLACE, place_of(job.work)), mode=stat.S_IMODE(mode))
         attempt.has_project = True
 
 
@@ -111,8 +111,7 @@ def _has_copied_script(files: dict[str, tuple[int, str]]) -> bool:
 def _keep(attempt: Attempt, written: dict[str, tuple[int, int, int]]) -> None:
     work, kept = attempt.job.work, _kept_in(attempt)
     files = {
-        path: (about[0], read_text(f"{work}/{path}").replace(seals.place_of(work), _PLACE))
-        for path, about in written.items()
+        path: (about[0], read_text(f"{work}/{path}").replace(place_of(work), _PLACE)) for path, about in written.items()
     }
     # A secret must not outlast its job, and no file may lead another job to this one's tree.
     unwanted = [os.path.basename(work), *filter(None, attempt.secrets.values())]

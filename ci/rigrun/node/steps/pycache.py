@@ -17,7 +17,7 @@ import struct
 from rigrun.node import install
 from rigrun.node.attempt import Attempt
 from rigrun.node.files import walk
-from rigrun.node.seals import place_of
+from rigrun.node.places import place_of
 
 _COMPILED = re.compile(r"(.*/|)__pycache__/([^/.]+)\.[^/]+\.pyc")
 

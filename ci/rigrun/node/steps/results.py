@@ -10,7 +10,7 @@ from typing import Iterator
 from rigrun.node.attempt import Attempt
 from rigrun.node.files import mounts_below, walk
 from rigrun.node.job import Job
-from rigrun.node.seals import place_of
+from rigrun.node.places import place_of
 from rigrun.node.steps.tree import is_as_copied
 
 _RESULTS = (".xml", ".json")

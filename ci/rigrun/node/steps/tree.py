@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import glob
 import os
 
@@ -10,8 +11,10 @@ from rigrun.node import seals
 from rigrun.node.attempt import Attempt, EndedEarly
 from rigrun.node.files import mounts_below, remove
 from rigrun.node.job import Job
+from rigrun.node.places import ENDING, place_of, with_place
 from rigrun.node.reasons import Reason
 from rigrun.node.relocation import relocate
+from rigrun.node.steps import strays
 
 
 def create(attempt: Attempt) -> None:
@@ -61,8 +64,8 @@ def _copies_in(work: str) -> list[str]:
 
 
 def _copy_parent(attempt: Attempt, parent: str) -> None:
-    job, old, seal = attempt.job, seals.place_of(parent), attempt.seals[parent]
-    if not os.path.realpath(parent).endswith(old):
+    job, old, seal = attempt.job, place_of(parent), attempt.seals[parent]
+    if not os.path.realpath(parent).endswith(old + ENDING):
         raise EndedEarly(Reason.SETUP, f"{parent} lies behind a link within the root, so no copy of it can be moved")
     mounts = mounts_below(parent)
     for mount in sorted(mounts):
@@ -70,7 +73,8 @@ def _copy_parent(attempt: Attempt, parent: str) -> None:
     for part in ("tree", "copies", "ccache", *["layer"] * job.inherits_layer):
         if part not in mounts and os.path.isdir(f"{parent}/{part}"):
             attempt.copy(f"{parent}/{part}", f"{job.work}/{part}")
-    relocate(job.work, seal.mentions.get(old, []), old, seals.place_of(job.work))
+    relocate(job.work, seal.mentions.get(old, []), old, place_of(job.work))
+    strays.mark(attempt)
     # A relocated source keeps its size and time, so bytecode with the old path in it would pass for current.
     for folder, name in (os.path.split(path) for path in seal.mentions.get(old, []) if path.endswith(".py")):
         for stale in glob.glob(f"{glob.escape(f'{job.work}/{folder}/__pycache__/{name[:-3]}')}.*.pyc"):
@@ -79,17 +83,23 @@ def _copy_parent(attempt: Attempt, parent: str) -> None:
 
 
 def seal(attempt: Attempt) -> None:
-    """Of a job whose tree and files others are given. One whose tests failed may yet pass, if those are quarantined."""
+    """Of a job whose tree and files others are given."""
     job = attempt.job
-    may_pass = attempt.outcome.has_passed or (job.has_results and attempt.outcome.state == Reason.EXIT)
-    if not (may_pass and job.keeps_tree):
+    if not (attempt.may_pass and job.keeps_tree):
         return
     remove(f"{job.work}/counters")
     if job.cache:
         attempt.copy(job.files, f"{job.work}/files")
         os.chmod(job.work, os.stat(os.path.dirname(job.work)).st_mode)
     works = [job.work, *(folder for folder in attempt.seals if not folder.endswith("/files"))]
-    made = seals.make(job.work, map(seals.place_of, works), _copies_in(job.work), is_venv=bool(job.builds))
+    made = seals.make(
+        job.work,
+        map(place_of, works),
+        _copies_in(job.work),
+        is_venv=bool(job.builds),
+        strays=strays.left(attempt),
+        is_stray=functools.partial(strays.is_stray, attempt),
+    )
     record_seal(attempt, made, "" if job.cache else seals.make(job.files).digest)
 
 
@@ -102,8 +112,8 @@ def record_seal(attempt: Attempt, made: seals.Seal, files_digest: str = "") -> N
 
 def referred_by(work: str, seal: seals.Seal) -> list[str]:
     """The other work folders whose paths it holds."""
-    places = {text for text in seal.mentions if not text.startswith("copies/")} - {seals.place_of(work)}
-    return [work[: -seals.PLACE_LENGTH] + place for place in sorted(places)]
+    places = {text for text in (*seal.mentions, *seal.strays) if not text.startswith("copies/")} - {place_of(work)}
+    return [with_place(work, place) for place in sorted(places)]
 
 
 def discard(attempt: Attempt) -> None:
