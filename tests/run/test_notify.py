@@ -47,6 +47,19 @@ def test_an_edit_that_is_undone_turns_its_job_green_again(rig):
     assert "news: ." in rig.run().output
 
 
+def test_a_failed_test_that_is_then_skipped_or_gone_is_not_told_as_green(rig):
+    def cases(**bodies):
+        others = "".join(f"<testcase name='t{number}'/>" for number in range(30))
+        own = "".join(f"<testcase name='{name}'>{body}</testcase>" for name, body in bodies.items())
+        rig.write("scratch/r.xml", f"<testsuite>{others}{own}</testsuite>")
+
+    rig.suite({"t": {"run": 'cp "$SCRATCH/r.xml" "$JOB_DIR"', "junit": "r.xml"}}, notify='echo "news: $CHANGED."')
+    cases(fixed="<failure/>", skipped="<failure/>", gone="<failure/>")
+    assert rig.run().status
+    cases(fixed="", skipped="<skipped/>")
+    assert "news: green s/t\ngreen s/t fixed." in rig.run().output
+
+
 def test_news_that_could_not_be_told_are_told_next_time_and_secrets_never(rig):
     tell = 'echo "$TOKEN" >&2; test -e "$OUT/up"; echo "$TOKEN news: $CHANGED."'
     rig.suite({"t": {"run": "false", "secrets": ["TOKEN"]}}, notify=tell)
@@ -62,5 +75,6 @@ def test_tests_change_within_a_red_job_and_a_partial_run_turns_nothing_green():
     before = {"s/job": Colour(True, ("still", "old")), "s/other": Colour(True)}
     known = KnownBad(test="known", reason="r", until="2999-01-01")
     run, jobs = Run(id="", suites=("s",), rehearsal=False, started=0, quarantine=(known,)), [failed, job("other")]
-    assert list(changes(run, jobs, before)) == ["red s/job new", "green s/job old", "green s/other"]
-    assert list(changes(replace(run, selection=Selection(partial=True)), jobs, before)) == ["red s/job new"]
+    assert list(changes(run, jobs, before, lambda _: {"old"})) == ["red s/job new", "green s/job old", "green s/other"]
+    partial = replace(run, selection=Selection(partial=True))
+    assert list(changes(partial, jobs, before, lambda _: {"old"})) == ["red s/job new"]

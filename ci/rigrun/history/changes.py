@@ -1,7 +1,7 @@
 """Which jobs and tests are newly red, and which are green again."""
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
@@ -10,6 +10,8 @@ from rigrun.history.entry import Entry, subject_of
 from rigrun.history.store import open_store
 from rigrun.judge.quarantine import for_tests_of, in_force, names_test
 from rigrun.results import JobResult, Reason, Run
+
+PassedTests = Callable[[JobResult], set[str]]
 
 
 class Colour(Struct, frozen=True):
@@ -35,8 +37,8 @@ def last_colours(run: Run, jobs: Sequence[JobResult]) -> dict[str, Colour]:
     return {}
 
 
-def changes(run: Run, jobs: Sequence[JobResult], before: Mapping[str, Colour]) -> Iterator[str]:
-    """Lines of `red` or `green`, a job, and perhaps a test. What a run left out is not green."""
+def changes(run: Run, jobs: Sequence[JobResult], before: Mapping[str, Colour], passed: PassedTests) -> Iterator[str]:
+    """Lines of `red` or `green`, a job, and perhaps a test. What a run left out or skipped is not green."""
     is_whole = not run.selection.partial
     for job in jobs:
         name = f"{job.suite}/{job.name}"
@@ -49,5 +51,6 @@ def changes(run: Run, jobs: Sequence[JobResult], before: Mapping[str, Colour]) -
             known = for_tests_of(in_force(run.quarantine), job.suite, job.name)
             fresh = sorted({*new.failed_tests} - {*old.failed_tests})
             yield from (f"red {name} {test}" for test in fresh if not any(names_test(it, test) for it in known))
-        if is_whole and job.reason in (None, Reason.TESTS):
-            yield from (f"green {name} {test}" for test in sorted({*old.failed_tests}.difference(job.failed_tests)))
+        no_longer = {*old.failed_tests}.difference(job.failed_tests)
+        if no_longer and is_whole and job.reason in (None, Reason.TESTS):
+            yield from (f"green {name} {test}" for test in sorted(no_longer & passed(job)))

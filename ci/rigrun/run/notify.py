@@ -1,6 +1,7 @@
 """Runs each suite's `notify` on this machine, after any outcome."""
 
 import contextlib
+import functools
 import os
 import tempfile
 import time
@@ -12,12 +13,13 @@ from msgspec.structs import replace
 from rigrun.console.text import say
 from rigrun.errors import UserError
 from rigrun.execute.signals import Interrupted, handling_signals
-from rigrun.history.changes import Colour, changes, colour_of, last_colours
+from rigrun.history.changes import Colour, PassedTests, changes, colour_of, last_colours
 from rigrun.history.entry import was_tried
 from rigrun.history.notes import read_note, write_note
 from rigrun.history.shards import whole_jobs
 from rigrun.hosts.process import run_program
 from rigrun.hosts.program import confined
+from rigrun.judge.junit import titles_by_status
 from rigrun.load.catalog import rehearsal_file, suite_file
 from rigrun.load.cluster import cache_folder
 from rigrun.load.loader import load_suite, stated_notify
@@ -51,12 +53,13 @@ def notify(notices: Mapping[str, Notice], report: Report, folder: Path, cluster:
         return
     run, tried = report.runs[0], list(filter(was_tried, whole_jobs(report.jobs)))
     before = last_colours(run, tried) | _read_colours(folder / _TOLD)
+    passed = functools.partial(_passed_tests, report, folder)
     for suite, notice in notices.items():
         own = [job for job in tried if job.suite == suite]
-        lines = [*_change_of_suite(report, suite, notice, cluster), *changes(run, own, before)]
+        lines = [*_change_of_suite(report, suite, notice, cluster), *changes(run, own, before, passed)]
         audience = digest([notice.folder, cluster, run.for_pull_request])
         if not run.for_pull_request:
-            lines += _green_again(cache_folder() / "told" / audience, run, own)
+            lines += _green_again(cache_folder() / "told" / audience, run, own, passed)
         untold = cache_folder() / "untold" / audience
         by_subject = {line.partition(" ")[2]: line for line in [*read_text(str(untold)).splitlines(), *lines]}
         changed = _as_text([line for subject, line in by_subject.items() if subject])
@@ -68,11 +71,16 @@ def notify(notices: Mapping[str, Notice], report: Report, folder: Path, cluster:
     _write_colours(folder / _TOLD, before, tried)
 
 
-def _green_again(file: Path, run: Run, jobs: list[JobResult]) -> list[str]:
+def _passed_tests(report: Report, folder: Path, whole: JobResult) -> set[str]:
+    shards = (job for job in report.jobs if (job.suite, job.shard_of or job.name) == (whole.suite, whole.name))
+    return titles_by_status(folder / file for job in shards for file in job.junit)["passed"]
+
+
+def _green_again(file: Path, run: Run, jobs: list[JobResult], passed: PassedTests) -> list[str]:
     """The mainline is compared with itself, which does not show that an edit broke a job and was then undone."""
     told = _read_colours(file)
     _write_colours(file, told, [job for job in jobs if job.went_wrong or not run.selection.partial])
-    return [line for line in changes(run, jobs, told) if line.startswith("green")]
+    return [line for line in changes(run, jobs, told, passed) if line.startswith("green")]
 
 
 def _read_colours(file: Path) -> dict[str, Colour]:
