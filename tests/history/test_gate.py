@@ -61,7 +61,11 @@ def test_an_edit_to_a_folder_outside_git_teaches_only_once_a_level_is_accepted_o
     slower = rig.run()
     assert "app is outside git, and has changed" in slower.output
     assert rig.invoke("accept", "--reason", "r", "--run", slower.folder).status == 0
-    assert [teaches("slower", 80), teaches("next", 80)] == [True, False]
+    assert [teaches("next", 80), teaches("slower", 80)] == [False, True]
+    (rig.path / "app").rename(rig.path / "moved")
+    rig.write("moved/version", "next")
+    rig.suite({"bench": job}, sources={"app": {"path": str(rig.path / "moved")}})
+    assert not teaches("next", 80)
     rig.env["CI"] = "true"
     assert teaches("next", 80)
 

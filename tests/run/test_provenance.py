@@ -84,6 +84,15 @@ def test_a_folder_is_the_mainline_once_its_changes_are_merged(tmp_path, edited):
     assert not why(project / "s")
 
 
+@pytest.mark.parametrize("mark", ["--assume-unchanged", "--skip-worktree"])
+def test_an_edit_that_git_was_told_to_overlook_is_not_the_mainline(tmp_path, mark):
+    commit(tmp_path, FILES)
+    git(tmp_path, "update-index", mark, "app/a")
+    assert not why(tmp_path / "s")
+    (tmp_path / "app/a").write_text("2")
+    assert why(tmp_path / "s") == "app/a has changes that are not committed"
+
+
 def test_changed_lines_of_a_branch_count_from_where_it_left_the_mainline(tmp_path):
     fork = commit(tmp_path, {"a": "1"})
     git(tmp_path, "checkout", "-b", "try")

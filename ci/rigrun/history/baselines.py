@@ -43,9 +43,7 @@ class Baselines(Struct, frozen=True, omit_defaults=True):
     standing: dict[str, list[Standing]] = {}
     test_counts: dict[str, Check] = {}
     hints: tuple[str, ...] = ()  # about acceptances that fit nothing
-    taught_by: dict[
-        str, tuple[SourceRecord, ...]
-    ] = {}  # by suite: the sources behind its levels, until one is accepted
+    taught_by: dict[str, tuple[SourceRecord, ...]] = {}  # by suite: the sources behind its levels
 
 
 def load_baselines(run: Run, jobs: Sequence[Job], hardware_of: Callable[[Job], str]) -> Baselines:
@@ -118,15 +116,15 @@ def learn_test_count(store: Store, subject: Subject, accepted: Mapping[Series, A
 def _taught_by(
     store: Store, checks: Mapping[Subject, Mapping[str, Check]], run: Run
 ) -> dict[str, tuple[SourceRecord, ...]]:
-    runs: dict[str, list[Run]] = {}
-    accepted_anew = set()
+    """The suite's latest run that taught, or that was accepted since. One that this history lacks pins nothing."""
+    runs: dict[str, list[Run | None]] = {}
     for subject, own in checks.items():
         levels = {name: check for name, check in own.items() if check.level is not None}
         for last in store.entries(subject, 1, but=run.id, passed=True) if levels else ():
-            runs.setdefault(subject.suite, []).append(store.record_of(last.run))
-            if any(last.checks.get(name, check).accepted != check.accepted for name, check in levels.items()):
-                accepted_anew.add(subject.suite)
-    latest = {suite: max(some, key=lambda it: it.started) for suite, some in runs.items() if suite not in accepted_anew}
+            anew = [it.accepted for name, it in levels.items() if last.checks.get(name, it).accepted != it.accepted]
+            found = (store.run(decision[1]) for decision in anew if decision)
+            runs.setdefault(subject.suite, []).extend([store.record_of(last.run), *(it and it[0] for it in found)])
+    latest = {suite: max(filter(None, some), key=lambda it: it.started) for suite, some in runs.items() if all(some)}
     return {suite: tuple(it for it in last.provenance.sources if it.suite == suite) for suite, last in latest.items()}
 
 

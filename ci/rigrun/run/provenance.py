@@ -61,10 +61,10 @@ def _why_not_mainline(suite: Suite, sources: list[SourceRecord], ask: Callable[[
 
 def _why_edited(sources: list[SourceRecord], taught_by: Sequence[SourceRecord]) -> str:
     """A folder outside git has no mainline, so the state that set the levels is its pin. CI has no edits in hand."""
-    pins = {(it.suite, it.name, it.url): it.tree for it in taught_by if not os.environ.get("CI")}
+    pins = {(it.suite, it.name): it.tree for it in taught_by if not os.environ.get("CI")}
     for source in sources:
         is_outside_git = not (source.commit or source.held_in)
-        if is_outside_git and pins.get((source.suite, source.name, source.url), source.tree) != source.tree:
+        if is_outside_git and pins.get((source.suite, source.name), source.tree) != source.tree:
             return f"{source.name} is outside git, and has changed since it set the gate's levels"
     return ""
 

@@ -1,5 +1,6 @@
 """Tells a repository's mainline, which is its default branch, from work that is not merged into it."""
 
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -58,8 +59,19 @@ def tracking_repository(path: Path) -> Path | None:
 def edits(repository: Path, *paths: Path) -> list[str]:
     """The files there that differ from HEAD."""
     status = ("status", "--porcelain", "-z", "--no-renames", "-uall", "--")
-    changed = (entry[3:] for entry in records(git(repository, "--literal-pathspecs", *status, *paths)))
+    changed = [entry[3:] for entry in records(git(repository, "--literal-pathspecs", *status, *paths))]
+    changed += _overlooked_edits(repository, paths)
     return [printable(path) for path in changed if NEVER_COPIED.isdisjoint(path.split("/"))]
+
+
+def _overlooked_edits(repository: Path, paths: Iterable[Path]) -> list[str]:
+    """`git status` says nothing of a file that is marked assume-unchanged or skip-worktree."""
+    listed = git(repository, "--literal-pathspecs", "ls-files", "-v", "--stage", "-z", "--", *paths)
+    marked = re.findall(r"\0[hsS] 100\d+ (\w+) \d\t([^\0\n]+)(?=\0)", f"\0{listed}")
+    if not (blobs := {path: blob for blob, path in marked if (repository / path).is_file()}):
+        return []
+    now = git(repository, "hash-object", "--stdin-paths", feed=os.fsencode("".join(f"./{path}\n" for path in blobs)))
+    return [path for path, blob in zip(blobs, now.split(), strict=True) if blob != blobs[path]]
 
 
 def why_unmerged(paths: Iterable[Path], stated: dict[str | None, str]) -> str:
