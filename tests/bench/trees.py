@@ -5,6 +5,7 @@ import time
 
 from rigrun.node import seals
 from rigrun.node.files import remove
+from rigrun.node.places import place_of, with_place
 from rigrun.node.relocation import relocate
 from tests.bench.timing import Row, timed, tool
 from tests.support.repos import commit
@@ -38,15 +39,15 @@ def measure(work):
     share = checks / (warm - checks)
     work_done = f"A warm run with {FILES:,} files and {CHILDREN} `from` children"
     yield Row(work_done, f"{warm:.1f} s", f"checks {checks:.2f} s", f"they add {share:.0%}", "10%", share <= 0.1)
-    yield _relocation(built, f"{built[:-20]}{'c' * 20}")
+    yield _relocation(built, with_place(built, "c" * 20))
 
 
 def _relocation(built, copy):
-    old, copying, moving = seals.place_of(built), [], []
+    old, copying, moving = place_of(built), [], []
     for _ in range(3):
         copying.append(_seconds(lambda: subprocess.run(["cp", "-aT", built, copy], check=True), repeat=1))
         paths = seals.read(built).mentions[old]
-        moving.append(_seconds(lambda paths=paths: relocate(copy, paths, old, seals.place_of(copy)), repeat=1))
+        moving.append(_seconds(lambda paths=paths: relocate(copy, paths, old, place_of(copy)), repeat=1))
         remove(copy)
     share, work_done = min(moving) / min(copying), f"Relocating such a copy, {len(paths):,} of its files"
     times = f"{min(moving):.2f} s", f"copying it {min(copying):.2f} s"

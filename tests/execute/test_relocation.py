@@ -12,15 +12,21 @@ printf '%s/lib.so: %s/lib.c\\n\\tgcc -shared -fPIC -o $@ $<\\n' "$PWD" "$PWD" >>
 printf 'app: | %s/lib.so\\n\\tgcc -o app main.c $|\\n' "$PWD" >>Makefile
 make; ln -s "$PWD/app" link; echo "<testsuite><testcase name='$PWD'/></testsuite>" >old.xml
 """
-# As older compilers cut a string, but on any processor.
-IN_PIECES = r"""
-all: app script.gz
-app: Makefile
-	{ echo 'char *pieces[] = {'; echo "$$PWD/status" | fold -w8 | sed 's/.*/"&",/'; echo '0}; char path[999];'; \
-	echo 'int main() { for (char **p = pieces; *p; p++) strcat(path, *p); return getc(fopen(path, "r")) - 48; }'; } \
-	| gcc -include stdio.h -include string.h -x c - -o app
-script.gz:
-	echo "exit \$$(cat $$PWD/status)" | gzip >script.gz; echo nothing | gzip >plain.gz
+# Each way to fill a string, at each length of its start.
+PRINTS = """
+#include <cstdio>
+#include <cstring>
+#include <string>
+#define WIDE(text) L"" text
+#define SHOW(start) { char a[400] = start TREE; puts(a + sizeof start - 1); } \\
+  { std::string s = start TREE "/data"; s.resize(s.size() - 5); puts(s.c_str() + sizeof start - 1); } \\
+  { strcpy(b, start TREE); puts(b + sizeof start - 1); }
+char b[400];
+int main() { printf("%ls\\n", WIDE(TREE));
+"""
+PACKS = """
+mkdir src; echo 0 >src/status; echo 0 >log; echo "exit \\$(cat $PWD/src/status)" >script; tar czf script.tgz script
+echo 'int main() {}' >debug.c; gcc -g debug.c -o debug; tar czf debug.tgz debug; rm script debug
 """
 # How setuptools serves an editable install with a flat layout.
 FINDER = """
@@ -52,36 +58,38 @@ def test_absolute_paths_lead_to_the_copy_and_nothing_is_made_again(rig, cache):
     assert "status 3" in run.jobs["edits"]["message"]
 
 
-def test_a_path_that_the_optimiser_copies_in_pieces_leads_to_the_copy_whatever_its_length(rig):
-    need_program("gcc")
-    copies = "".join(f'strcpy(b, "{"-" * shift}" TREE); puts(b + {shift});' for shift in range(16))
-    rig.write("scratch/main.c", f"#include <stdio.h>\n#include <string.h>\nchar b[400]; int main() {{ {copies} }}")
-    build = 'gcc -O2 -fno-merge-constants -DTREE="\\"$PWD\\"" "$SCRATCH/main.c" -o app'
-    rig.suite({"build": {"run": build}, "child": {"from": "build", "run": "pwd; ./app"}})
-    own, *printed = rig.run().log("child").splitlines()
-    assert printed == [own] * 16
+@pytest.mark.parametrize("cache", [False, True])
+def test_a_path_that_the_compiler_cuts_in_pieces_leads_to_the_copy_whatever_its_length(rig, cache):
+    need_program("g++")
+    rig.write("scratch/main.cc", PRINTS + "".join(f'SHOW("{"-" * shift}")' for shift in range(16)) + "}")
+    build = 'for level in 0 2; do g++ -O$level -DTREE="\\"$PWD\\"" "$SCRATCH/main.cc" -o app$level; done'
+    shows = "pwd; ./app0; ./app2"
+    jobs = {"child": {"from": "build", "run": shows}, "grandchild": {"from": "child", "run": shows}}
+    rig.suite({"build": {"cache": cache, "run": build}, **jobs})
+    run = rig.run()
+    for job in jobs:
+        own, *printed = run.log(job).splitlines()
+        assert printed == [own] * 2 * (1 + 3 * 16)
 
 
-def test_no_child_passes_on_an_edit_that_a_file_which_cannot_be_rewritten_may_have_missed(rig):
+def test_no_child_passes_on_an_edit_that_a_path_in_an_archive_leads_past(rig):
     need_program("gcc")
-    need_program("make")
-    rig.write("scratch/Makefile", IN_PIECES)
-    edit = "echo 3 >status; "
+    edit, use = "echo 3 >src/status; ", "tar xzf script.tgz; sh script; "
     jobs = {
-        "build": {"run": 'cp "$SCRATCH/Makefile" .; echo 0 >status; make -s'},
-        "cut": {"from": "build", "run": f"{edit}./app"},
-        "packed": {"from": "build", "run": f"{edit}gunzip <script.gz | sh"},
-        "unedited": {"from": "build", "run": "touch status new; ./app; gunzip <script.gz | sh"},
-        "later": {"from": "unedited", "run": "rm status; ./app"},
-        "made": {"from": "build", "run": f"{edit}make -s app; ./app"},
-        "other": {"from": "build", "run": f"{edit}make -s app; rm script.gz; gunzip <plain.gz"},
+        "build": {"run": PACKS},
+        "packed": {"from": "build", "run": edit + use},
+        "unzipped": {"from": "build", "run": f"{edit}gunzip script.tgz; tar xf script.tar; sh script"},
+        "unedited": {"from": "build", "run": f"touch src/status; echo 1 >log; {use}"},
+        "edits-later": {"from": "unedited", "run": f"{edit}sh script"},
+        "unused": {"from": "build", "run": f"{edit}tar xzf debug.tgz; ./debug"},
+        "uses-later": {"from": "unused", "run": use},
+        "anew": {"from": "build", "run": f"{edit}echo true >script; tar czf script.tgz script; {use}"},
     }
     rig.suite(jobs)
     run = rig.run()
-    passed, stopped = ["build", "unedited", "other"], ["cut", "packed", "later"]
-    assert run.verdicts == dict.fromkeys(passed, "passed") | dict.fromkeys(stopped, "setup") | {"made": "exit"}
-    assert "it changed tree/status, but tree/script.gz holds" in run.jobs["packed"]["message"]
-    assert "status 3" in run.jobs["made"]["message"]
+    stopped = dict.fromkeys(["packed", "unzipped", "edits-later", "uses-later"], "setup")
+    assert run.verdicts == dict.fromkeys(jobs, "passed") | stopped
+    assert "tree/src/status was changed, but the archive tree/script.tgz holds" in run.jobs["packed"]["message"]
 
 
 def test_a_child_has_its_own_copy_of_what_its_parent_installed(rig):

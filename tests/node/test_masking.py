@@ -3,6 +3,7 @@ import json
 import re
 import shutil
 import string
+import subprocess
 import textwrap
 from urllib.parse import quote, quote_plus
 from xml.sax.saxutils import quoteattr
@@ -14,6 +15,7 @@ from hypothesis import strategies as st
 from rigrun.node import files
 from rigrun.node.masking import Masker, mask_text
 from rigrun.node.scrubbing import scrub
+from tests.support.needs import need_program
 
 SECRET = 'pa"ss<é&/word'
 
@@ -107,3 +109,20 @@ def test_an_archive_that_holds_a_secret_is_removed(tmp_path, form):
         shutil.make_archive(tmp_path / "files" / name, form, tmp_path, "log")
     scrub(str(tmp_path / "files"), Masker([SECRET]))
     assert [file.name.partition(".")[0] for file in (tmp_path / "files").iterdir()] == ["other"]
+
+
+@pytest.mark.parametrize(
+    ("program", "command"),
+    [("zstd", "tar --zstd -cf ../files/$NAME log"), ("dpkg-deb", "dpkg-deb -Zzstd --build . ../files/$NAME")],
+)
+def test_zstd_is_read_by_its_program_and_so_is_a_debian_package(tmp_path, program, command):
+    need_program("zstd")
+    need_program(program)
+    (tmp_path / "files").mkdir()
+    (package := tmp_path / "package/DEBIAN").mkdir(0o755, parents=True)
+    (package / "control").write_text("Package: p\nVersion: 1\nArchitecture: all\n")
+    for name, text in (("holds", SECRET), ("other", SECRET[1:])):
+        (package.parent / "log").write_text(f"{text} {'x' * 3_000_000}")
+        subprocess.run(f"NAME={name}; {command}", shell=True, cwd=package.parent, check=True, capture_output=True)
+    scrub(str(tmp_path / "files"), Masker([SECRET]))
+    assert [file.name for file in (tmp_path / "files").iterdir()] == ["other"]

@@ -7,13 +7,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rigrun.node import files, places, seals
+from rigrun.node import files, pieces, places, seals
 from rigrun.node import given as outside
 from rigrun.node.job import Given
-from rigrun.node.relocation import is_cut, relocate
+from rigrun.node.relocation import relocate, relocate_pieces
 
 OLD, NEW = "o" * places.LENGTH, "n" * places.LENGTH
-PLACE = b"builds/5f0c1d2e3a4b69788796/5f0c1d2e3a4b69788796"
+PLACES = [
+    "builds/5f0c1d2e3a4b69788796/c41b07e92d5fa3806b1e",
+    "runs/20270105-090227-a1b2c3/work/0d9e8f7a6b5c4d3",
+    "runs/20270105-090227-a1b2c3/work/7e1f3a5c9b2d4e6",
+]
 
 
 @pytest.mark.parametrize(
@@ -52,14 +56,23 @@ def test_a_copy_is_relocated_wherever_a_block_ends(tmp_path_factory, parts):
     assert (new / "file").stat().st_mtime_ns == (old / "file").stat().st_mtime_ns
 
 
-@given(st.sampled_from([8, 16, 32, 200]), st.integers(0, 40), st.integers(0, 70))
-def test_a_path_is_known_as_cut_wherever_the_cuts_and_blocks_fall(tmp_path_factory, size, root, padding):
-    path, file = b"/" * root + PLACE + f"{places.ENDING}/tree".encode(), tmp_path_factory.mktemp("cut") / "object"
-    content = b"\x90" * padding + b"\x48\xb8".join(path[at : at + size] for at in range(0, len(path), size))
-    file.write_bytes(content + PLACE * 3)
+@given(st.sampled_from([8, 16, 32, 200]), st.integers(1, 40), st.integers(0, 700), st.permutations(PLACES))
+def test_a_cut_path_is_mended_wherever_the_cuts_and_blocks_fall(tmp_path_factory, size, root, padding, order):
+    old, new, other = (f"/{'r' * root}/{place}{places.ENDING}" for place in order)
+
+    def content(work):
+        path = f"{work}/tree".encode()
+        cut = b"\x48\xb8".join(path[at : at + size] for at in range(0, len(path), size))
+        return b"\x90" * padding + cut + other.encode() + bytes(300) + b"20270105 /builds/" + work.encode("utf-32-le")
+
+    file = tmp_path_factory.mktemp("cut") / "object"
+    file.write_bytes(content(old))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(files, "_BLOCK", 64)
-        assert is_cut(str(file), PLACE.decode()) == (PLACE not in content)
+        patch.setattr(pieces, "_BLOCK", 600)
+        found = pieces.find(str(file), old)
+    relocate(str(file.parent), ["object"], *order[:2])
+    relocate_pieces(str(file.parent), {"object": found}, order[1])
+    assert file.read_bytes() == content(new)
 
 
 def test_an_archive_keeps_its_checksums(tmp_path):

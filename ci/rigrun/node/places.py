@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-LENGTH = 48  # of the part of a path that tells it from others: builds/KEY/KEY, or runs/ID/work/NAME
+LENGTH = 48  # of the part of a path that tells it from others: builds/KEY/NAME, or runs/ID/work/NAME
 # An optimiser copies a string in pieces of 16 bytes, and the last may overlap. With "/tree", this fills that one.
 ENDING = ".rigrun-job"
 

@@ -13,13 +13,14 @@ import stat
 import time
 from typing import Callable, Dict, Iterable, Mapping, NamedTuple, Sequence, Tuple
 
-from rigrun.node import bytecode, places
+from rigrun.node import bytecode, pieces, places
 from rigrun.node.files import mounts_below, read_blocks, remove, replace_text, walk
 
 SUFFIX = ".seal"
 
 Metadata = Tuple[int, int, int, int]  # mode, size, and the times of the last write and of any change
 Listing = Dict[str, Metadata]
+Strays = Mapping[str, Mapping[str, bool]]
 
 
 class Seal(NamedTuple):
@@ -30,7 +31,8 @@ class Seal(NamedTuple):
     is_venv: bool = False
     change: Change | None = None  # once one has been noticed
     newest_ns: int = 0  # the last change of any path, bytecode too, before the sealing
-    strays: Mapping[str, Sequence[str]] = {}  # by place: the files that may hold it in a form that cannot be rewritten
+    strays: Mapping[str, Mapping[str, bool]] = {}  # by the place where they were made: archives, and if each was used
+    pieces: Mapping[str, Sequence[tuple[int, int]]] = {}  # of its own place, by compiled file
 
 
 class Change(NamedTuple):
@@ -50,15 +52,15 @@ def make(
     optional: Sequence[str] = (),
     *,
     is_venv: bool = False,
-    strays: Mapping[str, Sequence[str]] | None = None,
-    is_stray: Callable[[str, os.stat_result, bytes], bool] = lambda *_: False,
+    strays: Strays | None = None,
+    is_stray: Callable[[os.stat_result, bytes], bool] = lambda *_: False,
 ) -> Seal:
     """Reads the folder once, and notes which paths hold these texts. An `optional` subfolder that none names goes.
 
     It came with those `strays`. `is_stray` finds its own, and is given each file's first bytes.
     """
     mentions: dict[str, list[str]] = {}
-    own_strays = []
+    own_strays, compiled = {}, []
     wanted, hashes = [os.fsencode(text) for text in (*texts, *optional)], {}
     entries, unnamed = list(walk(folder, skip_unreadable=True)), {f"{path}/" for path in optional}
     pending = entries
@@ -67,8 +69,10 @@ def make(
         for path, about in pending:
             if not f"{path}/".startswith(skipped):
                 hashes[path], found, start = _read(folder, path, about.st_mode, wanted)
-                if is_stray(path, about, start):
-                    own_strays.append(path)
+                if is_stray(about, start):
+                    own_strays[path] = False
+                elif start.startswith(pieces.COMPILED) and folder.endswith(places.ENDING) and not is_venv:
+                    compiled.append(path)
                 for text in map(os.fsdecode, found):
                     mentions.setdefault(text, []).append(path)
                     unnamed.discard(f"{text}/")
@@ -80,8 +84,9 @@ def make(
     digest = _hash([(path, mode, hashes[path]) for path, (mode, *_) in listing.items()])
     _outlast_coarse_clock(listing)
     newest = max((about.st_ctime_ns for _, about in entries), default=0)
-    seal = Seal(os.urandom(8).hex(), _glance(folder), digest, mentions, is_venv, None, newest)
-    seal = seal._replace(strays={**(strays or {}), **({places.place_of(folder): own_strays} if own_strays else {})})
+    strays = {**(strays or {}), **({places.place_of(folder): own_strays} if own_strays else {})}
+    cut = {path: some for path in compiled if (some := pieces.find(f"{folder}/{path}", folder))}
+    seal = Seal(os.urandom(8).hex(), _glance(folder), digest, mentions, is_venv, None, newest, strays, cut)
     _write(folder, seal, {path: [*metadata, hashes[path]] for path, metadata in listing.items()})
     return seal
 
@@ -119,18 +124,16 @@ def check(folder: str) -> Change | None:
     return change
 
 
-def first_edit(folder: str, copy: str, spared: Iterable[str]) -> str:
-    """The first file of the sealed folder's tree that is changed or gone in the copy."""
+def edits(folder: str, copy: str) -> list[str]:
+    """The files of the sealed folder's tree that have another content in the copy."""
     with open(folder + SUFFIX, "rb") as file:
         _, sealed = map(json.loads, file)
-    listing, mounts = _listing(walk(copy, skip_unreadable=True)), tuple(f"{it}/" for it in mounts_below(copy))
-    for path in sorted(sealed.keys() - spared):
-        was, now = sealed[path], listing.get(path)
-        if not path.startswith("tree/") or stat.S_ISDIR(was[0]) or "/.git/" in path or path.startswith(mounts):
-            continue
-        if not now or (tuple(was[1:3]) != now[1:3] and was[4] != _read(copy, path, now[0], ()).hash):
-            return str(path)
-    return ""
+    return [
+        path
+        for path, now in _listing(walk(copy, skip_unreadable=True)).items()
+        if path.startswith("tree/") and "/.git/" not in path and (was := sealed.get(path))
+        if tuple(was[1:3]) != now[1:3] and was[4] != _read(copy, path, now[0], ()).hash
+    ]
 
 
 def broken(folders: Sequence[str]) -> list[str]:
@@ -193,7 +196,7 @@ def _read(folder: str, path: str, mode: int, wanted: Sequence[bytes]) -> _Conten
             blocks = [(0, os.fsencode(os.readlink(f"{folder}/{path}")))]
         for offset, block in blocks:
             content.update(b"%d:" % offset + block.replace(place, b""))
-            start, window = start or block[:8], tail + block
+            start, window = start or block[:32], tail + block
             found.update(text for text in wanted if text in window)
             tail = window[-4 * places.LENGTH :]
     if stat.S_ISDIR(mode):  # CMake and gcov repeat absolute paths as folders

@@ -18,16 +18,21 @@ from rigrun.node.shell import with_variables
 from rigrun.node.status import CACHED, HOSTNAME
 from rigrun.node.steps import tree
 
-_LAYOUT = "3"
+_LAYOUT = "4"
 
 
 def find_entry(cache: Cache, site_setup: str, image_id: str = "") -> str:
     facts = [_LAYOUT, cache.key, image_id, given.fingerprint(cache.given, site_setup)]
-    return f"{cache.builds}/{hashlib.sha256(repr(facts).encode()).hexdigest()[:20]}"
+    return f"{cache.builds}/{_name(facts)}"
+
+
+def _name(facts: object) -> str:
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:20]
 
 
 def _work_in(entry: str) -> str:
-    return f"{entry}/{os.path.basename(entry)}{ENDING}"
+    """No part of a place repeats another, or a piece of it could be either."""
+    return f"{entry}/{_name(os.path.basename(entry))}{ENDING}"
 
 
 def _is_reusable(entry: str) -> bool:

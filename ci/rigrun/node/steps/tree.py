@@ -13,7 +13,7 @@ from rigrun.node.files import mounts_below, remove
 from rigrun.node.job import Job
 from rigrun.node.places import ENDING, place_of, with_place
 from rigrun.node.reasons import Reason
-from rigrun.node.relocation import relocate
+from rigrun.node.relocation import relocate, relocate_pieces
 from rigrun.node.steps import strays
 
 
@@ -74,6 +74,7 @@ def _copy_parent(attempt: Attempt, parent: str) -> None:
         if part not in mounts and os.path.isdir(f"{parent}/{part}"):
             attempt.copy(f"{parent}/{part}", f"{job.work}/{part}")
     relocate(job.work, seal.mentions.get(old, []), old, place_of(job.work))
+    relocate_pieces(job.work, seal.pieces, place_of(job.work))
     strays.mark(attempt)
     # A relocated source keeps its size and time, so bytecode with the old path in it would pass for current.
     for folder, name in (os.path.split(path) for path in seal.mentions.get(old, []) if path.endswith(".py")):
