@@ -26,6 +26,7 @@ int main() { printf("%ls\\n", WIDE(TREE));
 """
 PACKS = """
 mkdir src; echo 0 >src/status; echo 0 >log; echo "exit \\$(cat $PWD/src/status)" >script; tar czf script.tgz script
+mkdir src/build; echo 0 >src/build/CMakeCache.txt; cp script.tgz "$JOB_DIR"
 echo 'int main() {}' >debug.c; gcc -g debug.c -o debug; tar czf debug.tgz debug; rm script debug
 """
 # How setuptools serves an editable install with a flat layout.
@@ -72,14 +73,15 @@ def test_a_path_that_the_compiler_cuts_in_pieces_leads_to_the_copy_whatever_its_
         assert printed == [own] * 2 * (1 + 3 * 16)
 
 
-def test_no_child_passes_on_an_edit_that_a_path_in_an_archive_leads_past(rig):
+@pytest.mark.parametrize("cache", [False, True])
+def test_no_child_passes_on_an_edit_that_a_path_in_an_archive_leads_past(rig, cache):
     need_program("gcc")
     edit, use = "echo 3 >src/status; ", "tar xzf script.tgz; sh script; "
     jobs = {
-        "build": {"run": PACKS},
+        "build": {"cache": cache, "run": PACKS},
         "packed": {"from": "build", "run": edit + use},
         "unzipped": {"from": "build", "run": f"{edit}gunzip script.tgz; tar xf script.tar; sh script"},
-        "unedited": {"from": "build", "run": f"touch src/status; echo 1 >log; {use}"},
+        "unedited": {"from": "build", "run": f"touch src/status; echo 1 | tee log src/build/CMakeCache.txt; {use}"},
         "edits-later": {"from": "unedited", "run": f"{edit}sh script"},
         "unused": {"from": "build", "run": f"{edit}tar xzf debug.tgz; ./debug"},
         "uses-later": {"from": "unused", "run": use},

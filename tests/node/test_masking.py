@@ -113,16 +113,22 @@ def test_an_archive_that_holds_a_secret_is_removed(tmp_path, form):
 
 @pytest.mark.parametrize(
     ("program", "command"),
-    [("zstd", "tar --zstd -cf ../files/$NAME log"), ("dpkg-deb", "dpkg-deb -Zzstd --build . ../files/$NAME")],
+    [
+        ("zstd", "tar --zstd -cf $TO log"),
+        ("pzstd", "pzstd log -o $TO"),
+        ("dpkg-deb", "dpkg-deb -Zxz --build . $TO"),
+        ("git", "git init; mv .git/objects/$(git hash-object -w log | sed 's|..|&/|') $TO"),
+        ("gcc", """echo "int main() { char b[99] = \\"Bearer $(head -1 log)\\"; }" | gcc -O0 -x c - -o $TO"""),
+    ],
 )
-def test_zstd_is_read_by_its_program_and_so_is_a_debian_package(tmp_path, program, command):
-    need_program("zstd")
+def test_a_secret_is_found_in_what_these_programs_make_of_it(tmp_path, program, command):
     need_program(program)
+    token = "hf_Zq8xT3mKp9LwR2vNc7YbD4sGh6JfA1eU"
     (tmp_path / "files").mkdir()
     (package := tmp_path / "package/DEBIAN").mkdir(0o755, parents=True)
     (package / "control").write_text("Package: p\nVersion: 1\nArchitecture: all\n")
-    for name, text in (("holds", SECRET), ("other", SECRET[1:])):
-        (package.parent / "log").write_text(f"{text} {'x' * 3_000_000}")
-        subprocess.run(f"NAME={name}; {command}", shell=True, cwd=package.parent, check=True, capture_output=True)
-    scrub(str(tmp_path / "files"), Masker([SECRET]))
+    for name, text in (("other", token.swapcase()), ("holds", token)):
+        (package.parent / "log").write_text(f"{text}\n{'x' * 3_000_000}")
+        subprocess.run(f"TO=../files/{name}; {command}", shell=True, cwd=package.parent, check=True)
+    scrub(str(tmp_path / "files"), Masker([token]))
     assert [file.name for file in (tmp_path / "files").iterdir()] == ["other"]

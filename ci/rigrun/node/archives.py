@@ -13,9 +13,10 @@ from typing import IO, Any, Callable, Iterator
 _BLOCK = 1 << 20
 _MOST_BYTES = 1 << 30
 _DEEPEST = 8
-_MODULES = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "lzma"}
-_ZIP, _ZSTD, _DEB = b"PK\3\4", b"\x28\xb5\x2f\xfd", b"!<arch>\ndebian-binary"
-MAGICS = (*_MODULES, _ZIP, _ZSTD, _DEB)
+_MODULES = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "lzma", b"]\0\0": "lzma"}
+_ZIP, _DEB, _GIT_OBJECT = b"PK\3\4", b"!<arch>\ndebian-binary", b"x\1"
+_ZSTD = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")  # pzstd begins with a frame to skip
+MAGICS = (*_MODULES, *_ZSTD, _ZIP, _DEB)
 
 Reader = Callable[[IO[bytes]], Iterator[bytes]]
 
@@ -38,7 +39,7 @@ def _blocks(stream: Any, depth: int, read: Reader) -> Iterator[bytes]:
     # Each format has its own errors for a file that was cut short, and a Python may be built without one of them.
     with contextlib.suppress(Exception):
         start = stream.peek(512) if depth < _DEEPEST else b""
-        if start.startswith(MAGICS) or start[257:262] == b"ustar":
+        if start.startswith((*MAGICS, _GIT_OBJECT)) or start[257:262] == b"ustar":
             for member in _members(stream, start, depth):
                 yield from [member] if isinstance(member, bytes) else _blocks(member, depth + 1, read)
         elif depth:
@@ -54,6 +55,9 @@ def _members(stream: Any, start: bytes, depth: int) -> Iterator[Any]:
     elif start.startswith(_ZIP):  # it is read from its end, which inside another is far to seek
         archive = import_module("zipfile").ZipFile(io.BytesIO(stream.read(_MOST_BYTES)) if depth else stream)
         yield from map(archive.open, archive.infolist())
+    elif start.startswith(_GIT_OBJECT):
+        content = import_module("zlib").decompressobj().decompress(stream.read(_MOST_BYTES), _MOST_BYTES)
+        yield io.BufferedReader(io.BytesIO(content))
     elif start.startswith(_DEB):
         stream.read(8)
         while header := stream.read(60):

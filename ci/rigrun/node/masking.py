@@ -95,6 +95,7 @@ class Masker:
         spellings = [*map(_Spelling, plain), *map(_Wrapped, encoded), *wrapped, *shortened]
         self._spellings = sorted(spellings, key=lambda spelling: (-len(spelling.text), spelling.text))
         self._wide = [secret.encode("utf-16-le", "replace")[:-1] for secret in whole]
+        self._compiled = [cut for secret in whole for cut in _as_compiled(secret)]
         self._held = [b""] * len(self._spellings)
 
     def feed(self, piece: bytes, *, is_last: bool = False, mask: bytes = _MASK) -> bytes:
@@ -108,13 +109,26 @@ class Masker:
         return self.feed(b"", is_last=True)
 
     def finds(self, blocks: Iterable[bytes]) -> bool:
-        """In UTF-16 too, which a reader of results would decode."""
+        """In UTF-16 too, which a reader of results would decode, and in the pieces that a compiler leaves."""
         overlap, window = 2 * max((spelling.longest for spelling in self._spellings), default=1), b""
         for block in blocks:
             window = window[-overlap:] + block
             if any(spelling.is_in(window) for spelling in self._spellings) or any(it in window for it in self._wide):
                 return True
+            if b"\0" in window and any(_is_scattered(cut, window) for cut in self._compiled):
+                return True
         return False
+
+
+def _as_compiled(secret: str) -> list[list[bytes]]:
+    """Instructions fill a string eight bytes at a time, wherever in it the secret begins."""
+    token = secret.encode() if _is_token(secret) else b""
+    cuts = ([token[at : at + 8] for at in range(shift, len(token) - 7, 8)] for shift in range(8))
+    return [cut for cut in cuts if len(cut) > 1]
+
+
+def _is_scattered(cut: list[bytes], data: bytes) -> bool:
+    return all(piece in data for piece in reversed(cut)) and b"".join(cut) not in data
 
 
 def _start_of_unfinished(piece: bytes, spelling: _Spelling) -> int:

@@ -53,7 +53,7 @@ def make(
     *,
     is_venv: bool = False,
     strays: Strays | None = None,
-    is_stray: Callable[[os.stat_result, bytes], bool] = lambda *_: False,
+    is_stray: Callable[[str, os.stat_result, bytes], bool] = lambda *_: False,
 ) -> Seal:
     """Reads the folder once, and notes which paths hold these texts. An `optional` subfolder that none names goes.
 
@@ -69,7 +69,7 @@ def make(
         for path, about in pending:
             if not f"{path}/".startswith(skipped):
                 hashes[path], found, start = _read(folder, path, about.st_mode, wanted)
-                if is_stray(about, start):
+                if is_stray(path, about, start):
                     own_strays[path] = False
                 elif start.startswith(pieces.COMPILED) and folder.endswith(places.ENDING) and not is_venv:
                     compiled.append(path)

@@ -21,16 +21,16 @@ _LONG_AGO = 10**18  # nanoseconds
 _BLOCK = 1 << 20
 
 
-def is_stray(attempt: Attempt, about: os.stat_result, start: bytes) -> bool:
-    """Of a file in a finished tree, with its first bytes. Nothing starts from a venv."""
+def is_stray(attempt: Attempt, path: str, about: os.stat_result, start: bytes) -> bool:
+    """Of a file in a finished work folder, with its first bytes."""
     is_new = about.st_mtime >= attempt.started - CLOCK_SKEW
-    return is_new and not attempt.job.builds and start.startswith(archives.MAGICS)
+    return is_new and path.startswith("tree/") and start.startswith(archives.MAGICS)
 
 
 def mark(attempt: Attempt) -> None:
     """A read then shows, as it moves the time of access."""
     for path in (path for paths in _inherited(attempt).values() for path in paths):
-        with contextlib.suppress(FileNotFoundError):  # not all of a work folder is copied
+        with contextlib.suppress(FileNotFoundError):  # an earlier job has removed it
             file = f"{attempt.job.work}/{path}"
             os.utime(file, ns=(_LONG_AGO, os.stat(file).st_mtime_ns))
 
@@ -54,6 +54,7 @@ def check(attempt: Attempt) -> None:
     for place, paths in left(attempt).items() if attempt.may_pass else ():
         origin, used = with_place(work, place), [path for path, is_used in paths.items() if is_used]
         edits = seals.edits(origin, work) if used and seals.read(origin) else []
+        edits = [edit for edit in edits if not _is_cmakes(origin, edit)]
         for path in used if edits else ():
             folders = tuple(_folders_named(f"{origin}/{path}", place))
             if edit := next((edit for edit in edits if edit.startswith(folders)), None):
@@ -67,6 +68,12 @@ def check(attempt: Attempt) -> None:
 
 def _inherited(attempt: Attempt) -> seals.Strays:
     return attempt.seals[attempt.job.parent].strays if attempt.job.parent else {}
+
+
+def _is_cmakes(work: str, path: str) -> bool:
+    """A build folder changes with every run of cmake or ctest, and only follows the sources."""
+    folder = os.path.dirname(path)
+    return folder != "tree" and (os.path.exists(f"{work}/{folder}/CMakeCache.txt") or _is_cmakes(work, folder))
 
 
 def _about(file: str) -> os.stat_result | None:
