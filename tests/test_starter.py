@@ -95,12 +95,14 @@ def test_a_repository_gets_a_suite_that_brings_pytest(tmp_path, monkeypatch, fil
 def test_a_project_for_accelerators_asks_for_one_and_its_files_stay(tmp_path, monkeypatch):
     monkeypatch.setenv("RIGRUN_CACHE", str(tmp_path / "cache"))
     files = {"lib/pyproject.toml": PLAIN + "dependencies = ['triton']", "lib/noxfile.py": "def unit(session): ..."}
-    commit(top := tmp_path / "top", files | {"lib/tasks/data.py": "", "lib/src/app.py": "", "lib/tests/test_a.py": ""})
+    program = "def test_a(): ...\nif __name__ == '__main__': main()"
+    tests = {"lib/tests/test_a.py": program, "lib/src/ops_test.py": "def test_b(): ...", "lib/bin/test_gpu.py": program}
+    commit(top := tmp_path / "top", files | {"lib/tasks/data.py": "", "lib/src/app.py": "", **tests})
     assert start_project(top / "lib")[-1] == "Next: rigrun run --suite rigrun-unit"
     assert git(top, "status", "--short").split() == ["??", "lib/ci/", "??", "lib/suites/"]
     folder = top / "lib/suites/rigrun-unit"
     real, rehearsal = (load_suite("s", it / "suite.yaml").spec.jobs["test"] for it in (folder, folder / "rehearsal"))
-    assert (real.devices, rehearsal.devices, real.run) == (1, 0, "cd lib && python -m pytest -o testpaths=tests")
+    assert (real.devices, rehearsal.devices, real.run) == (1, 0, "cd lib && python -m pytest --ignore=bin/test_gpu.py")
 
 
 def test_the_shipped_schemas_are_those_of_the_formats():

@@ -1,5 +1,6 @@
 import signal
 
+from rigrun.stage.mainline import up_to_date
 from tests.support.clusters import SLURM_OVER_SSH
 from tests.support.devices import install_devices, note, noted, release, set_my_devices, until, use_devices
 from tests.support.projects import FILES, make_project
@@ -85,6 +86,17 @@ def test_each_version_of_a_project_has_its_own_code_and_dependencies(rig):
     assert run.verdicts["bench"] == "regression", run.output
     found = {name: (it["verdict"], it["pairs"][0]) for name, it in run.jobs["bench"]["differences"].items()}
     assert found == {"code": ("better", [3, 3.3]), "needs": ("regression", [1, 2])}
+
+
+def test_main_is_the_remotes_when_the_local_one_is_missing_or_older_than_the_branch(tmp_path):
+    old = commit(tmp_path, {"a": "1"})
+    git(tmp_path, "checkout", "-b", "try")
+    git(tmp_path, "update-ref", "refs/remotes/origin/main", commit(tmp_path, {"a": "2"}))
+    assert [up_to_date(tmp_path, ref) for ref in ("main", "try", old)] == ["origin/main", "try", old]
+    git(tmp_path, "checkout", "--detach", old)
+    assert [up_to_date(tmp_path, ref) for ref in ("main", "main~1")] == ["main", "main~1"]
+    git(tmp_path, "branch", "-D", "main")
+    assert up_to_date(tmp_path, "main") == "origin/main"
 
 
 def test_a_baseline_that_does_not_build_is_no_pass(rig):

@@ -206,6 +206,34 @@ def test_a_retry_does_not_clear_what_only_all_tests_show(rig):
     assert rig.run("--last-failed", "--only", "leak").verdicts == {"leak": "tests"}
 
 
+def test_a_retry_repeats_all_that_coverage_or_a_plug_in_judges_together(rig):
+    tests = """
+        import os
+        def test_a(request):
+            request.config.has_leaked = True
+        def test_b(): assert os.path.exists(mark := os.environ["SCRATCH"] + os.environ["MARK"]) or os.mkdir(mark)
+    """
+    gate = "def pytest_sessionfinish(session): session.exitstatus |= hasattr(session.config, 'has_leaked')"
+    jobs = {
+        "plug-in": {"run": "MARK=/a python -m pytest -p gate", "retries": 1},
+        "coverage": {"run": "MARK=/b coverage run --include=test_a.py -m pytest; coverage report --fail-under=100"},
+    }
+    write_project(rig, {"test_a.py": tests, "gate.py": gate}, {name: it | {"retries": 1} for name, it in jobs.items()})
+    assert rig.run().verdicts == {"plug-in": "exit", "coverage": "passed"}
+
+
+def test_tests_that_pytest_dependency_chains_stay_in_one_shard(rig):
+    tests = """
+        import os, pytest
+        @pytest.mark.dependency()
+        @pytest.mark.parametrize("step", range(6))
+        def test_chain(step): open(f"{os.environ['SCRATCH']}/{os.getpid()}.shard", "w").close()
+        def test_other(): pass
+    """
+    write_project(rig, {"test_a.py": tests}, {"test": {"pytest": {"shards": 2}}})
+    assert (rig.run().status, len(list(rig.scratch.glob("*.shard")))) == (0, 1)
+
+
 def test_last_failed_is_red_if_such_a_test_is_gone(rig):
     write_project(rig, {"test_a.py": "def test_a(): assert 0\ndef test_b(): assert 0\n"}, {"test": {}})
     rig.run()

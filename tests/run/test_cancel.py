@@ -16,7 +16,12 @@ def started(rig):
     rig.suite(
         {
             "done": {"run": "true"},
-            "busy": {"needs": "done", "run": stubborn, "cleanup": f"{note('cleaned')}; sleep 300", "retries": 1},
+            "busy": {
+                "needs": "done",
+                "run": stubborn,
+                "cleanup": f"kill $$; {note('cleaned')}; sleep 300",
+                "retries": 1,
+            },
             "later": {"needs": "busy", "run": "true"},
         }
     )

@@ -173,6 +173,8 @@ class Attempt:
         self, command: Command, folder: str, timeout: float, silence: float | None = None, *, is_cleanup: bool = False
     ) -> Outcome:
         """Runs a command within its limits, and ends all that it started."""
+        if is_cleanup and self.check_cancelled():
+            self._children.ignore_term()
         logs = [self.log, *filter(None, [self.service_log])]
         outputs, inlets = zip(*(os.pipe() for _ in logs))
         source = os.open(os.devnull, os.O_RDONLY) if command.feed is None else _feed(command.feed)

@@ -43,6 +43,10 @@ class Children:
     def _ask_to_stop(self, *_: object) -> None:
         self.is_asked_to_stop = True
 
+    def ignore_term(self) -> None:
+        """For what is started after an order to stop, which a batch scheduler may yet follow with TERM to all."""
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+
     def spawn(
         self, command: Sequence[str], env: Mapping[str, str], streams: Mapping[int, int], *, in_foreground: bool = False
     ) -> int:

@@ -12,7 +12,7 @@ from rigrun.plan.job import BASELINE_LABEL, Baseline, Job, gathered_needs, given
 def baseline_override(
     against: str, jobs: list[Job], suites: Mapping[str, Suite], overridden: Collection[str]
 ) -> tuple[str, str]:
-    """The source that differs in the baseline, and its value as for `--source`."""
+    """The source that differs in the baseline, and its ref there."""
     name, ref = against.split("=", 1) if "=" in against else ("", against)
     ref = ref.removeprefix("@")
     if not ref or ref.startswith(("+", "-")) or ref.endswith("+"):
@@ -26,7 +26,7 @@ def baseline_override(
     chosen, *others = [name] if name else sorted(used.intersection(overridden) or used & {PROJECT} or used)
     if others:
         raise UserError(f"--against could mean {' or '.join([chosen, *others])}. Name the source: --against NAME=REF.")
-    return chosen, f"@{ref}"
+    return chosen, ref
 
 
 def with_baselines(jobs: list[Job], theirs: list[Job], suites: Mapping[str, Suite], source: str) -> list[Job]:

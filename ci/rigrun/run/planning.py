@@ -4,6 +4,7 @@ import functools
 import os
 from collections.abc import Callable
 from difflib import get_close_matches
+from pathlib import Path
 
 import msgspec
 from msgspec import Struct
@@ -30,6 +31,7 @@ from rigrun.run.options import OPTIONS
 from rigrun.run.projects import with_projects
 from rigrun.run.request import Request
 from rigrun.run.sites import make_site, secret_values
+from rigrun.stage.mainline import up_to_date
 from rigrun.stage.sources import Sources, check_overrides
 
 _MISSPELT = 0.9  # how close to one of our options a word for pytest may not be
@@ -77,7 +79,9 @@ def make_plan(request: Request, earlier: tuple[SourceRecord, ...] = ()) -> Plan:
 
     if request.against:
         name, ref = baseline_override(request.against, jobs, by_name, request.sources)
-        baseline_sources = sources.overriding(name, ref)
+        stated = next(suite.spec.sources[name] for suite in suites if name in suite.spec.sources)
+        ref = up_to_date(Path(stated.url), ref) if stated.working_tree else ref
+        baseline_sources = sources.overriding(name, f"@{ref}")
         jobs = with_baselines(version(sources), version(baseline_sources), by_name, name)
     else:
         jobs, baseline_sources = version(sources), sources

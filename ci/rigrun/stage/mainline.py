@@ -41,6 +41,14 @@ def fork_from_mainline(repository: Path, commit: str) -> str | None:
     return (ref and try_git(repository, "merge-base", commit, ref).text.strip()) or None
 
 
+def up_to_date(top: Path, ref: str) -> str:
+    """The remote's branch of that name, if the local one is missing, or lacks a part of it that HEAD has."""
+    tip = try_git(top, "show-ref", "--verify", "--hash", f"refs/remotes/origin/{ref}").text.strip()
+    fork = tip and try_git(top, "merge-base", "HEAD", tip).text.strip()
+    is_stale = fork and try_git(top, "merge-base", "--is-ancestor", "--end-of-options", fork, ref).status
+    return f"origin/{ref}" if is_stale else ref
+
+
 def why_behind(top: Path, head: str, stated: dict[str | None, str]) -> str:
     """An older commit's pass says nothing of the mainline now. CI's commit was the tip when its run began."""
     ref = None if head in stated else _mainline_ref(top)

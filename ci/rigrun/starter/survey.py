@@ -115,11 +115,25 @@ def _is_installed(name: str) -> bool:
 
 
 def _command(package: Package) -> str:
-    """A folder on the command line would still be collected when a user names one test."""
+    """It names no folder, which would hide tests elsewhere, and be collected even when a user names one test."""
     settings = (read_text(f"{package.folder}/{it}") for it in ("pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini"))
-    folders = [name for name in ("tests", "test") if (package.folder / name).is_dir()]
-    paths = "" if "testpaths" in "".join(settings) or not folders else f" -o testpaths={folders[0]}"
-    return f"cd {shlex.quote(package.name)} && " * (package.name != ".") + f"python -m pytest{paths}"
+    ignored = [] if "testpaths" in "".join(settings) else _not_its_tests(package.folder)
+    command = shlex.join(["python", "-m", "pytest", *(f"--ignore={path}" for path in ignored)])
+    return f"cd {shlex.quote(package.name)} && " * (package.name != ".") + command
+
+
+def _not_its_tests(folder: Path) -> list[Path]:
+    """Submodules, and programs that only have the name of a test file."""
+    found = {file.relative_to(folder) for pattern in ("test_*.py", "*_test.py") for file in folder.rglob(pattern)}
+    modules = {it for file in found for it in file.parents[:-1] if (folder / it / ".git").exists()}
+    loose = (file for file in found if {"test", "tests"}.isdisjoint(file.parts) and modules.isdisjoint(file.parents))
+    return sorted([*modules, *(file for file in loose if _is_program(read_text(str(folder / file))))])
+
+
+def _is_program(code: str) -> bool:
+    """A test file that can be run by itself calls its tests, or a test runner."""
+    _, guard, main = code.rpartition("__main__")
+    return bool(guard) and not (re.search(r"test\w*(\.main)?\(", main) or re.search(r"TestCase|@pytest\.", code))
 
 
 def _finds_packages_at_top(package: Package) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from pathlib import Path
 from typing import Any, Generator, Iterable, Mapping, Sequence
 
@@ -62,7 +63,7 @@ class Selector:
         settings = self._settings
         tests = _with_families(settings.only, items) if settings.only else list(items)
         digest = choice.digest(tests)
-        own = choice.of_shard(tests, settings, _unordered(items) if settings.shards > 1 else {})
+        own = choice.of_shard(tests, settings, _inseparable(items) if settings.shards > 1 else {})
         failed = choice.to_repeat(settings, int(os.path.basename(self._session)), digest)
         collection = Collection(
             digest=digest,
@@ -90,23 +91,42 @@ def _parameters(item: pytest.Item) -> Mapping[str, object]:
     return getattr(getattr(item, "callspec", None), "params", {})
 
 
+def _is_chained(item: pytest.Item) -> bool:
+    """pytest-dependency skips a test whose forerunner has not run in its process."""
+    return item.get_closest_marker("dependency") is not None
+
+
+def _family(test: str, item: pytest.Item) -> str:
+    return "::dependency" if _is_chained(item) else choice.family(test, _parameters(item))
+
+
 def _with_families(wanted: Iterable[str], items: Mapping[str, pytest.Item]) -> list[str]:
-    families = {choice.family(test, _parameters(items[test])) for test in wanted if test in items}
-    return [test for test, item in items.items() if choice.family(test, _parameters(item)) in families]
+    families = {_family(test, items[test]) for test in wanted if test in items}
+    return [test for test, item in items.items() if _family(test, item) in families]
 
 
-def _unordered(items: Mapping[str, pytest.Item]) -> dict[str, str]:
-    """The families of the tests whose ids may mean other parameters in another shard."""
-    loose = (test for test, item in items.items() if not all(map(choice.has_fixed_order, _parameters(item).values())))
-    families = {choice.family(test, _parameters(items[test])) for test in loose}
-    every = ((test, choice.family(test, _parameters(item))) for test, item in items.items()) if families else ()
+def _inseparable(items: Mapping[str, pytest.Item]) -> dict[str, str]:
+    """The families of the tests that are chained, or whose ids may mean other parameters in another shard."""
+    families = {
+        _family(test, item)
+        for test, item in items.items()
+        if _is_chained(item) or not all(map(choice.has_fixed_order, _parameters(item).values()))
+    }
+    every = ((test, _family(test, item)) for test, item in items.items()) if families else ()
     return {test: family for test, family in every if family in families}
 
 
 def _has_last_word(config: pytest.Config) -> bool:
-    """Whether a conftest.py or pytest-cov may fail the session for what all its tests did together."""
-    hooks = config.hook.pytest_sessionfinish.get_hookimpls()
-    return config.pluginmanager.hasplugin("_cov") or any(it.plugin_name.endswith("conftest.py") for it in hooks)
+    """Whether coverage, a conftest.py or a plug-in may fail the session for what all its tests did together."""
+    coverage = getattr(sys.modules.get("coverage"), "Coverage", None)
+    is_measured = config.pluginmanager.hasplugin("_cov") or bool(coverage and coverage.current())
+    return is_measured or any(map(_may_fail_session, config.hook.pytest_sessionfinish.get_hookimpls()))
+
+
+def _may_fail_session(hook: Any) -> bool:
+    is_foreign = not str(hook.function.__module__).startswith(("_pytest.", "xdist.", f"{__package__}."))
+    uses_status = not {"exitstatus", "testsfailed", "exit"}.isdisjoint(hook.function.__code__.co_names)
+    return bool(hook.plugin_name.endswith("conftest.py") or (is_foreign and uses_status))
 
 
 def _absolute(word: str) -> str:
@@ -116,4 +136,5 @@ def _absolute(word: str) -> str:
 
 def _unit(item: Any) -> str:
     """The tests of a class move together, as they may build on each other."""
-    return str(item.parent.nodeid if getattr(item, "cls", None) else item.nodeid)
+    unit = item.parent.nodeid if getattr(item, "cls", None) else item.nodeid
+    return "::dependency" if _is_chained(item) else str(unit)
