@@ -22,6 +22,7 @@ from rigrun.stage.store import stored_tree
 
 _SIGNS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "requirements*.txt", "test*/**/test_*.py")
 _FOR_TESTS = ("test", "tests", "testing", "dev", "develop", "development")  # the likeliest first
+_OF_A_RUNNER = r"TestCase|@pytest\.|test\.main\("
 _HAS = "import importlib.metadata as m, sys; m.version(sys.argv[1])"
 
 
@@ -127,13 +128,11 @@ def _not_its_tests(folder: Path) -> list[Path]:
     found = {file.relative_to(folder) for pattern in ("test_*.py", "*_test.py") for file in folder.rglob(pattern)}
     modules = {it for file in found for it in file.parents[:-1] if (folder / it / ".git").exists()}
     loose = (file for file in found if {"test", "tests"}.isdisjoint(file.parts) and modules.isdisjoint(file.parents))
-    return sorted([*modules, *(file for file in loose if _is_program(read_text(str(folder / file))))])
-
-
-def _is_program(code: str) -> bool:
-    """A test file that can be run by itself calls its tests, or a test runner."""
-    _, guard, main = code.rpartition("__main__")
-    return bool(guard) and not (re.search(r"test\w*(\.main)?\(", main) or re.search(r"TestCase|@pytest\.", code))
+    codes = {file: read_text(str(folder / file)) for file in loose}
+    runnable = [file for file, code in codes.items() if "__main__" in code and not re.search(_OF_A_RUNNER, code)]
+    # A test file may end by calling its own tests, so one that does is a program only among others.
+    of_programs = {file.parent for file in runnable if "test" not in codes[file].rpartition("__main__")[2]}
+    return sorted([*modules, *(file for file in runnable if file.parent in of_programs)])
 
 
 def _finds_packages_at_top(package: Package) -> bool:
