@@ -23,6 +23,7 @@ from rigrun.stage.store import stored_tree
 _SIGNS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "requirements*.txt", "test*/**/test_*.py")
 _FOR_TESTS = ("test", "tests", "testing", "dev", "develop", "development")  # the likeliest first
 _OF_A_RUNNER = r"TestCase|@pytest\.|test\.main\("
+_RUNS_NO_TEST = r"(?s)__main__(?!.*test)"
 _HAS = "import importlib.metadata as m, sys; m.version(sys.argv[1])"
 
 
@@ -129,10 +130,11 @@ def _not_its_tests(folder: Path) -> list[Path]:
     modules = {it for file in found for it in file.parents[:-1] if (folder / it / ".git").exists()}
     loose = (file for file in found if {"test", "tests"}.isdisjoint(file.parts) and modules.isdisjoint(file.parents))
     codes = {file: read_text(str(folder / file)) for file in loose}
-    runnable = [file for file, code in codes.items() if "__main__" in code and not re.search(_OF_A_RUNNER, code)]
-    # A test file may end by calling its own tests, so one that does is a program only among others.
-    of_programs = {file.parent for file in runnable if "test" not in codes[file].rpartition("__main__")[2]}
-    return sorted([*modules, *(file for file in runnable if file.parent in of_programs)])
+    codes = {file: code for file, code in codes.items() if not re.search(_OF_A_RUNNER, code)}
+    of_programs = {file.parent for file, code in codes.items() if re.search(_RUNS_NO_TEST, code)}
+    # These could be test files too, and so count as programs only among others.
+    doubtful = (file for file, code in codes.items() if "__main__" in code or "def test" not in code)
+    return sorted([*modules, *(file for file in doubtful if file.parent in of_programs)])
 
 
 def _finds_packages_at_top(package: Package) -> bool:
