@@ -41,6 +41,33 @@ def test_a_seal_breaks_for_good_when_the_content_changes(tmp_path, command, chan
         assert getattr(seals.check(str(work)), "path", None) == changed
 
 
+@pytest.mark.parametrize("command", ["echo bad >f", "echo evil >f; touch -r ../was f", "rm f", "touch new"])
+@pytest.mark.parametrize("step", ["_glance", "_listing", "_differs", "_write"])
+@pytest.mark.parametrize("written_first", [True, False])
+def test_checks_that_overlap_never_mend_a_seal(tmp_path, monkeypatch, command, step, written_first):
+    """Another job's whole check falls just before one step of this one."""
+    work, real, seen = tmp_path / "work", getattr(seals, step), []
+
+    def shell(script):
+        subprocess.run(f"sleep 0.02; {script}", shell=True, cwd=work, check=True)
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(seals, step, real)
+        if not written_first:
+            shell(command)
+        seen.append(seals.check(str(work)))
+        return real(*arguments)
+
+    work.mkdir()
+    shell("echo good >f; cp -p f ../was")
+    seals.make(str(work))
+    shell(command if written_first else "ln f ../link")
+    monkeypatch.setattr(seals, step, overtaken)
+    change = seals.check(str(work))
+    assert change or not written_first
+    assert seen[0].path == seals.check(str(work)).path == ("new" if "new" in command else "f")
+
+
 @given(st.lists(st.binary(max_size=70) | st.just(OLD.encode()), max_size=8))
 def test_a_copy_is_relocated_wherever_a_block_ends(tmp_path_factory, parts):
     old = tmp_path_factory.mktemp("relocation") / OLD

@@ -101,7 +101,10 @@ def read(folder: str) -> Seal | None:
 
 
 def check(folder: str) -> Change | None:
-    """The first change since it was sealed. Only metadata is read, unless that leaves a doubt."""
+    """The first change since it was sealed. Only metadata is read, unless that leaves a doubt.
+
+    Jobs check side by side and overwrite each other's findings, so only an unchanged folder's metadata is renewed.
+    """
     seal = read(folder)
     if not seal or seal.change:
         return seal.change if seal else Change("", 0)
@@ -119,8 +122,11 @@ def check(folder: str) -> Change | None:
     changes = [Change(path, _time_of_change(folder, path)) for path in changed or [""] * (not os.path.isdir(folder))]
     change = min(changes, key=lambda change: change.time, default=None)
     with contextlib.suppress(OSError):  # it may be another user's
-        refreshed = {path: [*listing.get(path, was[:4]), was[4]] for path, was in sealed.items()}
-        _write(folder, seal._replace(glance=glance, change=change), refreshed)
+        if change:
+            _write(folder, seal._replace(change=change), sealed)
+        else:
+            renewed = {path: [*listing[path], was[4]] for path, was in sealed.items()}
+            _write(folder, seal._replace(glance=glance), renewed)
     return change
 
 
