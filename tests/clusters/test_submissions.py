@@ -1,8 +1,6 @@
 """Slurm jobs that a job submits end with it, however they were submitted. The same user's other jobs stay."""
 
-import os
 import re
-import signal
 
 import pytest
 
@@ -77,9 +75,7 @@ def test_a_cluster_that_is_not_marked_as_slurm(lab_rig):
     started = rig.start("--cluster", UNMARKED, "--jobs", "3", env={"SLURM_CONF": str(rig.path / "none")})
     supervisors = {name: _ready(rig, name)[0] for name in jobs}
     bystander = lab.sbatch("true", "--hold", "--job-name=killed")
-    started.process.kill()
-    started.wait()
-    os.kill(supervisors["killed"], signal.SIGKILL)
+    started.kill_with(supervisors["killed"])
     go(rig)
     wait_for(lambda: sorted(lab.squeue(fields="%j")) == [*["killed"] * 4, "wrap"])
     cancelled = rig.invoke("cancel", "--cluster", UNMARKED, "--run", run_id(started.folder))

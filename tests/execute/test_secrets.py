@@ -1,5 +1,4 @@
 import contextlib
-import os
 from pathlib import Path
 
 from tests.support.devices import note, noted, release, until
@@ -73,8 +72,7 @@ def test_what_a_killed_script_left_unmasked_stays_out_of_the_report(rig):
     rig.suite({"j": {"secrets": "TOKEN", "junit": "r.xml", "run": f"{FAILING}; {note('script', '$PPID')}; sleep 300"}})
     started = rig.start(env={"TOKEN": secret})
     (script,) = noted(rig, "script")
-    started.process.kill()
-    os.kill(int(script), 9)
+    started.kill_with(script)
     assert secret not in rig.invoke("cancel", "--run", started.folder).output
     assert started.folder not in {file.parent for file in holders(secret, started.folder)}
 

@@ -1,8 +1,6 @@
 """How the node program reaches a cluster, and which Python runs it."""
 
-import os
 import re
-import signal
 import subprocess
 import zipfile
 
@@ -138,9 +136,7 @@ def test_files_that_nobody_could_mask_are_kept_nowhere(lab_rig, cluster):
     rig.suite({"j": {"secrets": "TOKEN", "run": leaves}})
     started = rig.start("--cluster", cluster, env={"TOKEN": "a-long-secret"})
     (supervisor,) = noted(rig, "supervisor")
-    started.process.kill()
-    started.wait()
-    os.kill(int(supervisor), signal.SIGKILL)
+    started.kill_with(supervisor)
     cancelled = rig.invoke("cancel", "--run", started.folder, folder=started.folder)
     assert "as TOKEN was not set to mask them" in cancelled.jobs["j"]["lines"][-1]
     assert not [*started.folder.rglob("f"), *rig.root(cluster).rglob("f")]

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 import textwrap
@@ -58,6 +59,14 @@ class Started(NamedTuple):
     def wait(self, timeout=170):
         stdout, stderr = self.process.communicate(timeout=timeout)
         return Outcome(self.process.returncode, stdout, stderr, self.folder)
+
+    def kill_with(self, supervisor):
+        """The node program outlives the runner by a moment, in which it would clean up after the supervisor."""
+        node_program = subprocess.check_output(["ps", "-o", "ppid=", str(supervisor)])
+        self.process.kill()
+        self.wait()
+        wait_for(lambda: not is_running(node_program))
+        os.kill(int(supervisor), signal.SIGKILL)
 
 
 class Rig:
