@@ -33,6 +33,7 @@ def write_project(rig, files, jobs, **top):
     for name, text in ({"conftest.py": CONFTEST, "pytest.ini": "[pytest]"} | torch | files).items():
         rig.write(f"app/{name}", text)
     env = {"PATH": f"{BIN}:{os.defpath}", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"} | top.pop("env", {})
+    env["PYTEST_DEBUG_TEMPROOT"] = str(rig.path)  # in the shared one, it would delete earlier test runs' gigabytes
     usual = {"source": "app", "run": "pytest", "pytest": True}
     sources = {"app": {"path": str(rig.path / "app")}}
     return rig.suite({name: usual | job for name, job in jobs.items()}, sources=sources, env=env, **top)
