@@ -3,6 +3,8 @@
 import re
 import shutil
 
+import pytest
+
 from tests.support.clusters import AWAIT_GO, LOGIN, SLURM_OVER_SSH, await_starts, go, named, starts
 from tests.support.devices import install_devices, note, noted, set_device, until
 from tests.support.rig import BIN, is_running, wait_for
@@ -75,6 +77,18 @@ def test_preemption_and_the_loss_of_its_node_each_cost_one_retry(lab_rig):
     assert {name: job["attempts"] for name, job in run.jobs.items()} == {"early": 1, "a": 2, "b": 2}
     assert len({*starts(rig, "a"), *starts(rig, "b")}) == 3
     assert re.findall(r"retrying \w+ +([\w-]+)", run.output) == ["preempted", "node-failure"]
+
+
+@pytest.mark.parametrize("signalled", ["$$", "$PPID"])
+def test_no_job_starts_until_a_signal_has_had_time_to_reach_the_worker(lab_rig, signalled):
+    """Slurm signals a job's processes first, then its supervisor, and the worker last."""
+    rig = lab_rig
+    rig.cluster(LOGIN, slurm={"pack": 1, "retries": 0})
+    job = f'{note("times", "$EPOCHREALTIME")}; if mkdir "$SCRATCH/first"; then kill -TERM {signalled}; sleep 99; fi'
+    rig.suite(named({"a": job, "b": job}, devices=8))
+    run = rig.run("--cluster", LOGIN)
+    first, second = map(float, noted(rig, "times", 2))
+    assert (second - first > 1, starts(rig, "a")) == (True, starts(rig, "b")), run.output
 
 
 def test_an_outside_scancel_ends_its_jobs_and_those_that_wait_for_it(lab_rig):

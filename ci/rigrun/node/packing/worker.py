@@ -17,6 +17,7 @@ from rigrun.node.job import Job, from_script
 from rigrun.node.packing.board import FINISHED, SIGNALLED, VANISHED, Board
 from rigrun.node.packing.node import Node
 from rigrun.node.packing.sizing import fits, pack_of
+from rigrun.node.reasons import Reason
 from rigrun.node.schedulers import direct
 from rigrun.node.status import claim_status, read_status
 from rigrun.node.supervisor import DUPLICATE, supervise
@@ -50,7 +51,7 @@ class Worker:
         self._exits: queue.SimpleQueue[tuple[str, str]] = queue.SimpleQueue()
         self._unconfirmed: dict[str, tuple[str, float]] = {}  # how and when each ended
         self._is_stopped = False
-        self._changed = time.monotonic()
+        self._changed = self._paused_until = time.monotonic()
 
     def run(self) -> int:
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
@@ -60,7 +61,7 @@ class Worker:
             if not has_run or stop_files.is_stopped(self._run, self._tag):
                 self._is_stopped = True
             is_draining = self._is_stopped or self._board.has(self._tag, "drain")
-            if not is_draining:
+            if not is_draining and time.monotonic() >= self._paused_until:
                 self._start_jobs()
             for tag in self._running.keys() - self._stopping:
                 if self._is_stopped or stop_files.is_stopped(self._run, tag):
@@ -101,7 +102,10 @@ class Worker:
 
     def _on_exit(self, job: Job) -> None:
         """What a killed supervisor leaves must be gone before its place is given again."""
-        end = FINISHED if read_status(job.folder).is_final else VANISHED
+        status = read_status(job.folder)
+        if status.state == Reason.CANCELLED or status.code == 128 + signal.SIGTERM:
+            self._paused_until = time.monotonic() + _SIGNAL_SECONDS  # the allocation may be ending
+        end = FINISHED if status.is_final else VANISHED
         if end == VANISHED:
             stop_files.record_survivors(self._run, direct.end_processes(job.tag, 0))
         self._exits.put((job.tag, end))
