@@ -77,10 +77,14 @@ def test_a_job_with_results_that_never_touched_its_device_fails(rig):
 def test_a_disturbed_measurement_is_repeated_elsewhere_and_the_stranger_lives(rig):
     install_devices(rig, "cuda", 4)
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as stranger:
-        events = {"crowded": use_devices(pid=stranger.pid, name="other"), "hot": set_my_devices(throttled=True)}
-        once = 'if mkdir "$SCRATCH/{}" 2>&-; then {}; {}; fi'
+        events = {
+            "crowded": f"{use_devices(pid=stranger.pid, name='other')}; {SAMPLED}",
+            # It cools down again, as the other job's retry may get that device.
+            "hot": f"{set_my_devices(throttled=True)}; {SAMPLED}; {set_my_devices(throttled=False)}",
+        }
+        once = 'if mkdir "$SCRATCH/{}" 2>&-; then {}; fi'
         jobs = {
-            name: MEASURES | {"run": f"{use_devices()}; {once.format(name, event, SAMPLED)}; {MEASURE}"}
+            name: MEASURES | {"run": f"{use_devices()}; {once.format(name, event)}; {MEASURE}"}
             for name, event in events.items()
         }
         rig.suite(jobs | {"alone": MEASURES | {"run": f"{use_devices()}; {SAMPLED}; {MEASURE}"}}, accelerator="cuda")
@@ -88,7 +92,7 @@ def test_a_disturbed_measurement_is_repeated_elsewhere_and_the_stranger_lives(ri
         run = rig.run("--jobs", 3)
         assert stranger.poll() is None
     assert run.status == 0, run.output
-    assert {name: job["attempts"] for name, job in run.jobs.items()}.items() >= {"crowded": 2, "alone": 1}.items()
+    assert {name: job["attempts"] for name, job in run.jobs.items()} == {"crowded": 2, "hot": 2, "alone": 1}
     assert f"process {stranger.pid} (other, 8.0 GiB) was on its device too" in run.output
     assert "was throttled by heat" in run.output
     assert (run.report["totals"]["flaky"], bad_hardware(run)) == (0, [])
