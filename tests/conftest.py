@@ -17,6 +17,7 @@ def pytest_collection_modifyitems(items):
     items[:] = [item for item in items if not item.get_closest_marker("rehearsal")]
     step = len(items) // (3 * len(long) or 1)
     for number, item in enumerate(long):
+        item.add_marker(pytest.mark.timeout(900))
         items.insert(number * step, item)
 
 

@@ -54,13 +54,14 @@ def test_a_references_first_example_loads(page, kind, tmp_path):
 
 
 @pytest.mark.rehearsal
-def test_the_tutorial_from_start_to_end(rig):
+def test_the_tutorial_from_start_to_end(rig, request):
     for program in ("sbatch", "sshd", "munged", "rsync"):
         need_program(program)
     shutil.rmtree(rig.path / "suites")
     for name in ("noxfile.py", "tasks.py"):
         (rig.path / name).unlink()
-    steps = ["trap 'invoke lab down' EXIT", *(text for _, text in blocks(PROJECT / "docs/tutorial.md"))]
+    request.addfinalizer(lambda: rig.spawn("rigrun", "lab", "down").wait())  # a shell that is killed runs no trap
+    steps = [text for _, text in blocks(PROJECT / "docs/tutorial.md")]
     env = rig.env | IDENTITY | {"PATH": f"{BIN}:{rig.env['PATH']}"}
     done = subprocess.run(
         ["bash", "-ec", "\n".join(steps)], cwd=rig.path, env=env, capture_output=True, text=True, check=False

@@ -9,7 +9,7 @@ from tests.support.needs import PROJECT, need_shared
 from tests.support.rehearsals import prepare_rehearsals
 from tests.support.rig import Rig
 
-pytestmark = [pytest.mark.rehearsal, pytest.mark.xdist_group("iree"), pytest.mark.timeout(900)]
+pytestmark = [pytest.mark.rehearsal, pytest.mark.xdist_group("iree")]
 
 BUILDS = {"venv", "venv[iree-3.11]", "export-tiny-fp8", "export-tiny-f16", "compile-tiny-fp8", "compile-tiny-f16"}
 

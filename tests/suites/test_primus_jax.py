@@ -66,7 +66,6 @@ def test_main_s_renamed_configs_are_found_and_need_no_torch(rig):
 
 @pytest.mark.slow
 @pytest.mark.rehearsal
-@pytest.mark.timeout(600)
 def test_the_rehearsal_really_trains(rig):
     prepare_rehearsals(rig)
     outcome = rig.run("--rehearse", suite="primus-jax", timeout=580)

@@ -153,7 +153,6 @@ def test_two_suites_share_one_summary_dated_by_the_run_s_start(tmp_path):
 
 
 @pytest.mark.rehearsal
-@pytest.mark.timeout(900)
 def test_the_rehearsal_really_trains(rig):
     prepare_rehearsals(rig)
     outcome = rig.run("--rehearse", suite="primus-torch", timeout=880)

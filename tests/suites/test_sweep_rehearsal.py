@@ -50,7 +50,6 @@ def test_an_answer_of_another_length_is_not_completed(monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.rehearsal
-@pytest.mark.timeout(900)
 def test_the_rehearsal_really_serves_times_and_scores(rig):
     prepare_rehearsals(rig)
     outcome = rig.run("--rehearse", suite="e2e-sweep", timeout=880)
