@@ -2,7 +2,7 @@ import signal
 
 from rigrun.stage.mainline import up_to_date
 from tests.support.clusters import SLURM_OVER_SSH
-from tests.support.devices import SAMPLED, install_devices, note, noted, release, set_my_devices, until, use_devices
+from tests.support.devices import install_devices, note, noted, overheat, release, until, use_devices
 from tests.support.projects import FILES, make_project
 from tests.support.repos import commit, git
 from tests.support.rig import is_running, wait_for
@@ -109,9 +109,7 @@ def test_a_baseline_that_does_not_build_is_no_pass(rig):
 def test_all_turns_have_one_device_and_heat_costs_a_pair(rig):
     install_devices(rig, "cuda", 2)
     nth = '[[ $(cat "$SCRATCH/{}" | wc -l) != {} ]] ||'
-    hot = (
-        f"{nth.format('hot', 2)} {{ {set_my_devices(throttled=True)}; {SAMPLED}; {set_my_devices(throttled=False)}; }}"
-    )
+    hot = f"{nth.format('hot', 2)} {{ {overheat()}; }}"
     jobs = {"hot": bench("hot", f"touch $SCRATCH/hot; {use_devices()}; {hot}", devices=1)}
     write_suite(rig, jobs, accelerator="cuda")
     run = rig.run("--against", baseline_of(rig))

@@ -10,6 +10,7 @@ from tests.support.devices import (
     install_devices,
     note,
     noted,
+    overheat,
     release,
     set_device,
     set_my_devices,
@@ -79,8 +80,7 @@ def test_a_disturbed_measurement_is_repeated_elsewhere_and_the_stranger_lives(ri
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as stranger:
         events = {
             "crowded": f"{use_devices(pid=stranger.pid, name='other')}; {SAMPLED}",
-            # It cools down again, as the other job's retry may get that device.
-            "hot": f"{set_my_devices(throttled=True)}; {SAMPLED}; {set_my_devices(throttled=False)}",
+            "hot": overheat(),
         }
         once = 'if mkdir "$SCRATCH/{}" 2>&-; then {}; fi'
         jobs = {

@@ -43,6 +43,11 @@ def set_my_devices(**state):
     return _MY_DEVICES.format("; ".join(f"printf '{text}' >$gpu/{name}" for name, text in _files(state).items()))
 
 
+def overheat():
+    """Shell that has the job's GPUs throttled for a sample. They cool down again, as a retry may get them."""
+    return f"{set_my_devices(throttled=True)}; {SAMPLED}; {set_my_devices(throttled=False)}"
+
+
 def add_client(rig, index, pid=4000000, name="python", gib=8, percent=90):
     """A process on a GPU until the returned file is removed. Without a name it is unlisted, as in a container."""
     file = rig.scratch / f"gpus/{index}/client.{pid}"

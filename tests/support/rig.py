@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import yaml
 
+from rigrun.node import processes
 from tests.support.needs import PROJECT
 
 BIN = Path(sys.executable).parent
@@ -62,7 +63,7 @@ class Started(NamedTuple):
 
     def kill_with(self, supervisor):
         """The node program outlives the runner by a moment, in which it would clean up after the supervisor."""
-        node_program = subprocess.check_output(["ps", "-o", "ppid=", str(supervisor)])
+        node_program = processes.inspect(int(supervisor)).parent
         self.process.kill()
         self.wait()
         wait_for(lambda: not is_running(node_program))
